@@ -117,6 +117,10 @@ class Extractor(ABC):
         """With the study's head as its network's last layer, if that has none of its own."""
         return self
 
+    def trained_on(self, train: Outputs) -> Self:
+        """With the study's training rows, if they bear on how it reads new ones."""
+        return self
+
     def differentiable_model(self, progress: Progress) -> Model | None:
         """The classifier, if ODIN and FGSM can nudge its inputs."""
         return None
