@@ -18,6 +18,13 @@ def class_name(label: str) -> str:
     return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", composed.rstrip("\0").strip())
 
 
+def plain_number(text: str) -> str | None:
+    """`1.1` for `01.10`, as a column of numbers would give it back; None for any other text."""
+    if not re.fullmatch(r"[-+]?([0-9]{1,30}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text):
+        return None
+    return str(int(text)) if text.lstrip("+-").isdigit() else class_name(str(float(text)))
+
+
 def lookalikes(names: Iterable[str]) -> list[str]:
     """The names that differ from another only in case, width, spacing or a full stop."""
     groups = defaultdict(list)
@@ -26,6 +33,12 @@ def lookalikes(names: Iterable[str]) -> list[str]:
         groups["".join(plain.split()).rstrip(".")].append(name)
     # Single letters are left alone: A and a are rightly two classes of handwriting.
     return [name for key, alike in groups.items() if len(alike) > 1 < len(key) for name in alike]
+
+
+def caseless(name: str) -> str:
+    """What `Hull` and `HULL` share. Short codes keep their case: `Aa` and `AA` are two."""
+    name = class_name(name)
+    return name.casefold() if len(name) > 2 else name
 
 
 def class_order(names: Iterable[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Which values of a column have thresholds of their own (Vovk's Mondrian calibration, 2012)."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from ood_core.arrays import Integers, Mask
 from ood_core.decision.judge import CLASS
 from ood_core.errors import ExplorerError
-from ood_core.names import class_name, counterparts, listed, natural
+from ood_core.names import class_name, listed, natural, plain_number
 from ood_core.stats.rates import percent
 
 Values: TypeAlias = "pd.Categorical[Any]"
@@ -47,6 +48,10 @@ class Strata:
         sizes = values.value_counts()
         self.per, self.alpha = per, alpha
         self.known: list[str] = sorted(sizes.index[sizes > 0], key=natural)
+        self._numeric = all(plain_number(value) == value for value in self.known if value)
+        cases = Counter(value.casefold() for value in self.known)
+        self._spellings = {it.casefold(): it for it in self.known if cases[it.casefold()] == 1}
+        self._spellings |= {value: value for value in self.known}
         large = (value for value in self.known if value and sizes[value] >= FEWEST_APART)
         self.apart = [value for value in large if suffice(values == value)]
         numbers = self.numbers(values)
@@ -56,8 +61,13 @@ class Strata:
         self.rows: list[Mask] = [*own, pool if self._pool_suffices else np.ones_like(pool)]
         self.steps = np.array([rows.sum() + 1 for rows in self.rows])
 
+    def _as_known(self, values: Iterable[str]) -> list[str | None]:
+        """In any letter case; and where the calibration rows have numbers, `1.50` is `1.5`."""
+        texts = ((self._numeric and plain_number(value)) or value for value in values)
+        return [self._spellings.get(text, self._spellings.get(text.casefold())) for text in texts]
+
     def numbers(self, values: Values) -> Integers:
-        known = pd.Index(counterparts(values.categories, self.known), dtype=object)
+        known = pd.Index(self._as_known(values.categories), dtype=object)
         places = pd.Index(self.apart, dtype=object).get_indexer(known)
         return np.where(places < 0, len(self.apart), places)[values.codes]
 
@@ -80,7 +90,7 @@ class Strata:
     def strangers_remark(self, values: Values) -> str | None:
         """Says so if new rows have values that no calibration row has."""
         present = values.remove_unused_categories().categories
-        known = counterparts(present, self.known)
+        known = self._as_known(present)
         if not (new := [value for value, it in zip(present, known, strict=True) if it is None]):
             return None
         return (

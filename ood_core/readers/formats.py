@@ -17,11 +17,12 @@ from ood_core.readers.json_lines import read_json_lines
 from ood_core.readers.limits import Limits
 from ood_core.readers.parquet import PARQUET, read_parquet
 from ood_core.readers.text_files import Opener
-from ood_core.readers.workbooks import sheet_text
+from ood_core.readers.workbooks import file_and_sheet, sheet_text, table_sheets
 
 DELIMITED = (".csv", ".tsv", ".tab", ".txt")
 JSON_LINES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (*DELIMITED, *PARQUET, ".npz", ".xlsx", *JSON_LINES, ".gz")
+OTHER_WORKBOOKS = (".xls", ".xlsb", ".xlsm", ".ods", ".numbers")  # refused, with what to do
 _REMARK = b"remark"
 _KINDS = {".npz": "an .npz file", ".xlsx": "an Excel workbook", ".gz": "gzip"}
 _DAMAGE = (pa.ArrowException, OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
@@ -29,6 +30,8 @@ _DAMAGE = (pa.ArrowException, OSError, ValueError, EOFError, zipfile.BadZipFile,
 
 def source_stem(path: Path) -> str:
     """What a file's rows are called, unless the user says."""
+    if sheet := file_and_sheet(path)[1]:
+        return sheet
     if projector.is_projector(path):
         return projector.set_name(path)
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
@@ -42,10 +45,16 @@ def remark_on(table: pa.Table) -> list[str]:
 
 def read_source(path: Path, shown: str, limits: Limits, as_text: Sequence[str] = ()) -> pa.Table:
     """`shown` is what messages call the source. Columns in `as_text` keep their spelling."""
+    path, sheet = file_and_sheet(path)
     suffix = path.suffix.lower()
     if not path.exists():
         raise ExplorerError(f"There is no file or folder {shown}: check the path.")
     if not path.is_dir():
+        if suffix in OTHER_WORKBOOKS:
+            raise ExplorerError(
+                f"{shown} is a kind of workbook that is not read: open it, and save it as .xlsx "
+                "or as CSV in UTF-8."
+            )
         if suffix not in TABLE_SUFFIXES:
             raise ExplorerError(
                 f"{shown} is not a table: give a .csv, .tsv, .xlsx, .jsonl, .parquet or .npz file."
@@ -54,7 +63,15 @@ def read_source(path: Path, shown: str, limits: Limits, as_text: Sequence[str] =
             raise ExplorerError(f"{shown} is empty: give a table with some rows.")
         limits.check(shown, bytes=size)
     with reading(path, shown):
-        return _read(path, shown, limits, as_text)
+        return _read(path, sheet, shown, limits, as_text)
+
+
+def sheets_of(path: Path, limits: Limits) -> list[str]:
+    """A workbook's sheets that hold a table, the usual one first. Other files have none."""
+    if path.suffix.lower() != ".xlsx":
+        return []
+    with reading(path, path.name):
+        return table_sheets(path, path.name, limits)
 
 
 @contextmanager
@@ -81,17 +98,16 @@ def is_json_lines(path: Path) -> bool:
     return inner.suffix.lower() in JSON_LINES
 
 
-def _read(path: Path, shown: str, limits: Limits, as_text: Sequence[str]) -> pa.Table:
+def _read(
+    path: Path, sheet: str | None, shown: str, limits: Limits, as_text: Sequence[str]
+) -> pa.Table:
     suffix = path.suffix.lower()
     if path.is_dir() or suffix in PARQUET:
         return read_parquet(path, shown, limits)
     if suffix == ".npz":
         return arrays_table(read_arrays(path, shown, limits), shown)
     if suffix == ".xlsx":
-        try:
-            text, remark = sheet_text(path, shown, limits)
-        except (LookupError, TypeError, SyntaxError) as error:  # from its parts and their XML
-            raise ValueError(path) from error
+        text, remark = sheet_text(path, sheet, shown, limits)
         table = read_delimited(partial(pa.BufferReader, text), shown, limits, as_text)
         return table.replace_schema_metadata({_REMARK: remark})
     if projector.is_projector(path):

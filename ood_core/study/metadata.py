@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
+from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype, is_string_dtype
 
+from ood_core.names import caseless
 from ood_core.rows.sets import RowSet
 from ood_core.study import storage
 
@@ -30,6 +31,18 @@ def _stacked(parts: "list[pd.Series[Any]]", rows: int) -> "pd.Series[Any]":
     return (column.astype("str") if column.dtype == object else column).reindex(range(rows))
 
 
+def _in_one_case(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """`HULL` becomes the commoner `Hull`. Values that hardly repeat may be ids, and are kept."""
+    kind = column.cat.categories if column.dtype == "category" else column
+    if not is_string_dtype(kind) or 2 * len(counts := column.value_counts()) > column.count():
+        return column
+    usual: dict[str, str] = {}
+    spelling = {value: usual.setdefault(caseless(value), value) for value in counts.index}
+    if len(usual) == len(spelling):
+        return column
+    return column.map(spelling).astype(column.dtype.name)
+
+
 def write_metadata(folder: Path, sets: Sequence[RowSet]) -> None:
     parts: dict[str, list[pd.Series[Any]]] = {}
     first = 0
@@ -38,7 +51,7 @@ def write_metadata(folder: Path, sets: Sequence[RowSet]) -> None:
             parts.setdefault(str(name), []).append(column.set_axis(range(first, first + len(rows))))
         first += len(rows)
     if parts:
-        columns = {name: _stacked(each, first) for name, each in parts.items()}
+        columns = {name: _in_one_case(_stacked(each, first)) for name, each in parts.items()}
         storage.write_table(folder / METADATA_FILE, pd.DataFrame(columns))
 
 
