@@ -10,7 +10,8 @@ os.environ["OOD_EXPLORER_DATA"] = str(data_folder())
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    """Tests never read or write the user's cache."""
+    """Tests never read or write the user's cache, nor their record of trusted code."""
+    os.environ["OOD_EXPLORER_STATE"] = str(tmp_path_factory.mktemp("state"))
     os.environ["OOD_EXPLORER_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 

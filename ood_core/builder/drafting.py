@@ -19,6 +19,7 @@ from ood_core.extractors.recovered_head import recovered_head
 from ood_core.extractors.registry import kind_for
 from ood_core.indicators import Indicator, conformance
 from ood_core.indicators.info import Available
+from ood_core.models.trusted_code import trust_built
 from ood_core.names import listed
 from ood_core.progress import Progress, silent
 from ood_core.readers.metadata_file import MetadataFile
@@ -45,6 +46,7 @@ class Draft:
     def build(self, folder: Path, progress: Progress = silent, layouts: bool = True) -> Study:
         """Write the study, with a PCA map. t-SNE and UMAP follow, from a process of their own."""
         study = build_study(self.plan, folder, progress)
+        trust_built(study)
         if self.scratch:
             shutil.rmtree(self.scratch, ignore_errors=True)
         if layouts:

@@ -13,6 +13,7 @@ from ood_core.extractors.base import Extractor
 from ood_core.extractors.options import BuildOptions
 from ood_core.extractors.pictures import PictureExtractor
 from ood_core.extractors.sentences import SentenceExtractor
+from ood_core.models.trusted_code import check_code
 from ood_core.readers.sources import Sources
 from ood_core.study.study import Study
 
@@ -56,6 +57,16 @@ def live_objects(study: Study) -> list[str]:
     return (kind_of(study) or Extractor).lacks(study)
 
 
+def names_strange_code(study: Study) -> bool:
+    """Whether `Scorer` would refuse its model, as code that this user has not named."""
+    try:
+        for key in study.manifest.provenance:
+            check_code(study, key, {})
+    except ExplorerError:
+        return True
+    return False
+
+
 def takes_sentences(study: Study) -> bool:
     return study.trusted and issubclass(kind_of(study) or Extractor, SentenceExtractor)
 
@@ -77,4 +88,6 @@ def restore_extractor(study: Study, moved: Mapping[str, Any]) -> Extractor:
         )
     if moved.keys() - kind.movable:
         raise ExplorerError(f"{study.name} has no model of yours: drop --model and --weights.")
+    if not kind.safe_for_uploads:
+        check_code(study, kind.key, moved)
     return kind.restore(study, moved)

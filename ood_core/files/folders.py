@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path, user_data_path
+from platformdirs import user_cache_path, user_data_path, user_state_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the shipped data inside this package; a checkout keeps it at the top.
@@ -27,6 +27,12 @@ def uploads_folder() -> Path:
     """For what visitors bring. It cannot be made again, so by default it is not in the cache."""
     lasting = os.environ.get("OOD_EXPLORER_DATA") or user_data_path("ood-explorer")
     return Path(lasting).expanduser().absolute() / "uploads"
+
+
+def state_folder() -> Path:
+    """For what this user has agreed to. Unlike the cache and the data, it is never to be shared."""
+    named = os.environ.get("OOD_EXPLORER_STATE")
+    return Path(named or user_state_path("ood-explorer")).expanduser()
 
 
 def rebuilt_studies() -> Path:

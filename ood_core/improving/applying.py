@@ -13,6 +13,7 @@ from ood_core.decision.judge import Judge
 from ood_core.errors import ExplorerError
 from ood_core.extractors.registry import kind_of
 from ood_core.improving.teaching import Teaching
+from ood_core.models.trusted_code import trust_new
 from ood_core.progress import Progress, silent, stretch
 from ood_core.rows.digests import numbered
 from ood_core.rows.roles import Role
@@ -111,4 +112,7 @@ def write_improved(
                 shutil.copyfile(old.part("layouts") / file, layouts / file)
         if case.marks:
             write_marks(folder / MARKS_FILE, {**read_marks(folder / MARKS_FILE), **case.marks})
-        return Study(folder)
+        written = Study(folder)
+    if teaching.second and case.opinion:
+        trust_new(written, backbone.KEY)
+    return written

@@ -10,6 +10,7 @@ import numpy as np
 from ood_core.arrays import Floats
 from ood_core.errors import ExplorerError
 from ood_core.models.model_spec import ModelSpec
+from ood_core.models.trusted_code import SECOND_OPINION, check_code
 from ood_core.progress import Progress, silent
 from ood_core.readers.picture_files import LazyPictures
 from ood_core.readers.pixels import PixelRange
@@ -18,7 +19,7 @@ from ood_core.rows.sets import RowSet
 from ood_core.study import storage
 from ood_core.study.study import Study
 
-KEY = "second_opinion"  # of its record in a study's provenance
+KEY = SECOND_OPINION
 TASK = "Asking for a second opinion"
 PROBE = "Is this the model that gave the second opinion?"
 PROBED_FEATURES = 32
@@ -75,6 +76,7 @@ def recorded_backbone(study: Study, progress: Progress = silent) -> Backbone | N
         raise ExplorerError(
             "An uploaded study's second opinion is never run: open it with `ood-explorer serve`."
         )
+    check_code(study, KEY, {})
     with storage.reading(study.folder / storage.MANIFEST):
         record = BackboneRecord.model_validate(study.manifest.provenance[KEY])
     return Backbone(record, progress)

@@ -13,12 +13,14 @@ from ood_core.arrays import Array, Scores
 from ood_core.errors import ExplorerError
 from ood_core.indicators import base as ours
 from ood_core.indicators.bank import Seat
-from ood_core.indicators.info import PLUGIN, IndicatorInfo
+from ood_core.indicators.info import PLUGIN
 from ood_core.indicators.plugin import Indicator, Rows
 from ood_core.models.model_spec import anchored_reference
+from ood_core.models.trusted_code import NOT_YOURS, is_trusted, trust
 from ood_core.models.user_code import blaming, named_object
 from ood_core.rows.outputs import Need, Outputs
 from ood_core.study.own_scores import own_key, own_kind, own_values
+from ood_core.study.study import Study
 
 log = logging.getLogger(__name__)
 ENTRY_POINTS = "ood_explorer.indicators"
@@ -153,24 +155,29 @@ def installed_plugins() -> dict[str, Plugin]:
 
 
 def restored_plugins(
-    infos: Mapping[str, IndicatorInfo],
+    study: Study,
     states: Mapping[str, Mapping[str, Array]],
     train: Outputs,
     moved: Any,
 ) -> tuple[list[Seat], dict[str, str]]:
     """A study's plugins that can run here, and why each of the others cannot."""
     named, seats, faults = named_plugins(moved), [], {}
-    own = {key: info for key, info in infos.items() if info.base == PLUGIN}
+    own = {key: info for key, info in study.manifest.indicators.items() if info.base == PLUGIN}
     if strange := [key for key in named if key not in own]:
         raise ExplorerError(
             f"This study was built without the plugin {strange[0]}: build it again with --plugin."
         )
     for key, info in own.items():
         try:
-            plugin = named.get(key) or Plugin.of(info.settings["reference"])
+            reference = str(info.settings.get("reference"))
+            if key not in named and not is_trusted(study, reference):
+                raise ExplorerError(f"This study names the code {reference!a}, {NOT_YOURS}.")
+            plugin = named.get(key) or Plugin.of(reference)
             if plugin.facts.key != key:
                 raise ExplorerError(f"Its key has become {plugin.facts.key}: change it back.")
             seats.append(Seat(plugin.restore(states[key], train)))
+            if key in named and plugin.reference == reference:
+                trust(study, reference)
         except ExplorerError as error:
             if key in named:
                 raise

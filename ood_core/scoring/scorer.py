@@ -73,7 +73,8 @@ class Scorer:
     """A study's or a pack's detector, ready for new rows. Make it once: threads can share it.
 
     `weights` and `model` say where the study's weights and `file.py:Class` are, if they have moved.
-    `plugin` likewise names the study's plugins, or gives their classes.
+    `plugin` likewise names the study's plugins, or gives their classes. Code that a study names
+    runs only if you built the study here, or name it again with those or with `transform`.
     A study that was built from a live `model` or `transform` needs it again. The model is copied.
     `device` is where its network runs: by default, a GPU that works, or else the CPU.
     `pixel_range` is black and white in pictures of more than 8 bits: by default, the study's.
@@ -119,7 +120,7 @@ class Scorer:
             plugin or any(i.base == PLUGIN for i in manifest.indicators.values())
         ):
             states, train = read_states(self._part), self.bank.train
-            seats, self._faults = restored_plugins(manifest.indicators, states, train, plugin)
+            seats, self._faults = restored_plugins(study, states, train, plugin)
             self.bank = replace(self.bank, seats=(*self.bank.seats, *seats))
         head = self.bank.train.head
         self.extractor = extractor.ending_in(head) if head else extractor
@@ -184,7 +185,7 @@ class Scorer:
             if infos[key].base == PLUGIN:
                 why = self._faults.get(key, "An uploaded study's plugins are never run.")
                 raise ExplorerError(
-                    f"{why} So the plugin {key} cannot score new rows: say where it is with "
+                    f"{why} So the plugin {key} cannot score new rows: name its class with "
                     f"--plugin, or use a judge without it, such as {self._instead}."
                 )
             if infos[key].base in INDICATORS:

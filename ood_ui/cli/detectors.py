@@ -25,7 +25,8 @@ def scorer_of(
         yield ood_core.Scorer(study, progress=progress, **settings), judge
         return
     with tempfile.TemporaryDirectory() as folder:
-        path, moved = Path(folder, "detector.ood"), {k: settings[k] for k in ("model", "weights")}
+        path = Path(folder, "detector.ood")
+        moved = {key: settings[key] for key in ("model", "transform", "weights")}
         ood_core.pack(study, path, judge, progress=progress, **moved)
         scorer = ood_core.Scorer(path, pixel_range=settings["pixel_range"])
         yield scorer, scorer.study.manifest.judge

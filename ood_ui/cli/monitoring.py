@@ -69,6 +69,7 @@ def monitor(
     id_column: own_data.IdColumn = None,
     group: own_data.Group = None,
     model: own_data.MovedModel = None,
+    transform: own_data.MovedTransform = None,
     weights: own_data.MovedWeights = None,
     pixel_range: PixelRange = None,
     device: Device = None,
@@ -86,7 +87,8 @@ def monitor(
     about = own_data.metadata_file(metadata, id_column)
     opened, ends = open_detector(study), checked_range(pixel_range) if pixel_range else None
     asked = chosen_judge(opened.manifest.judge, detector, alpha, per)
-    moved = {"weights": weights, "model": model, "device": device, "plugin": plugin}
+    code = {"model": model, "transform": transform, "plugin": plugin}
+    moved = {"weights": weights, "device": device, **code}
     with (
         ProgressBar() as progress,
         scorer_of(opened, asked, ray, progress, pixel_range=ends, **moved) as (scorer, judge),

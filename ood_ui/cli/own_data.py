@@ -38,14 +38,20 @@ Group = Annotated[
     Option(metavar="COLUMN", help="Rows that share its value show one object or patient."),
 ]
 MovedModel = Annotated[
-    str | None, Option("--model", help="The study's file.py:Class, if it has moved.")
+    str | None,
+    Option("--model", help="The study's file.py:Class, if it has moved, or another built it."),
+]
+MovedTransform = Annotated[
+    str | None, Option("--transform", help="Likewise, the file.py:name of its transform.")
 ]
 MovedWeights = Annotated[
     Path | None, Option("--weights", help="The study's weights, if they have moved.")
 ]
 MovedPlugin = Annotated[
     list[str] | None,
-    Option("--plugin", help="The study's file.py:Class of a plugin, if it has moved."),
+    Option(
+        "--plugin", help="A plugin's file.py:Class, if it has moved, or another built the study."
+    ),
 ]
 About = Annotated[
     Path | None, Option(metavar="FILE", help="A table about the pictures, joined by path or id.")
@@ -270,6 +276,7 @@ def score(
     metadata: About = None,
     id_column: IdColumn = None,
     model: MovedModel = None,
+    transform: MovedTransform = None,
     weights: MovedWeights = None,
     pixel_range: PixelRange = None,
     device: Device = None,
@@ -294,7 +301,8 @@ def score(
     opened, about = open_detector(study), metadata_file(metadata, id_column)
     judge = chosen_judge(opened.manifest.judge, detector, alpha, per)
     ends = checked_range(pixel_range) if pixel_range else None
-    settings = {"weights": weights, "model": model, "device": device, "plugin": plugin}
+    moved = {"weights": weights, "model": model, "transform": transform, "plugin": plugin}
+    settings = {"device": device, **moved}
     with (
         ProgressBar() as progress,
         scorer_of(opened, judge, ray, progress, pixel_range=ends, **settings) as (scorer, used),
@@ -318,6 +326,7 @@ def calibrate(
     study: StudyName,
     source: Source,
     model: MovedModel = None,
+    transform: MovedTransform = None,
     weights: MovedWeights = None,
     device: Device = None,
     layouts: Layouts = True,
@@ -335,10 +344,9 @@ def calibrate(
     opened = open_study(study)
     amending.check_amendable(opened)
     about = metadata_file(metadata, id_column, group)
+    code = {"model": model, "transform": transform, "plugin": plugin}
     with ProgressBar() as progress:
-        scorer = Scorer(
-            opened, weights=weights, model=model, device=device, plugin=plugin, progress=progress
-        )
+        scorer = Scorer(opened, weights=weights, device=device, progress=progress, **code)
         done, warnings = amending.calibrate(scorer, source, progress, group, about)
     if layouts:
         start_layouts(done.part("scoring"), done.part("layouts"), detached=True)

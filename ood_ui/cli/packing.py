@@ -26,6 +26,7 @@ def pack(
     per: Per = None,
     as_json: AsJson = False,
     model: own_data.MovedModel = None,
+    transform: own_data.MovedTransform = None,
     weights: own_data.MovedWeights = None,
 ) -> None:
     """Write one judge, with its network, to a file that score and monitor take for the study."""
@@ -39,8 +40,9 @@ def pack(
             raise ExplorerError(f"--indicators is for together or each, not {detector}: drop one.")
         members = tuple(indicators.replace(",", " ").split())
         judge = replace(judge, detector=detector or "together", indicators=members)
+    code = {"model": model, "transform": transform}
     with ProgressBar() as progress:
-        card = ood_core.pack(opened, out, judge, model=model, weights=weights, progress=progress)
+        card = ood_core.pack(opened, out, judge, weights=weights, progress=progress, **code)
     print(json.dumps(card, indent=1) if as_json else "\n".join(card_lines(card)))
     own_data.say_all(card["warnings"], "Warning: ")
     own_data.say_all(opened.caveats)

@@ -13,7 +13,12 @@ from ood_core.datasets.pictures import absent_sets
 from ood_core.decision.judge import CLASS, Judge
 from ood_core.errors import ExplorerError
 from ood_core.extractors.recipes import ships_without_weights
-from ood_core.extractors.registry import live_objects, takes_pictures, takes_sentences
+from ood_core.extractors.registry import (
+    live_objects,
+    names_strange_code,
+    takes_pictures,
+    takes_sentences,
+)
 from ood_core.scoring.scorer import Scorer, is_ready
 from ood_core.study.study import Study
 from ood_ui import url
@@ -34,6 +39,11 @@ def _obstacle(name: str) -> str | None:
         return f"{name} was built from Python, which alone has its {live_objects(study)[0]}"
     if not (takes_pictures(study) or takes_sentences(study)):
         return f"{name} has no model that takes pictures"
+    if names_strange_code(study):
+        return (
+            f"{name} names code that was not named on this computer (if you trust it, give it once "
+            "to ood-explorer score, as --model)"
+        )
     if ships_without_weights(study):
         return f"{name} is shipped without its network"
     if study.manifest.train.public_set in absent_sets(study):

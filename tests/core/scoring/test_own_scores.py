@@ -137,7 +137,7 @@ def test_a_plugin_judges_new_rows_and_its_study_does_without_it(tmp_path):
     assert "score_length" not in Scorer(study.folder).score(new, Judge("knn"))
     new.to_csv(tmp_path / "new.csv", index=False)
     command = f"score {study.folder} {tmp_path}/new.csv --detector extended --out {tmp_path}/v.csv"
-    assert "say where it is with --plugin" in run(command)
+    assert "name its class with --plugin" in run(command)
     assert run(f"{command} --plugin {moved}:Length") is None
     moved.write_text(LENGTH.replace(".sum(1)", ".mean(axis=1)"))
     assert "same scores" in run(f"{command} --plugin {moved}:Length")
