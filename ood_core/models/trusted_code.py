@@ -12,12 +12,13 @@ from typing import Any
 from ood_core.errors import ExplorerError
 from ood_core.files.folders import state_folder
 from ood_core.indicators.info import PLUGIN
-from ood_core.models.model_spec import ModelSpec
+from ood_core.models.model_spec import ModelSpec, anchored_reference
 from ood_core.study import storage
 from ood_core.study.study import Study
 
 log = logging.getLogger(__name__)
 SECOND_OPINION = "second_opinion"  # the key of its record in a study's provenance
+_OUR_ARGUMENTS = ("revision", "prompt")  # text that is never opened or run
 NOT_YOURS = "which is not run, since nothing here says that you built the study"
 
 
@@ -42,10 +43,11 @@ def trust(study: Study, code: str) -> None:
 
 def code_of(spec: ModelSpec) -> dict[str, str]:
     """By the keyword that names it. A library's network counts if an argument could be a path."""
-    is_plain = all(isinstance(each, int | float | None) for each in spec.arguments.values())
+    others = (value for name, value in spec.arguments.items() if name not in _OUR_ARGUMENTS)
+    is_plain = spec.is_named and all(isinstance(each, int | float | None) for each in others)
     arguments = ", ".join(f"{name}={value!r}" for name, value in sorted(spec.arguments.items()))
     model = f"{spec.model} (with {arguments})" if arguments else spec.model
-    code = {"model": "" if spec.is_named and is_plain else model, "transform": spec.transform}
+    code = {"model": "" if spec.live or is_plain else model, "transform": spec.transform}
     return {keyword: each for keyword, each in code.items() if each}
 
 
@@ -71,8 +73,17 @@ def trust_built(study: Study) -> None:
             trust(study, info.settings["reference"])
 
 
-def _file(reference: str | None) -> str:
-    return (reference or "").rpartition(":")[0]
+def _given(spec: ModelSpec, named: Mapping[str, Any]) -> dict[str, Any]:
+    """What the user has put in place of its model and transform, with absolute paths."""
+    given = dict(named)
+    if isinstance(named.get("transform"), str):
+        given["transform"] = anchored_reference(named["transform"])
+    if isinstance(named.get("model"), str):
+        moved = spec.moved(named["model"], None)
+        given["model"] = moved.model
+        if moved.transform and moved.transform.rpartition(":")[0] == moved.model.rpartition(":")[0]:
+            given.setdefault("transform", moved.transform)  # it comes with the model's file
+    return given
 
 
 def check_code(study: Study, key: str, named: Mapping[str, Any]) -> None:
@@ -81,25 +92,13 @@ def check_code(study: Study, key: str, named: Mapping[str, Any]) -> None:
     Code that is named again just as the study has it is trusted from then on.
     """
     for spec in _specs(study, key):
-        texts = {keyword: each for keyword, each in named.items() if isinstance(each, str)}
-        again = ModelSpec(model=texts.get("model", ""), transform=texts.get("transform")).anchored()
-        code = code_of(spec)
-        if spec.live:  # its `model` is only the name of a class
-            code.pop("model", None)
-        given = {"model": again.model, "transform": again.transform}
-        covered = set(named)
-        if again.model and "transform" in code and "transform" not in named:
-            # It comes with the file that the user has named, wherever that is now.
-            given["transform"] = spec.moved(again.model, None).transform
-            covered |= {"transform"} if _file(given["transform"]) == _file(again.model) else set()
-        wanting = [it for it in code if it not in covered and not is_trusted(study, code[it])]
-        if wanting:
-            flags = " and ".join(f"--{keyword}" for keyword in wanting)
-            fix = f"if you trust that code, name it again with {flags}"
+        code, given = code_of(spec), _given(spec, named)
+        if wanting := [it for it in code if it not in given and not is_trusted(study, code[it])]:
+            shown = " and ".join(ascii(code[keyword]) for keyword in wanting)
+            fix = f"if you trust that code, name it again with --{' and --'.join(wanting)}"
             if key == SECOND_OPINION:
                 fix = "make the study here, with `ood-explorer improve --second-opinion MODEL`"
-            shown = " and ".join(ascii(code[keyword])[1:-1] for keyword in wanting)
             raise ExplorerError(f"This study names the code {shown}, {NOT_YOURS}: {fix}.")
-        for keyword in covered & code.keys():
-            if given[keyword] == getattr(spec, keyword):
+        for keyword in code:
+            if given.get(keyword) == getattr(spec, keyword):
                 trust(study, code[keyword])

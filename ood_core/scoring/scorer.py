@@ -122,6 +122,7 @@ class Scorer:
             states, train = read_states(self._part), self.bank.train
             seats, self._faults = restored_plugins(study, states, train, plugin)
             self.bank = replace(self.bank, seats=(*self.bank.seats, *seats))
+        extractor = extractor.trained_on(self.bank.train)
         head = self.bank.train.head
         self.extractor = extractor.ending_in(head) if head else extractor
         self._lacking = [key for key in study.manifest.indicators if key not in self.bank.infos()]
