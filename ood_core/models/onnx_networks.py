@@ -10,6 +10,7 @@ import numpy as np
 
 from ood_core.arrays import Array, Floats, Integers, blocks
 from ood_core.errors import ExplorerError
+from ood_core.models.onnx_files import names_files
 from ood_core.progress import Progress, silent
 from ood_core.records import Record
 from ood_core.rows.outputs import Inputs, Outputs
@@ -27,14 +28,20 @@ def _session(network: bytes) -> Any:
     options.intra_op_num_threads = int(threads) if threads.isdigit() else 0
     # Its threads would spin on the cores that the indicators need next.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.load_model_format", "ONNX")  # the one that is checked
     try:
-        return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+        if not names_files(network):
+            return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
     except Exception as error:  # its errors share no other base
         cause = " ".join(str(error).split())[:200].rstrip(".")
         raise ExplorerError(
             f"ONNX Runtime cannot load the pack's network ({cause}): upgrade onnxruntime, or score "
             "with the study."
         ) from error
+    raise ExplorerError(
+        "The pack's network reads other files, so it is not run: use a pack as "
+        "`ood-explorer pack` wrote it."
+    )
 
 
 def _batch_limit(session: Any, usual: int) -> int:
