@@ -10,6 +10,7 @@ import tarfile
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -89,6 +90,12 @@ class _Handler(BaseHTTPRequestHandler):
         _, host, key = self.path.split("/", 2)
         name, start = key.partition("/")[2], int(self.headers.get("Range", "bytes=0-")[6:-1])
         mirror.asked.append((host, name, start))
+        if mirror.busy:
+            status, retry_after = mirror.busy.pop(0)
+            self.send_response(status)
+            if retry_after:
+                self.send_header("Retry-After", retry_after)
+            return self.end_headers()
         fault = mirror.faults.get((host, name)) or mirror.faults.get(name)
         content = mirror.files[key][:: -1 if fault == "garbled" else 1]
         start = 0 if fault in ("no ranges", "portal") else start
@@ -121,6 +128,7 @@ class Mirror(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.address = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.files, self.faults, self.asked = {}, {}, []
+        self.busy = []  # the status and Retry-After of the next replies
         self.released = threading.Event()
         self.archives = tuple(self._offer(*each) for each in enumerate(ARCHIVES))
 
@@ -130,6 +138,9 @@ class Mirror(ThreadingHTTPServer):
         for file, content in zip(archive.files, CONTENTS[archive.title], strict=True):
             self.files[f"{number}/{file.name}"] = content
             files.append(File(file.name, file.md5 and hashlib.md5(content).hexdigest(), hosts))
+        if archive.gives == "human_counts":
+            digest = hashlib.sha256(VOTES.astype("<i2").tobytes()).hexdigest()
+            archive = replace(archive, read=partial(archive.read.func, digest))
         return replace(archive, files=tuple(files))
 
 

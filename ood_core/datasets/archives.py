@@ -1,6 +1,7 @@
 """The archives in which the public sets are published: addresses, checksums and formats."""
 
 import gzip
+import hashlib
 import json
 import pickle
 import tarfile
@@ -20,6 +21,8 @@ DIGITS = tuple("0123456789")
 KANA = ("o", "ki", "su", "tsu", "na", "ha", "ma", "ya", "re", "wo")
 SCIFAR100 = ("bee", "butterfly", "road", "sea")
 SVHN_TEST_ROWS = 10_000  # of 26,032: those in the shipped studies
+# Of CIFAR-10H's 10,000 x 10 counts, as little-endian int16. Its file has no published checksum.
+VOTES_SHA256 = "2278ae0f5723f8ca74304fd4ee812aa197b3cf3f1999663a792bedca5c877a8b"
 
 # Tried in order; docs/downloads.md has the evidence. A slow host never fails, so it comes last.
 _CIFAR = (
@@ -45,7 +48,7 @@ _CLINC150 = (
 
 class File(NamedTuple):
     name: str
-    md5: str  # empty if none is published
+    md5: str  # empty if none is published, and `read` checks the contents
     mirrors: tuple[str, ...]  # with {} for the name
 
     @property
@@ -105,12 +108,14 @@ def _read_idx(names: tuple[str, ...], *paths: Path) -> tuple[ImageSet, ...]:
     )
 
 
-def _read_votes(path: Path) -> tuple[ImageSet, ...]:
+def _read_votes(sha256: str, path: Path) -> tuple[ImageSet, ...]:
     """People's votes on CIFAR-10's test set, in its official order (Peterson et al., 2019)."""
     voted = load_image_set("cifar10_test")
     with path.open("rb") as file:
         votes = np.lib.format.read_array(file, allow_pickle=False)
-    votes = votes.reshape(len(voted), len(voted.class_names)).astype(np.int16)
+    votes = votes.reshape(len(voted), len(voted.class_names)).astype("<i2")
+    if hashlib.sha256(votes.tobytes()).hexdigest() != sha256:
+        raise ValueError("other votes")
     return (replace(voted, human_counts=votes),)
 
 
@@ -178,7 +183,7 @@ ARCHIVES = (
         1,
         ("cifar10_test",),
         (File("cifar10h-counts.npy", "", _CIFAR_10H),),
-        _read_votes,
+        partial(_read_votes, VOTES_SHA256),
         gives="human_counts",
     ),
     Archive(

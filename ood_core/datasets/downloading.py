@@ -150,9 +150,9 @@ def _add(archive: Archive, place: str, progress: Progress) -> None:
     progress(f"Unpacking {archive.title}{place}", 1)
     try:
         read = dict(zip(archive.sets, archive.read(*paths), strict=True))
-    except ValueError as error:  # only a file without a checksum can fail here
+    except ValueError as error:  # only a file whose checksum is of its contents can fail here
         _discard(paths)
-        raise transfer.TransferError("the file held something else") from error
+        raise transfer.TransferError("its contents have the wrong checksum") from error
     for name in _lacking(archive):
         _discard(data_folder().glob(f".partial-*-{name}.npz"))  # from a cancelled job
         save_set(set_path(name), read[name])

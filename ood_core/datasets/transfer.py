@@ -4,11 +4,14 @@ torchvision's own transfer has no time limit, no resuming and no way to report p
 """
 
 import hashlib
+import math
 import ssl
 from collections.abc import Callable, Iterator
+from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
+from time import sleep, time
 from typing import IO
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -17,6 +20,7 @@ from urllib.request import Request, urlopen
 from ood_core.datasets.archives import File
 
 PATIENCE = 30  # seconds of silence from a server
+RETRIES, LONGEST_WAIT = 4, 120  # with a busy server; seconds
 LARGEST_MB = 200  # more than any archive
 UNTRUSTED = "has a certificate that this computer does not trust"
 _BLOCK = 2**16
@@ -24,6 +28,19 @@ _BLOCK = 2**16
 
 class TransferError(Exception):
     """Its text says what each mirror did."""
+
+
+class _BusyError(TransferError):
+    def __init__(self, reply: HTTPError) -> None:
+        super().__init__(f"is busy (error {reply.code})")
+        self.retry_after = reply.headers.get("Retry-After", "").strip()
+
+    def seconds(self, retry: int) -> int:
+        """As many as the server asks for, or else twice as many each time."""
+        if self.retry_after.isdecimal():
+            return int(self.retry_after[:12])
+        date = parsedate_tz(self.retry_after)
+        return math.ceil(mktime_tz(date) - time()) if date else 2**retry
 
 
 def checksum(content: IO[bytes]) -> str:
@@ -69,6 +86,8 @@ def _blocks(url: str, start: int) -> Iterator[tuple[int, bytes]]:
                 raise TransferError(fault)
     except HTTPError as error:
         error.close()
+        if error.code in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
+            raise _BusyError(error) from error
         if not (start and error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE):  # all is here
             raise TransferError(f"answered with error {error.code}") from error
     except (OSError, HTTPException) as error:
@@ -79,6 +98,7 @@ def _blocks(url: str, start: int) -> Iterator[tuple[int, bytes]]:
 
 def _complete(url: str, part: Path, on_block: Callable[[], None]) -> None:
     """A connection that breaks is made again, for as long as each one adds something."""
+    retries = 0
     while True:
         start = size_of(part)
         try:
@@ -89,6 +109,13 @@ def _complete(url: str, part: Path, on_block: Callable[[], None]) -> None:
                     content.write(block)
                     on_block()
             return
+        except _BusyError as busy:
+            retries += 1
+            if retries > RETRIES or (seconds := busy.seconds(retries)) > LONGEST_WAIT:
+                raise
+            for _ in range(seconds):
+                sleep(1)
+                on_block()  # through which a download is cancelled
         except TransferError:
             if size_of(part) <= start:
                 raise
