@@ -32,6 +32,7 @@ class Extracted:
     rows: RowSet
     warnings: Sequence[str] = ()
     index: pd.Index | None = None  # the caller's own names for the rows, which verdicts keep
+    unread: Sequence[tuple[int, str]] = ()  # files that gave no row: the rows before, and the id
 
 
 @dataclass(frozen=True, eq=False)

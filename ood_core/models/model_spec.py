@@ -83,6 +83,7 @@ class ModelRecord(Record):
     weights_sha256: str
     probe: tuple[float, ...]  # some features of a fixed picture, which show a change of code
     pixel_range: tuple[float, float] | None = None  # of pictures of more than 8 bits
+    eight_bit: bool = False  # no training picture is known to have had more bits
     label_names: tuple[str, ...] = ()  # what a loader's numbered labels stand for
     columns: Choices = Choices()  # of a loader's dicts, or of a DataFrame
 

@@ -30,6 +30,7 @@ def is_path(source: Any) -> bool:
     """A lone string is a sentence, unless it is the name of a table."""
     if not isinstance(source, str):
         return isinstance(source, PathLike)
+    source = re.sub(r"(?i)(?<=\.xlsx):.+", "", source)  # a workbook's sheet
     named = source.lower().endswith(TABLE_SUFFIXES) and len(source) < 256
     return named and (len(source.split()) == 1 or Path(source).expanduser().exists())
 
