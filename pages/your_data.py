@@ -3,6 +3,7 @@
 import streamlit as st
 
 from ood_ui.hosting import Hosting
+from ood_ui.study.sharing import offer_sign_in
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import passage
 from ood_ui.views.your_data import refusal, uploaders
@@ -30,6 +31,7 @@ with left.container(gap="xsmall"):
     uploaders.table_uploaders(workspace)
     uploaders.archive_uploader(workspace)
     uploaders.small_print(workspace)
+    offer_sign_in()
 with right:
     with st.container():
         refusal.show_kept()

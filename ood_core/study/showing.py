@@ -1,14 +1,17 @@
 """Serves a study from a program: inline in Jupyter, or else in the browser."""
 
 import atexit
+import secrets
 import socket
 import sys
 import webbrowser
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
 
 from ood_core.errors import ExplorerError
+from ood_core.files.host_token import host_token
 from ood_core.jobs.pool import Job, Pool
 
 HOST = "127.0.0.1"
@@ -22,6 +25,7 @@ class App:
     url: str
     port: int = field(repr=False)
     job: Job = field(repr=False)
+    opening_url: str = field(repr=False)  # good once: other users can read a browser's command line
 
     def stop(self) -> None:
         self.job.cancel()
@@ -36,11 +40,12 @@ def _started(folder: Path, port: int | None) -> App:
             port = probe.getsockname()[1]
     except (OSError, OverflowError) as error:
         raise ExplorerError(f"Cannot listen on port {port}: choose another.") from error
-    job = Pool(1).start(SERVE, str(folder), port)
+    # Jupyter is usually at localhost, and some browsers deny cookies to a frame from another site.
+    page, token = f"http://localhost:{port}/map?token=", host_token()
+    job = Pool(1).start(SERVE, str(folder), port, token, ticket := secrets.token_hex(24))
     while not job.ended.wait(0.05):
         with suppress(OSError), socket.create_connection((HOST, port)):
-            # Jupyter is usually at localhost, and a frame from another site is denied its cookies.
-            return App(f"http://localhost:{port}/map", port, job)
+            return App(page + quote(token), port, job, page + ticket)
     raise ExplorerError(job.status.error or "The app has stopped: run `ood-explorer serve` on it.")
 
 
@@ -69,7 +74,7 @@ def show(folder: Path, port: int | None, height: int) -> App:
         ipython.display.display({"text/html": frame, "text/plain": app.url}, raw=True)
         return app
     print(f"OOD Explorer: {app.url}", file=sys.stderr)
-    is_watched = webbrowser.open(app.url) or sys.stderr.isatty()
+    is_watched = webbrowser.open(app.opening_url) or sys.stderr.isatty()
     if is_watched and not hasattr(sys, "ps1"):
         atexit.unregister(_linger)
         atexit.register(_linger)

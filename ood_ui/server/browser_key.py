@@ -8,16 +8,21 @@ from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ood_ui.hosting import BROWSER_COOKIE, Hosting
+from ood_ui.hosting import BROWSER_COOKIE
 
 COOKIE_SECONDS = 365 * 24 * 3600  # the server decides when uploads expire
 
 
+def is_secure(request: HTTPConnection) -> bool:
+    return request.headers.get("x-forwarded-proto", request.url.scheme) == "https"
+
+
 def _cookie(request: HTTPConnection) -> str:
     key = request.cookies.get(BROWSER_COOKIE) or secrets.token_hex(32)
-    is_secure = request.headers.get("x-forwarded-proto", request.url.scheme) == "https"
     carrier = Response()
-    carrier.set_cookie(BROWSER_COOKIE, key, COOKIE_SECONDS, secure=is_secure, httponly=True)
+    carrier.set_cookie(
+        BROWSER_COOKIE, key, COOKIE_SECONDS, secure=is_secure(request), httponly=True
+    )
     return carrier.headers["set-cookie"]
 
 
@@ -32,10 +37,9 @@ def _with_key(app: ASGIApp) -> ASGIApp:
                     headers["cache-control"] = "private, no-cache"  # a proxy must not pass it on
             await send(message)
 
-        is_wanted = scope["type"] == "http" and not Hosting.current().read_only
-        await app(scope, receive, send_key if is_wanted else send)
+        await app(scope, receive, send_key if scope["type"] == "http" else send)
 
     return keyed
 
 
-MIDDLEWARE = [Middleware(_with_key)]
+BROWSER_KEY = Middleware(_with_key)

@@ -2,11 +2,18 @@
 
 import sys
 import time
+import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from threading import Thread
 
+import streamlit as st
+
 from ood_core.errors import ExplorerError
+from ood_core.files.host_token import host_token
+from ood_ui.hosting import TICKETS, Hosting
+from ood_ui.server.admission import host_link, ticket
+from ood_ui.study.sharing import is_published
 
 # A picture changes threads several times, and by default waits 5 ms at each for a running page.
 SWITCH_SECONDS = 0.001
@@ -16,13 +23,14 @@ SWEEP_SECONDS = 3600
 def _load() -> None:
     """Open the first study while the first visitor's browser is still loading Streamlit."""
     from ood_core.decision.judge import Judge
+    from ood_core.study.study import find_study
     from ood_ui.study import studies
     from ood_ui.study.openings import FIRST_STUDY, opening
 
     with suppress(ExplorerError):  # the page that needs the study will say what is wrong
-        name = studies.default_name(FIRST_STUDY)
-        study = studies.shared_study(studies.served()[name])
-        judge = opening(name, study).get("judge")
+        given = Hosting.current().studies
+        study = studies.shared_study(given[0] if given else find_study(FIRST_STUDY))
+        judge = opening(study.folder.name, study).get("judge")
         study.verdicts(Judge(judge) if judge else None)
 
 
@@ -34,9 +42,22 @@ def _sweep() -> None:
         time.sleep(SWEEP_SECONDS)
 
 
+def _greet() -> None:
+    gains = "also shows the answers" if Hosting.current().hide_answers else "opens your studies"
+    others = (
+        "can read your studies, and change none" if is_published() else "sees none of your studies"
+    )
+    print(f"Your link, which {gains}: {host_link(host_token())}", flush=True)
+    print(f"Keep it to yourself. Whoever comes without it {others}.", file=sys.stderr, flush=True)
+    if not st.get_option("server.headless"):
+        Thread(target=webbrowser.open, args=(host_link(ticket()),), daemon=True).start()
+
+
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
     sys.setswitchinterval(SWITCH_SECONDS)
+    if not TICKETS:  # or else `Study.show` has made one, and gives the link itself
+        _greet()
     Thread(target=_load, daemon=True).start()
     Thread(target=_sweep, daemon=True).start()
     yield

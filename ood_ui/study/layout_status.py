@@ -4,7 +4,7 @@ import streamlit as st
 
 from ood_core.study.layouts import Fitting, fitting_state, start_layouts
 from ood_core.study.study import Study
-from ood_ui.hosting import Hosting
+from ood_ui.study.studies import may_change
 
 REFRESH_SECONDS = 2
 
@@ -29,7 +29,7 @@ def layout_status(study: Study) -> None:
             "memory. No verdict depends on them.",
             icon=":material/warning:",
         )
-        if scoring.exists() and not Hosting.current().read_only:
+        if scoring.exists() and may_change(study):
             st.button(
                 "Fit them again",
                 key=f"refit.{study.manifest.build}.{study.folder}",

@@ -3,9 +3,11 @@
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -13,15 +15,30 @@ import streamlit as st
 
 from ood_core.arrays import Integers
 from ood_core.errors import ExplorerError
+from ood_core.files.folders import uploads_folder
 from ood_core.study.marks import MARKS_FILE, Mark, change_marks, read_marks
 from ood_core.study.study import Study
-from ood_ui.hosting import Hosting
+from ood_ui.study.studies import may_change
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
 from ood_ui.uploads import keeping
 from ood_ui.widgets.gallery import Marking
 
 Changes = Mapping[str, Mark | None]
+
+
+@cache
+def _spare_folder() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="ood-explorer-marks-")
+
+
+def _marks_folder() -> Path:
+    """This browser's. On a read-only mount, one that lasts as long as the server."""
+    folder = own_workspace().folder
+    with suppress(ExplorerError), keeping.writing():
+        if os.access(uploads_folder(), os.W_OK):
+            return folder / "marks"
+    return Path(_spare_folder().name) / folder.name
 
 
 @dataclass(frozen=True)
@@ -34,27 +51,20 @@ class StudyMarks:
         return self.study.name if self.study.is_shipped else place
 
     @cached_property
-    def _path(self) -> Path | None:
-        """None on a read-only server, where the session keeps them."""
-        if Hosting.current().read_only:
-            return None
-        workspace, folder = own_workspace(), self.study.folder
-        is_theirs = not workspace.is_shared or folder.is_relative_to(workspace.folder)
-        if is_theirs and not self.study.is_shipped and os.access(folder, os.W_OK):
-            return folder / MARKS_FILE
-        return workspace.folder / "marks" / f"{self._key}.csv"
+    def _path(self) -> Path:
+        if may_change(self.study) and os.access(self.study.folder, os.W_OK):
+            return self.study.folder / MARKS_FILE
+        return _marks_folder() / f"{self._key}.csv"
 
     @property
     def kept_where(self) -> str:
-        if self._path is None:
-            return "This server is read-only, so marks last until you reload: export them."
+        if not self._path.is_relative_to(uploads_folder()) and self._path.name != MARKS_FILE:
+            return "This server cannot store marks, so they last until it stops: export them."
         in_study = self._path.parent == self.study.folder
         return f"Marks are saved {'in the study' if in_study else 'for you, outside the study'}."
 
     @property
     def marks(self) -> dict[str, Mark]:
-        if self._path is None:
-            return dict(st.session_state.get(f"marks.{self._key}", {}))
         return read_marks(self._path)
 
     def rows(self, mark: Mark) -> Integers:
@@ -74,16 +84,11 @@ class StudyMarks:
 
     def _change(self, changes: Changes) -> Changes:
         """Returns what undoes them. A callback has no page on which to show an error."""
-        if self._path is None:
-            marks = self.marks
-            kept = {row_id: mark for row_id, mark in {**marks, **changes}.items() if mark}
-            st.session_state[f"marks.{self._key}"] = kept
-            return {row_id: marks.get(row_id) for row_id in changes}
         try:
-            with keeping.writing():
-                return change_marks(self._path, changes)
-        except ExplorerError as error:
-            st.toast(f"The marks were not saved. {plain(error)}", duration="long")
+            return change_marks(self._path, changes)
+        except (ExplorerError, OSError) as error:
+            why = error.strerror if isinstance(error, OSError) else error
+            st.toast(f"The marks were not saved. {plain(why)}", duration="long")
             return {}
 
     def set(self, rows: Sequence[int] | Integers, mark: Mark | None) -> None:

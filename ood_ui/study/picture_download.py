@@ -18,8 +18,8 @@ from ood_core.errors import ExplorerError
 from ood_core.jobs.pool import Job, Pool
 from ood_core.study.study import Study
 from ood_ui import navigation, url
-from ood_ui.hosting import Hosting
 from ood_ui.study import studies
+from ood_ui.study.sharing import may_write, offer_sign_in
 from ood_ui.text import plain, with_and
 
 REFRESH_SECONDS = 1
@@ -178,13 +178,14 @@ def picture_help(study: Study, sets: tuple[str, ...]) -> None:
             st.caption(f"The {noun} of {_titles(study, offered)} are not on this computer.")
         if not (offered or is_ours):
             return
-        if Hosting.current().read_only:
+        if not may_write():
             st.caption(f"The server's owner can run `ood-explorer download {' '.join(offered)}`.")
+            offer_sign_in()
         elif download and is_running:
             _watch(download)
             _progress(download, study, absent)
         else:
             _offer(archives, error, noun)
         _fashion()
-        if not (Hosting.current().read_only or is_running):
+        if may_write() and not is_running:
             _own_archives(archives)

@@ -15,6 +15,7 @@ from ood_core.datasets.pictures import picture, png_bytes
 from ood_core.names import listed
 from ood_core.study.study import Study
 from ood_ui.study.cards import metadata_of, rival_words, row_title
+from ood_ui.study.colourings import OF_COLUMN
 from ood_ui.study.feature_map import map_caption
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.view import TITLES, View
@@ -66,11 +67,19 @@ def _map(view: View, panel: Panel) -> str:
     return standalone(replace(panel, layers=[layer], marks=marks), 520, threshold)
 
 
-def _card(excerpt: Excerpt, row: int) -> str:
+def _shown_columns(view: View) -> set[str | None]:
+    """Those that the map is coloured, filtered or judged by. Any other may be private."""
+    judged = view.judged
+    coloured = view.colouring.removeprefix(OF_COLUMN) if OF_COLUMN in view.colouring else None
+    return {coloured, judged.where.column if judged.where else None, judged.judge.per}
+
+
+def _card(excerpt: Excerpt, row: int, columns: set[str | None]) -> str:
     judged, study = excerpt.judged, excerpt.judged.study
     source, told = _embedded(study, row), explain_row(study, judged.judge, row)
     words = f"{told.sentence} {rival_words(judged, excerpt.rival, row)}"
-    own = listed([f"{name}: {cell}" for name, cell in metadata_of(study, row).items()], 12)
+    cells = metadata_of(study, row).items()
+    own = listed([f"{name}: {cell}" for name, cell in cells if name in columns])
     sentence = shortened(study.sentence(row), 600)
     quote = f"<q>{escape(sentence)}</q><br>" if sentence else ""
     return (
@@ -105,5 +114,5 @@ def html_report(view: View, panel: Panel, excerpt: Excerpt, address: str) -> str
             if rate.total
         ),
         map=_map(view, panel),
-        cards="".join(_card(excerpt, row) for row in rows[:MOST_ROWS]),
+        cards="".join(_card(excerpt, row, _shown_columns(view)) for row in rows[:MOST_ROWS]),
     )

@@ -7,10 +7,12 @@ from threading import Lock
 import streamlit as st
 
 from ood_core.errors import ExplorerError
+from ood_core.files.folders import SHIPPED_STUDIES
 from ood_core.study import storage
 from ood_core.study.study import UNCALIBRATED, Study, named_studies
 from ood_ui import url
 from ood_ui.hosting import Hosting
+from ood_ui.study import sharing
 from ood_ui.study.openings import FIRST_STUDY, GOOD_FOR, good_for, opening, titles
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
@@ -22,11 +24,27 @@ KEPT_OPEN = 24  # studies; the Results page reads all the shipped ones in turn
 _opening = Lock()  # a class that arrives at once should open a study once
 
 
+def _sees_the_hosts() -> bool:
+    return sharing.is_published() or sharing.is_host()
+
+
+def given_folders() -> tuple[Path, ...]:
+    """Those given to `serve`, if this browser may see them."""
+    folders = Hosting.current().studies
+    return tuple(each for each in folders if _sees_the_hosts() or each.parent == SHIPPED_STUDIES)
+
+
+def named_folders() -> dict[str, Path]:
+    """The shipped studies, and the host's rebuilt ones if this browser may see them."""
+    named, sees_all = named_studies(), _sees_the_hosts()
+    return {name: at for name, at in named.items() if sees_all or at.parent == SHIPPED_STUDIES}
+
+
 def served() -> dict[str, Path]:
     """Each study's folder by its name in URLs: those given to `serve`, then the shipped ones."""
-    named = named_studies()
+    named = named_folders()
     given: dict[str, Path] = {}
-    for folder in dict.fromkeys(Hosting.current().studies):
+    for folder in dict.fromkeys(given_folders()):
         name, copy = folder.name, 1
         while name in given or named.get(name, folder) != folder:
             copy += 1
@@ -39,7 +57,7 @@ def default_name(usual: str = "cifar10") -> str:
     """The usual one is that of a link which names none."""
     if not (names := served()):
         raise ExplorerError("There is no study to show: run `ood-explorer serve FOLDER`.")
-    return usual if usual in names and not Hosting.current().studies else next(iter(names))
+    return usual if usual in names and not given_folders() else next(iter(names))
 
 
 @lru_cache(KEPT_OPEN)
@@ -79,6 +97,11 @@ def names() -> list[str]:
     return [*uploads(), *served()]
 
 
+def may_change(study: Study) -> bool:
+    """The host may change their studies, and a visitor their own uploads."""
+    return not study.is_shipped and (sharing.may_write() or study.folder in uploads().values())
+
+
 def by_name(name: str) -> Study:
     return _own_study(own[name]) if name in (own := uploads()) else shared_study(served()[name])
 
@@ -101,9 +124,10 @@ def linked_name() -> str | None:
         if own_workspace().is_shared
         else "it was removed, or is on another computer, or was not given to this server"
     )
+    hint = "" if sharing.is_host() else f" {sharing.WHERE_THE_LINK_IS}"
     st.warning(
         f"The study **{plain(name[:80])}** is not here: {why}. Another stands in for it. "
-        "If you have its zip file, open that on *Your data*.",
+        f"If you have its zip file, open that on *Your data*.{hint}",
         icon=":material/link_off:",
     )
     return None
@@ -198,6 +222,9 @@ def picker(name: str) -> None:
         width=205,
         **url.control("study", name, _pick),
     )
+    if given_folders() != Hosting.current().studies and "studies.told" not in st.session_state:
+        st.session_state["studies.told"] = True
+        st.toast(f"You are a visitor here. {sharing.WHERE_THE_LINK_IS}", duration="long")
     if making and is_awaited:
         with st.bottom:  # where it takes no room
             _await(making)

@@ -28,8 +28,8 @@ def visit(browser, request):
     """`visit("/map")` opens a page in a fresh browser, on `server` unless `at` names another."""
     visitors = []
 
-    def open_page(path, at=None, dark=False):
-        visitors.append(Visitor(browser, at or request.getfixturevalue("server"), dark))
+    def open_page(path, at=None, dark=False, host=True):
+        visitors.append(Visitor(browser, at or request.getfixturevalue("server"), dark, host))
         return visitors[-1].open(path)
 
     yield open_page

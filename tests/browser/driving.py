@@ -1,6 +1,7 @@
 """Starts the app on loopback and drives it in Chromium, for the tests and the benchmarks."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -11,6 +12,11 @@ from contextlib import contextmanager, suppress
 
 from playwright.sync_api import expect, sync_playwright
 
+from ood_core.files.host_token import TOKEN_VARIABLE
+from ood_ui.hosting import HOST_COOKIE
+
+# Every server that this process starts takes it, and so none reads or writes the user's own.
+TOKEN = os.environ[TOKEN_VARIABLE] = secrets.token_hex()
 PATIENCE = 90_000  # milliseconds; a busy machine is no failure
 SCREEN = {"width": 1366, "height": 768}
 expect.set_options(timeout=PATIENCE)
@@ -77,14 +83,20 @@ def chromium():
 
 
 class Visitor:
-    """One fresh browser. `problems` gathers script errors and requests to other hosts."""
+    """One fresh browser, which has opened the host's link unless `host` is false.
 
-    def __init__(self, browser, address, dark=False):
+    `problems` gathers script errors and requests to other hosts.
+    """
+
+    def __init__(self, browser, address, dark=False, host=True):
         self.address = address
         self.context = browser.new_context(
             viewport=SCREEN, color_scheme="dark" if dark else "light"
         )
         self.context.set_default_timeout(PATIENCE)
+        if host:
+            cookie = {"name": HOST_COOKIE, "value": TOKEN, "domain": "127.0.0.1", "path": "/"}
+            self.context.add_cookies([cookie])
         self.problems = []
         self.new_tab()
 
@@ -96,7 +108,8 @@ class Visitor:
         return self.page
 
     def _check_host(self, request):
-        if request.url.startswith("http") and not request.url.startswith("http://127.0.0.1:"):
+        here = "http://127.0.0.1:", "http://localhost:"
+        if request.url.startswith("http") and not request.url.startswith(here):
             self.problems.append(f"A request to {request.url}")
 
     def open(self, path):

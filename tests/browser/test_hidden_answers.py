@@ -24,7 +24,7 @@ def hiding(own_cache):
     command += ["--hide-answers", "--base-path", "class", "--port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            link = re.search(r"http\S+", process.stdout.readline())[0]
+            link = next(line.split()[-1] for line in process.stdout if "token=" in line)
             wait_for(port, process)
             yield f"http://127.0.0.1:{port}/class", link
         finally:
@@ -33,7 +33,7 @@ def hiding(own_cache):
 
 def test_only_the_teachers_link_shows_answers_and_it_leaves_the_address_bar(visit, hiding):
     address, link = hiding
-    visitor = visit(f"{SHOWN}&teacher=guess", at=address)
+    visitor = visit(f"{SHOWN}&token=guess", at=address, host=False)
     expect(visitor.page.get_by_text("Answers are hidden")).to_be_visible()
     expect(visitor.page.get_by_text(re.compile("✓|The ECE is"))).to_have_count(0)
 
@@ -41,13 +41,18 @@ def test_only_the_teachers_link_shows_answers_and_it_leaves_the_address_bar(visi
     visitor.open("/exercises?exercise=12&seed=3")
     expect(badge).to_have_count(0)
 
-    assert visitor.open(link).page.url == f"{address}/exercises"
+    visitor.open("/").press("You are a visitor here")  # the link names localhost, and this does not
+    visitor.page.get_by_label("The link, or its token").fill(link)
+    with visitor.page.expect_navigation():
+        visitor.page.keyboard.press("Enter")
+    assert visitor.settle().page.url == f"{address}/"
+    visitor.open("/exercises")
     expect(badge.first).to_be_visible()
     expect(visitor.open(SHOWN).page.get_by_text(f"{exercise(12, 3).answer} ✓")).to_be_visible()
 
 
 def test_a_student_gets_no_solution_on_the_page_in_the_browser_or_on_the_sheet(visit, hiding):
-    student = visit("/lessons?lesson=9", at=hiding[0])
+    student = visit("/lessons?lesson=9", at=hiding[0], host=False)
     page = student.page
     predict(student, "It falls in step: still calibrated", "A hunch")
     student.press("Do it for me")

@@ -29,8 +29,7 @@ def test_the_notebook_runs_and_shows_its_study(browser, tmp_path):
         address = shown["text/plain"]
         assert f'<iframe src="{address}"' in shown["text/html"]
 
-        visitor = Visitor(browser, address.replace("localhost", "127.0.0.1").removesuffix("/map"))
-        visitor.open("/map")
+        visitor = Visitor(browser, address.partition("/map")[0], host=False).open(address)
         expect(visitor.page.get_by_role("combobox", name="Study")).to_have_value("mine")
         visitor.page.wait_for_function(
             "picture => picture.naturalWidth === 8",

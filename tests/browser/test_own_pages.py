@@ -25,7 +25,7 @@ def served(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def own_server(own_cache, served, tmp_path_factory):
-    """A shared one, so that each test's browser starts with nothing."""
+    """A shared one, on which each visitor starts with nothing."""
     data = tmp_path_factory.mktemp("data")
     with serving(served.folder, "--shared", OOD_EXPLORER_DATA=data) as address:
         yield address
@@ -48,7 +48,7 @@ def follow(visitor, link, heading):
 
 
 def test_a_study_is_kept_for_its_own_browser_and_then_its_own_computer(visit, own_server, tmp_path):
-    visitor = visit("/data", own_server)
+    visitor = visit("/data", own_server, host=False)
     page = main(visitor)
     expect(page).to_contain_text("7 days after your last visit")
     marked_up = blobs(900, 0).replace({"ant": "<b>*ant*</b> :red[x]"})
@@ -70,7 +70,7 @@ def test_a_study_is_kept_for_its_own_browser_and_then_its_own_computer(visit, ow
     recorded = json.loads(zipfile.ZipFile(io.BytesIO(packed)).read("my-cats/study.json"))
     assert recorded["judge"]["detector"] == "energy"
 
-    other = main(visit("/threshold?study=my-cats&pick=saved", own_server))
+    other = main(visit("/threshold?study=my-cats&pick=saved", own_server, host=False))
     expect(other).to_contain_text("uploaded from another browser")
     expect(other).not_to_contain_text("mangled")
 
@@ -89,7 +89,7 @@ def test_a_study_is_kept_for_its_own_browser_and_then_its_own_computer(visit, ow
 
 
 def test_tables_outlast_every_mishap_and_a_refusal_is_mended_on_the_page(visit, own_server):
-    visitor = visit("/data", own_server)
+    visitor = visit("/data", own_server, host=False)
     visitor.page.set_viewport_size({"width": 390, "height": 740})
     page = main(visitor)
     refusal = page.get_by_test_id("stAlertContentError")
@@ -145,7 +145,7 @@ def test_a_shipped_study_gets_flags_in_place_of_saving(visit, own_server):
 
 
 def test_a_picture_is_spoilt_until_it_is_flagged(visit, own_server):
-    visitor = visit("/picture?study=study", own_server, dark=True)
+    visitor = visit("/picture?study=study", own_server, dark=True, host=False)
     page, sentence = main(visitor), visitor.page.locator(".sentence")
     expect(page).to_contain_text("study has no model that takes pictures, so this is fashion")
     expect(sentence).to_contain_text("Accepted by")

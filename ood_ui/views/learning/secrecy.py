@@ -1,17 +1,13 @@
 """Whether this visitor may see solutions."""
 
-import streamlit as st
-
-from ood_ui.hosting import TEACHER_COOKIE, Hosting
+from ood_ui.hosting import Hosting
+from ood_ui.study.sharing import is_host
 
 
 def is_teacher() -> bool:
-    """Whether this browser has opened the teacher's link."""
-    hosting = Hosting.current()
-    if not hosting.teacher_key:
-        return False
-    return hosting.is_teachers(str(st.context.cookies.get(TEACHER_COOKIE, "")))
+    """Whether this browser is shown what others are not."""
+    return Hosting.current().hide_answers and is_host()
 
 
 def answers_are_hidden() -> bool:
-    return bool(Hosting.current().teacher_key) and not is_teacher()
+    return Hosting.current().hide_answers and not is_host()

@@ -7,7 +7,6 @@ import streamlit as st
 from ood_core.paper.claims import TOY
 from ood_core.paper.experiments import is_benchmark
 from ood_core.paper.measuring import Evaluation
-from ood_core.study.study import named_studies
 from ood_ui.study import studies
 
 _shared = lru_cache(studies.KEPT_OPEN)(Evaluation)
@@ -26,5 +25,5 @@ def evaluation_of(name: str) -> Evaluation:
 
 def our_evaluations() -> dict[str, Evaluation]:
     """Those of the recipes, shipped or added in full by `rebuild`, and the half-moons."""
-    found = {name: evaluation_of(name) for name in named_studies()}
+    found = {name: evaluation_of(name) for name in studies.named_folders()}
     return {name: on for name, on in found.items() if name == TOY or is_benchmark(on.study)}

@@ -6,9 +6,9 @@ import streamlit as st
 
 from ood_core.files.public_sets import set_path
 from ood_ui import navigation
-from ood_ui.hosting import Hosting
 from ood_ui.study import studies
 from ood_ui.study.openings import FEATURED, FIRST_STUDY, GOOD_FOR, good_for, opening, titles
+from ood_ui.study.sharing import offer_sign_in
 from ood_ui.text import plain
 
 
@@ -18,11 +18,12 @@ def first_map() -> None:
     view = studies.first_view()
     name = view["study"]
     label = f"Open your study, {plain(name)}"
-    if name in GOOD_FOR and not Hosting.current().studies:
+    if name in GOOD_FOR and not studies.given_folders():
         title = titles(studies.catalogue())[name]
         label = f"See who catches what on a real network: {plain(title)}"
     with st.container(key="first-map"):
         navigation.link("feature_map", f"**{label}**", **view)
+    offer_sign_in()
 
 
 def shipped_studies() -> None:

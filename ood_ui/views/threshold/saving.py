@@ -16,6 +16,7 @@ from ood_ui.hosting import Hosting
 from ood_ui.study import studies
 from ood_ui.study.export_buttons import study_download
 from ood_ui.study.judged_sets import JudgedSets
+from ood_ui.study.sharing import may_write, offer_sign_in
 from ood_ui.text import command_line, plain
 from ood_ui.views.threshold.goal import SAVED, Choice
 
@@ -45,13 +46,17 @@ def save_controls(choice: Choice) -> None:
                 study_download(judged.name, study)
     else:
         on_map |= judged.parameters
-        if study.is_shipped or Hosting.current().read_only:
+        if not studies.may_change(study):
             why = (
                 "A shipped study cannot be changed"
                 if study.is_shipped
                 else "This server is read-only"
+                if Hosting.current().read_only
+                else "Only the host can change this study"
             )
             st.caption(f"{why}, so the link and the command carry your choice.")
+            if not (study.is_shipped or Hosting.current().read_only):
+                offer_sign_in()
         else:
             name = study.board.judge_name(recorded)
             st.caption(f"The study still records {plain(name)}, at {percent(recorded.alpha)}.")
@@ -100,7 +105,7 @@ def python_lines(study: Study, place: str, judge: Judge) -> str:
 
 def ship_it(judged: JudgedSets) -> None:
     study, is_upload = judged.study, judged.name in studies.uploads()
-    by_name = is_upload or study.is_shipped or Hosting.current().read_only
+    by_name = is_upload or study.is_shipped or not may_write()
     place = judged.name if by_name else str(study.folder)
     st.header("Judge new rows with it")
     if ships_without_weights(study):

@@ -12,7 +12,6 @@ from ood_core import ExplorerError
 from ood_core.files.tables import csv_bytes
 from ood_core.study import layouts
 from ood_core.study.study import Study
-from ood_ui.study.workspaces import is_direct
 from ood_ui.uploads import keeping, limits, work
 from ood_ui.uploads.example import example_tables, example_zip
 from ood_ui.uploads.held_files import Upload
@@ -129,21 +128,6 @@ def test_only_the_files_of_a_browser_that_stayed_away_expire(workspace):
     keeping.note_visit(folders[2])
     keeping.sweep()
     assert [folder.exists() for folder in folders] == [True, False, True, True]
-
-
-@pytest.mark.parametrize(
-    ("host", "origin", "more", "direct"),
-    [
-        ("localhost:8501", "http://localhost:8501", {}, True),
-        ("[::1]:8501", "http://[::1]:8501", {}, True),
-        ("school.example", "https://school.example", {}, False),
-        ("127.0.0.1:8501", "https://school.example", {}, False),  # nginx, left to its defaults
-        ("localhost", "http://localhost", {"X-Forwarded-For": "192.0.2.1"}, False),
-        ("", "", {}, False),
-    ],
-)
-def test_a_visitor_through_a_proxy_is_not_at_this_computer(host, origin, more, direct):
-    assert is_direct({"Host": host, "Origin": origin} | more) == direct
 
 
 def test_study_names_are_plain_and_new():

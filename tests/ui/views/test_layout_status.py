@@ -15,6 +15,7 @@ def page(study):
 
 def test_a_failed_fit_is_shown_and_can_be_run_again_unless_read_only(tmp_path, monkeypatch):
     monkeypatch.setattr(layouts.POOL, "free", Semaphore(0))  # the second fit never gets its turn
+    monkeypatch.setattr("ood_ui.study.sharing.is_host", lambda: True)
     study = made_study(tmp_path, {})
     app = AppTest.from_function(page, args=(study,), default_timeout=120)
     assert not app.run().warning
