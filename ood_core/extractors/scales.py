@@ -7,13 +7,13 @@ import pandas as pd
 
 from ood_core.arrays import Floats, Integers, blocks
 from ood_core.readers.columns import PREFIX
-from ood_core.readers.headers import series
+from ood_core.readers.headers import LAYER, series
 from ood_core.readers.limits import LARGEST_VALUE
 from ood_core.readers.shape import Scale
 
 UNLIKE = 10  # the ratio of spreads from which named columns cannot be in one unit
-LAYER = 16  # so many numbered columns are a network's layer, or a picture's pixels
 DROWNING = 100  # the ratio to the median spread that no network's feature has, among so few
+FEW = 3
 
 
 def _moments(features: Floats) -> tuple[Floats, Floats]:
@@ -27,19 +27,24 @@ def _drowns(spreads: Floats) -> bool:
     return bool(spreads.any() and spreads.max() > DROWNING * np.median(spreads[spreads > 0]))
 
 
-def drowning_feature(features: Floats) -> int | None:
-    """One that would decide every distance alone."""
-    variances = _moments(features[:: max(1, len(features) // 5000)])[1] ** 2
-    alone = _drowns(np.sqrt(variances)) and variances.max() > 0.5 * variances.sum()
-    return int(variances.argmax()) if alone else None
+def _is_drowned(spreads: Floats) -> bool:
+    """Whether a few features would decide every distance alone, whatever their names."""
+    if not _drowns(spreads):
+        return False
+    loud = np.sort(spreads[spreads > DROWNING * np.median(spreads[spreads > 0])])[-FEW:]
+    return bool(
+        (loud**2).sum() > 0.9 * (spreads**2).sum() or loud[-1] ** 2 > (spreads**2).sum() / 2
+    )
 
 
 def fit_scale(features: Floats, names: Sequence[str], wanted: bool | None) -> Scale | None:
     """Unless it is `wanted` or not, the names and the spreads decide."""
-    if wanted is False or not (wanted or names):
+    if wanted is False:
         return None
     centres, spreads = _moments(features)
-    if not wanted:
+    if not (wanted or _is_drowned(spreads)):
+        if not names:
+            return None
         families = pd.Series(spreads**2).groupby([series(name) for name in names])
         shared = np.sqrt(families.transform("mean").to_numpy())
         layer = families.transform("size").to_numpy() >= LAYER

@@ -1,23 +1,21 @@
 """Tables of features, with or without logits."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from ood_core.arrays import Floats
 from ood_core.errors import ExplorerError
 from ood_core.extractors import scales
 from ood_core.extractors.base import Extracted, Extractor, Setup
 from ood_core.extractors.options import BuildOptions
 from ood_core.names import listed
 from ood_core.progress import Progress, silent
-from ood_core.readers.columns import PREFIX, Choices, Columns, Use
+from ood_core.readers.columns import Choices, Columns, Use
+from ood_core.readers.headers import is_pattern, matching
 from ood_core.readers.in_memory import memory_table
 from ood_core.readers.limits import LIMITS, Limits
 from ood_core.readers.pieces import Piece, TableChunk, table_pieces
@@ -27,11 +25,6 @@ from ood_core.readers.sources import Source, Sources
 from ood_core.readers.tables import TableReader
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
 from ood_core.study.study import Study
-
-FEWEST_FOR_A_TREND = 40  # rows
-_OUTPUT_LIKE = re.compile(
-    r"(y_)?(logit|pred(icted|iction)?|confidence|prob(a|s|ability)?([_ ].+)?)"
-)
 
 
 @dataclass(frozen=True)
@@ -59,9 +52,7 @@ class TableExtractor(Extractor):
         sheet = _sheet(sources.train, info.source, reader, progress)
         train, shape = reader.training(sheet, info, options.classes), reader.shape
         assert shape is not None
-        doubts = (
-            [] if options.features else [*_doubts(sheet.columns, shape, train.outputs.features)]
-        )
+        doubts = _check_named(sheet.columns.absent, sources, options)
         extractor = cls(shape, options.uploaded, options.limits, options.group, building=True)
         read = Extracted(train, reader.warnings)
         return Setup(extractor, read, shape.classes, shape, _facts(sheet.columns, shape), doubts)
@@ -73,12 +64,6 @@ class TableExtractor(Extractor):
             why = "" if options.scale else ", since their units differ (--no-scale leaves them)"
             facts = {**setup.facts, "Scale": f"features are standardised to one scale{why}"}
             return replace(setup, extractor=replace(self, shape=shape), record=shape, facts=facts)
-        if options.scale is None and (at := scales.drowning_feature(features)) is not None:
-            warning = (
-                f"The feature {listed(names[at : at + 1]) or at} varies so much that it drowns the "
-                "others: if their units differ, give --scale."
-            )
-            return replace(setup, warnings=[*setup.warnings, warning])
         return setup
 
     def on_scale(self, rows: RowSet) -> RowSet:
@@ -142,9 +127,23 @@ def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
     facts = {"Features": f"{shape.width:,}: {listed(shape.features, 12) or in_list}"}
     if columns.id and columns.id.casefold() != "id":
         facts["Ids"] = listed([columns.id])
-    if probabilities := columns.used_as(Use.PROBABILITY):
+    kept_out = {
+        "serial numbers or times": columns.counters,
+        "a classifier's outputs": columns.outputs,
+    }
+    if reasons := [f"{listed(names)} ({why})" for why, names in kept_out.items() if names]:
+        facts["Not features"] = f"{'; '.join(reasons)}; --features overrules this"
+    if (told := shape.predictions) and len(told.columns) == 1:
+        whose = listed([told.predicted or shape.classes[told.of_class]])
+        what = "log-odds" if told.is_logit else "probability"
+        facts["Logits"] = f"from {listed(told.columns)}, as the {what} of " + (
+            f"the class in {whose}; the others share the rest"
+            if told.predicted
+            else f"class {whose}"
+        )
+    elif shape.least_probability:
         facts["Logits"] = (
-            f"centred logarithms of {listed(probabilities)}; "
+            f"centred logarithms of {listed(columns.used_as(Use.PROBABILITY, Use.LOGIT))}; "
             "energy and max_logit would differ with the real ones"
         )
     elif (columns.logit_list or "").casefold() == "logit":
@@ -155,24 +154,15 @@ def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
     return facts | {"ODIN": "temperature scaling alone, since there is no model to nudge"}
 
 
-def _doubts(columns: Columns, shape: TableShape, features: Floats) -> Iterator[str]:
-    """Signs that a table's features are not the columns that were meant."""
-    names: Sequence[str] = shape.features
-    if len(names) == 1 < len(columns.used_as(Use.METADATA)) and names[0].lower().startswith(PREFIX):
-        yield (
-            f"{listed(names)} is the only feature, because columns called feature_* displace all "
-            "others: if they are features too, name them with --features."
+def _check_named(absent: Sequence[str], sources: Sources, options: BuildOptions) -> list[str]:
+    """A misspelt --meta or --ignore would leave its column a feature, or in the study."""
+    for source, info in sources.scored():
+        if absent:
+            reader = TableReader(None, options.uploaded, options.limits)
+            names = _sheet(source, info.source, reader, silent).table.column_names
+            absent = [wanted for wanted in absent if not matching(wanted, names)]
+    if misspelt := [wanted for wanted in absent if not is_pattern(wanted)]:
+        raise ExplorerError(
+            f"No table has a column {listed(misspelt)}: correct that name, or leave it out."
         )
-    if outputs := [name for name in names if _OUTPUT_LIKE.fullmatch(name.casefold())]:
-        yield (
-            f"These features are named like a classifier's outputs: {listed(outputs)}. If they "
-            "are, name them with --meta, or give a prob_<class> column for every class."
-        )
-    if names and len(features) >= FEWEST_FOR_A_TREND:
-        steps = np.diff(features[:: max(1, len(features) // 1000)], axis=0)
-        rising = (steps >= 0).all(axis=0) & ((steps > 0).sum(axis=0) >= FEWEST_FOR_A_TREND / 2)
-        if suspects := [name for name, rises in zip(names, rising, strict=True) if rises]:
-            yield (
-                f"These features only rise from row to row: {listed(suspects)}. If one is a time "
-                "or a counter, name it with --meta, or every later row will be flagged."
-            )
+    return [f"No table has a column that fits {listed(absent)}."] if absent else []

@@ -59,7 +59,7 @@ def _names(columns: tuple[str, ...]) -> pd.Index:
 
 
 def _text_array(cells: list[str]) -> Any:
-    return _TEXT.construct_array_type()(pa.array(cells, pa.large_string()), dtype=_TEXT)
+    return _TEXT.__from_arrow__(pa.array(cells, pa.large_string()))
 
 
 def parquet_bytes(table: pd.DataFrame) -> bytes:

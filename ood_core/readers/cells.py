@@ -12,6 +12,7 @@ from ood_core.arrays import Array, Floats, blocks
 from ood_core.errors import ExplorerError
 from ood_core.names import listed
 from ood_core.readers.limits import LARGEST_VALUE, LONGEST_TEXT
+from ood_core.readers.spellings import PADDED
 
 NO_LABEL = ("NA", "NaN", "nan", "<NA>", "#N/A", "\\N")
 GAPS = ["", *NO_LABEL, "N/A", "n/a", "NULL", "null", "None"]  # where a number should be
@@ -43,6 +44,10 @@ def _value_type(column: pa.ChunkedArray) -> pa.DataType:
     return column.type.value_type if pa.types.is_dictionary(column.type) else column.type
 
 
+def is_text(column: pa.ChunkedArray) -> bool:
+    return _is_text(_value_type(column))
+
+
 def _share(text: pa.ChunkedArray, pattern: str) -> float:
     return pc.mean(pc.match_substring_regex(text, pattern)).as_py() or 0
 
@@ -62,7 +67,7 @@ def is_numeric(column: pa.ChunkedArray) -> bool:
         ],
         kind,
     )
-    codes = pa.types.is_dictionary(column.type) and _share(text, r"^0\d+$")  # such as 007
+    codes = _share(text, PADDED)  # such as 007
     if codes or _share(text, _DATE_LIKE) >= 0.5 or _share(text, r"^\s*[\[{].*[\s,;]") >= 0.5:
         return False
     return _share(text, _NUMBER_LIKE + r"|(?i)^\s*(true|false)\s*$") >= 0.5

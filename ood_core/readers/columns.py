@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from ood_core.errors import ExplorerError
-from ood_core.names import class_name, counterparts, listed
-from ood_core.readers import cells, headers
+from ood_core.names import class_name, class_order, counterparts, listed
+from ood_core.readers import cells, counters, headers
 from ood_core.readers.headers import LOGIT, is_pattern, matching
-from ood_core.readers.shape import TableShape
+from ood_core.readers.predictions import Suspects
+from ood_core.readers.shape import Predictions, TableShape
 
 PREFIX = "feature_"
 # What a table about pictures may call the column that names them, the most exact first.
@@ -65,6 +66,10 @@ class Columns:
     features: list[str] = field(default_factory=list)  # if there is no list of them
     logit_list: str | None = None  # or a two-class classifier's one logit
     logits: dict[str, str] = field(default_factory=dict)  # by what follows the prefix
+    predictions: Predictions | None = None
+    counters: list[str] = field(default_factory=list)  # these two are kept from the features
+    outputs: list[str] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)  # of --meta and --ignore
     strangers: list[str] = field(default_factory=list)  # like features, and new to the study
     doubts: list[str] = field(default_factory=list)
 
@@ -148,22 +153,36 @@ class Columns:
         self._take([list_name] if list_name else named.values(), Use.PROBABILITY)
 
     def _infer_classifier(self) -> None:
-        """Without logits by their own names: one `logit` for two classes, or probabilities."""
-        if self.logit_list or self.logits or not self.label:
+        """Whatever else a classifier gave is metadata, since it would leak the label."""
+        if not self.label:
             return
-        classes = set(map(class_name, cells.texts(self.table[self.label], self.shown, "label")[0]))
-        classes -= {"", *cells.NO_LABEL}
+        labels = set(map(class_name, cells.texts(self.table[self.label], self.shown, "label")[0]))
+        classes = class_order(labels - {"", *cells.NO_LABEL})
+        if not (self.logit_list or self.logits):
+            self._take_by_name(classes)
+        suspects = Suspects(self.table, self.shown, self._free, self.label, classes)
+        if len(classes) < 2 or not self._has_features_beside(outputs := suspects.outputs()):
+            return
+        if not (self.logit_list or self.logits) and (found := suspects.classifier()):
+            self.predictions = found
+            self._take(found.names, Use.PROBABILITY)
+        self.outputs = self._take(outputs, Use.METADATA)
+
+    def _has_features_beside(self, names: Iterable[str | None]) -> bool:
+        return Use.FEATURE in self.uses.values() or any(
+            cells.is_numeric(self.table[name]) or cells.list_width(self.table[name])
+            for name in set(self._free) - set(names)
+        )
+
+    def _take_by_name(self, classes: list[str]) -> None:
+        """Without logits by their own names: one `logit` for two classes, or probabilities."""
         if len(classes) == 2 and (single := self._take_first(["logit"], Use.LOGIT)):
             self.logit_list = single
             return
         list_name, named = self._probabilities()
         numbered = set(named) == {str(at) for at in range(len(classes))}
         by_class = len(named) > 1 and (numbered or None not in counterparts(classes, [*named]))
-        others = set(self._free) - {list_name, *named.values()}
-        has_features = Use.FEATURE in self.uses.values() or any(
-            cells.is_numeric(self.table[n]) or cells.list_width(self.table[n]) for n in others
-        )
-        if has_features and (list_name or by_class):
+        if (list_name or by_class) and self._has_features_beside([list_name, *named.values()]):
             self._take_probabilities(list_name, named)
 
     def _numeric(self) -> list[str]:
@@ -188,11 +207,14 @@ class Columns:
             )
         self.feature_list = self._take_first([own_name, "features", "embedding"], Use.FEATURE)
 
-    def _infer_features(self) -> None:
+    def _infer_features(self, training: bool) -> None:
         self._take_feature_list()
         if self.feature_list:
             return
-        if prefixed := [name for name in self._free if name.casefold().startswith(PREFIX)]:
+        prefixed = [name for name in self._free if name.casefold().startswith(PREFIX)]
+        # A lone `feature_count` is a column like any other.
+        lone = sum(cells.is_numeric(self.table[name]) for name in prefixed[:50]) < 2
+        if prefixed and not (training and lone and not any(n[-1].isdigit() for n in prefixed)):
             self.features = self._take(prefixed, Use.FEATURE)
             return
         numeric = self._numeric()
@@ -205,6 +227,9 @@ class Columns:
         if wide:
             self.feature_list = self._take_first(wide, Use.FEATURE)
             return
+        named = headers.outside_layers(numeric) if training else []
+        found = (name for name in named if counters.is_counter(name, self.table[name]))
+        self.counters = self._take(found, Use.METADATA)
         self.features = self._take(numeric, Use.FEATURE)
         if lists:
             self.doubts.append(
@@ -239,8 +264,7 @@ class Columns:
             self._named("features", wanted)
         # Training rows need no scores of the user's own.
         asked = *(each for each in choices.meta if not headers.is_score(each)), *choices.ignore
-        if absent := [each for each in asked if not matching(each, table.column_names)]:
-            self.doubts.append(f"{shown} has no column {listed(absent)}: check the spelling.")
+        self.absent = [each for each in asked if not matching(each, table.column_names)]
         self._take_standard(choices, ["id", "uuid", "guid"])
         self._take_indexes()
         self._take_logits()
@@ -250,7 +274,7 @@ class Columns:
         if choices.features:
             self._settle_chosen_features()
         else:
-            self._infer_features()
+            self._infer_features(training=True)
         self._finish(choices)
         return self
 
@@ -263,23 +287,29 @@ class Columns:
         self.label = self.take_one(Use.LABEL, shape.label, needed=False)
         self.id = self.take_one(Use.ID, shape.id, needed=False)
         self.group = self.take_one(Use.GROUP, shape.group, needed=False)
+        given = counterparts(shape.predictions.names if shape.predictions else [], self._free)
+        if shape.predictions and all(given):
+            self.predictions = shape.predictions.spelt(
+                self._take(filter(None, given), Use.PROBABILITY)
+            )
         self._take_standard(choices, ["id"])
         self._take_indexes()
-        if shape.least_probability and any(found := self._probabilities()):
+        if shape.least_probability and not self.predictions and any(found := self._probabilities()):
             self._take_probabilities(*found)
-        else:
+        elif not self.predictions:
             self._take_logits(shape.logit_list)
         if own_list:
             self.feature_list = own_list
         elif shape.features:
-            self._take_feature_list()
+            if shape.guesses_order or len(own) < len(shape.features):
+                self._take_feature_list()
             self.features = [] if self.feature_list else own
             prefixed = [name for name in self._free if name.casefold().startswith(PREFIX)]
             by_prefix = any(name.casefold().startswith(PREFIX) for name in own)
             if not self.feature_list:
                 self.strangers = prefixed if by_prefix or prefixed else self._numeric()
         else:
-            self._infer_features()
+            self._infer_features(training=False)
             self._fit_width(shape.width)
         self._finish(choices)
         return self

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ood_core.errors import ExplorerError
+from ood_core.readers import spellings
 from ood_core.readers.cells import GAPS, THOUSANDS_DOT
-from ood_core.readers.headers import DOUBTED, matching, may_be_a_row
+from ood_core.readers.headers import DOUBTED, TEXT_COLUMNS, matching, may_be_a_row, outside_layers
 from ood_core.readers.limits import Limits
 from ood_core.readers.text_files import BLOCK, Opener, measure, open_text
 
-TEXT_COLUMNS = ("label", "id", "image", "uuid", "guid")
 SEPARATORS = "\t;|,"  # the comma is last, since it also stands within numbers and lists
 SAMPLE_LINES = 60
 _DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+([eE][-+]?\d+)?")
@@ -91,10 +91,7 @@ def read_delimited(
 ) -> pa.Table:
     """A row of empty cells is kept, and a blank line is not. `as_text` names columns."""
     lines = measure(opener, shown, limits).lines
-    try:
-        dialect = dialect or find_dialect(opener, shown, as_text)
-    except UnicodeDecodeError as error:
-        raise ExplorerError(f"{shown} is not UTF-8 text: save it as CSV in UTF-8.") from error
+    dialect = dialect or find_dialect(opener, shown, as_text)
     header, separator = dialect.header, dialect.separator
     if len(header) > limits.features + limits.classes:
         limits.check(shown, features=len(header))
@@ -126,18 +123,24 @@ def read_delimited(
             _count_rows(opener, shown, limits, reading, parsing)
         with opener() as file:
             table = arrow_csv.read_csv(file, reading, parsing, converting)
-        if void := [each.name for each in table.schema if each.type == pa.null()]:
-            words = dict.fromkeys(void, pa.string())  # there are no numbers for them to be gaps in
+        if unsure := _unsure(table, header):
+            only = arrow_csv.ConvertOptions(
+                include_columns=unsure, column_types=dict.fromkeys(unsure, pa.string())
+            )
             with opener() as file:
-                only = arrow_csv.ConvertOptions(include_columns=void, column_types=words)
-                again = arrow_csv.read_csv(file, reading, parsing, only)
-            for place in void:
-                table = table.set_column(int(place), place, again[place])
+                written = arrow_csv.read_csv(file, reading, parsing, only)
     except pa.ArrowInvalid as error:
-        raise ExplorerError(_complaint(shown, dialect, str(error), ragged)) from error
+        raise ExplorerError(_complaint(shown, dialect, ragged)) from error
     fields, columns, doubted = [], [], may_be_a_row(header, table)
     for place, name, column in zip(places, header, table.columns, strict=True):
         marks = {DOUBTED: ""} if doubted else {}
+        if place in unsure and column.type == pa.null():  # there are no numbers to be gaps in
+            column = written[place]
+        elif place in unsure and pa.types.is_timestamp(column.type):
+            column = spellings.times_as_written(column, written[place])
+        elif place in unsure:
+            column, spelling = spellings.numbers_as_written(column, written[place])
+            marks |= spelling
         if pa.types.is_string(column.type):
             column = pc.if_else(pc.equal(column, ""), None, column)
             if dialect.decimal == "," and place not in text:
@@ -145,6 +148,18 @@ def read_delimited(
         fields.append(pa.field(name, column.type, metadata=marks or None))
         columns.append(column)
     return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+
+def _unsure(table: pa.Table, header: list[str]) -> list[str]:
+    """The places of the columns whose type may have lost something of their text."""
+    named = set(outside_layers(header))
+    return [
+        place
+        for place, name, column in zip(table.column_names, header, table.columns, strict=True)
+        if column.type == pa.null()
+        or (pa.types.is_timestamp(column.type) and column.type.tz)
+        or (name in named and spellings.may_be_codes(column))
+    ]
 
 
 def _count_rows(
@@ -175,13 +190,11 @@ def _with_points(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, dict[bytes, 
     return pc.replace_substring_regex(column, r"^\s*([-+]?\d+),(\d\S*)$", r"\1.\2"), {}
 
 
-def _complaint(shown: str, dialect: Dialect, error: str, ragged: list[arrow_csv.InvalidRow]) -> str:
+def _complaint(shown: str, dialect: Dialect, ragged: list[arrow_csv.InvalidRow]) -> str:
     if ragged:
         row = ragged[0]
         return (
             f"{shown}, row {row.number - dialect.last_line:,} has {row.actual_columns:,} cells and "
             f"the header has {row.expected_columns:,}: complete or remove that row."
         )
-    if "UTF8" in error:
-        return f"{shown} is not UTF-8 text: save it as CSV in UTF-8."
     return f"{shown} has no rows that can be read: give a table with a header and some rows."

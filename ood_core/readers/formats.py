@@ -114,5 +114,5 @@ def _read(
         return projector.read_projector(path, shown, limits, as_text)
     opener = text_opener(path)
     if is_json_lines(path):
-        return read_json_lines(opener, shown, limits)
+        return read_json_lines(opener, shown, limits, as_text)
     return read_delimited(opener, shown, limits, as_text)

@@ -7,6 +7,7 @@ import numpy as np
 from ood_core.arrays import Array, Floats, Mask, blocks
 from ood_core.errors import ExplorerError
 from ood_core.names import listed
+from ood_core.readers.columns import Use
 from ood_core.readers.sheet import Sheet
 
 MOST_SET_ASIDE = 0.25  # of a table's rows; beyond that, the rest would not stand for it
@@ -24,7 +25,7 @@ def _gappy_columns(sheet: Sheet, features: Floats, names: Sequence[str], rows: M
     """Those with the most gaps in `rows` come first."""
     columns, counts = sheet.columns, np.isnan(features[rows]).sum(axis=0)
     if not counts.any():
-        return [columns.logit_list or " or ".join([*columns.logits.values()][:3])]
+        return [" or ".join(columns.used_as(Use.LOGIT, Use.PROBABILITY)[:3])]
     if columns.feature_list:
         return [columns.feature_list]
     return [names[at] for at in np.argsort(-counts, kind="stable") if counts[at]]

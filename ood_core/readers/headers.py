@@ -1,6 +1,7 @@
 """What a table's header says: its names, those that a user asks for, and its saved indexes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -11,10 +12,12 @@ from ood_core.errors import ExplorerError
 from ood_core.rows.digests import numbered
 
 STANDARD = ("label", "id", "image", "features", "embedding", "logits")
+TEXT_COLUMNS = ("label", "id", "image", "uuid", "guid")
 LOGIT = "logit_"
 CATEGORY = b"category"  # marks the field of a column whose numbers are only names
 DOUBTED = b"doubted"  # and those of a text file whose header may be its first row
 LONG_COUNT = 16  # no row counts so far by chance
+LAYER = 16  # so many numbered columns are a network's layer, or a picture's pixels
 _UNNAMED = re.compile(r"unnamed: ?\d+(\.\d+|-\d+)?|__index_level_\d+__|__null_dask_index__")
 _RESET_INDEX = re.compile(r"index|level_\d+")
 _SPACED = re.compile(r"^(logit|feature(?= \d+$)) ", re.IGNORECASE)  # as in `Logit Cat`
@@ -56,6 +59,17 @@ def matching(wanted: str, names: Sequence[str]) -> list[str]:
 def series(name: str) -> str:
     """What `pixel_0_1` and `Pixel_7_7` have in common."""
     return re.sub(r"\d+", "#", name.casefold())
+
+
+def words(name: str) -> list[str]:
+    """Those of `y_pred`, `orderID` or `p1`, in lower case."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def outside_layers(names: Sequence[str]) -> list[str]:
+    """Those that are not among many numbered alike, as a network's features and pixels are."""
+    sizes = Counter(map(series, names))
+    return [name for name in names if sizes[series(name)] < LAYER]
 
 
 def may_be_a_row(names: Sequence[str], table: pa.Table) -> bool:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -42,6 +43,7 @@ class MetadataFile:
     keys: Sequence[str]  # one a line; "" where it names nothing
     folder: Path
     table: pd.DataFrame
+    written: pd.DataFrame  # the same, with codes such as `1.10` as the file spells them
     groups: Array | None
 
     @classmethod
@@ -56,7 +58,9 @@ class MetadataFile:
                 "path with its folders."
             )
         groups, folder = sheet.text(sheet.columns.group, class_name), path.absolute().parent
-        return cls(shown, str(sheet.columns.id), keys, folder, sheet.metadata(LIMITS), groups)
+        about = sheet.metadata(LIMITS)
+        written = sheet.metadata(LIMITS, codes=[*about.columns])
+        return cls(shown, str(sheet.columns.id), keys, folder, about, written, groups)
 
     def _lines(self, sets: Sequence[RowSet]) -> list[Integers]:
         """Each row's line, or -1."""
@@ -106,10 +110,11 @@ class MetadataFile:
             warnings.append(
                 f"{len(spare):,} lines of {self.shown} name no picture: {listed(spare, 3)}."
             )
-        return [*map(self._joined, sets, lines)], warnings
+        return [
+            *map(partial(self._joined, self.table if whole else self.written), sets, lines)
+        ], warnings
 
-    def _joined(self, rows: RowSet, lines: Integers) -> RowSet:
-        table = self.table
+    def _joined(self, table: pd.DataFrame, rows: RowSet, lines: Integers) -> RowSet:
         if (lines < 0).any():  # or gaps would turn whole numbers into floats
             whole = table.select_dtypes(["integer", "bool"])
             table = table.astype(whole.convert_dtypes().dtypes.to_dict())

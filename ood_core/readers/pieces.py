@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -18,7 +17,7 @@ from ood_core.readers.delimited import find_dialect, read_delimited
 from ood_core.readers.json_lines import read_json_lines
 from ood_core.readers.limits import LIMITS
 from ood_core.readers.picture_files import SomeFiles, picture_files
-from ood_core.readers.text_files import Opener, open_text
+from ood_core.readers.text_files import Opener, as_utf8, open_text
 
 CHUNK_ROWS = 16_384
 CHUNK_VALUES = 2**21
@@ -65,7 +64,8 @@ def table_pieces(path: Path, as_text: Sequence[str]) -> list[Piece]:
             return _parquet_pieces(path) or whole(path)
     if suffix not in (*formats.DELIMITED, *formats.JSON_LINES, ".gz") or not is_long(path):
         return whole(path)
-    return whole(path) if projector.is_projector(path) else [partial(_text_chunks, path, as_text)]
+    chunks = _json_chunks if formats.is_json_lines(path) else _text_chunks
+    return whole(path) if projector.is_projector(path) else [partial(chunks, path, as_text)]
 
 
 def is_long(path: Path) -> bool:
@@ -113,24 +113,26 @@ def _blocks(lines: Iterable[str], separator: str = "") -> Iterator[list[str]]:
 
 def line_chunks(path: Path, column: str, headed: bool) -> Iterator[TableChunk]:
     """A file whose lines, but for the blank ones, are the cells of one column."""
-    with _as_utf8(path), path.open(encoding="utf-8-sig") as file:
+    with as_utf8(str(path)), path.open(encoding="utf-8-sig") as file:
         lines, before = islice(filter(str.strip, file), headed, None), 0
         for block in _blocks(lines):
             yield TableChunk(pa.table({column: block}), path, before)
             before += len(block)
 
 
-@contextmanager
-def _as_utf8(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError as error:
-        raise ExplorerError(f"{path} is not UTF-8 text: save it as UTF-8.") from error
+def _json_chunks(path: Path, as_text: Sequence[str]) -> Iterator[TableChunk]:
+    """Each has a column for every key in the file, as if it had been read whole."""
+    keys = {each.name: each for chunk in _text_chunks(path, as_text) for each in chunk.table.schema}
+    for chunk in _text_chunks(path, as_text):
+        table = chunk.table
+        for name in (name for name in keys if name not in chunk.table.column_names):
+            table = table.append_column(name, pa.nulls(len(table), keys[name].type))
+        yield replace(chunk, table=table)
 
 
 def _text_chunks(path: Path, as_text: Sequence[str]) -> Iterator[TableChunk]:
     shown, opener, before = str(path), formats.text_opener(path), 0
-    with formats.reading(path, shown), _as_utf8(path), open_text(opener) as file:
+    with formats.reading(path, shown), as_utf8(shown), open_text(opener) as file:
         dialect = None if formats.is_json_lines(path) else find_dialect(opener, shown, as_text)
         header = "".join(islice(file, dialect.last_line if dialect else 0))
         for block in _blocks(file, dialect.separator if dialect else ""):
@@ -141,7 +143,7 @@ def _text_chunks(path: Path, as_text: Sequence[str]) -> Iterator[TableChunk]:
                 table = (
                     read_delimited(chunk, shown, LIMITS, as_text, dialect)
                     if dialect
-                    else read_json_lines(chunk, shown, LIMITS)
+                    else read_json_lines(chunk, shown, LIMITS, as_text)
                 )
             except ExplorerError as error:
                 raise ExplorerError(renumbered(str(error), before)) from error

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from ood_core.records import Record
 
@@ -12,6 +12,27 @@ class Scale(Record):
 
     centres: tuple[float, ...]
     spreads: tuple[PositiveFloat, ...]
+
+
+class Predictions(Record):
+    """The columns that give the classifier's probabilities: one for each class, or one in all."""
+
+    columns: tuple[str, ...]
+    of_class: int = 1  # whose a lone one is
+    predicted: str | None = None  # or the column that says so for each row
+    is_logit: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.columns, *filter(None, [self.predicted])]
+
+    def spelt(self, names: list[str]) -> Self:
+        """With its `names` as a later table has them."""
+        own = {
+            "columns": tuple(names[: len(self.columns)]),
+            "predicted": self.predicted and names[-1],
+        }
+        return self.model_copy(update=own)
 
 
 class TableShape(Record):
@@ -33,11 +54,21 @@ class TableShape(Record):
     array_logits: tuple[str, ...] | None = None  # and `logits` likewise
     least_probability: float | None = None  # if probabilities stood in for logits
     scale: Scale | None = None
+    guesses_order: bool = True  # or else a list is refused where its `array_` order is None
+    predictions: Predictions | None = None
+    logits_are_probabilities: bool = False
+    codes: tuple[str, ...] = ()  # metadata such as `01`, which must not be read as numbers
+    rising: dict[str, float] = Field(default_factory=dict)  # the last values of likely counters
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
         orders = (self.array_features, self.features), (self.array_logits, self.logits)
         lengths = {len(self.scale.centres), len(self.scale.spreads)} if self.scale else set()
-        if lengths - {self.width} or any(a and sorted(a) != sorted(b) for a, b in orders):
+        strange = self.rising.keys() - set(self.features)
+        if (
+            strange
+            or lengths - {self.width}
+            or any(a and sorted(a) != sorted(b) for a, b in orders)
+        ):
             raise ValueError("The record of the table's columns contradicts itself.")
         return self

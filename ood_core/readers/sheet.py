@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from ood_core.arrays import Array, Floats, Mask
 from ood_core.errors import ExplorerError
-from ood_core.names import counterparts
-from ood_core.readers import cells, headers
+from ood_core.names import counterparts, listed
+from ood_core.readers import cells, headers, spellings
 from ood_core.readers.columns import Columns, Use
 from ood_core.readers.limits import Limits
 
@@ -48,10 +48,36 @@ class Sheet:
         blank: Mask = np.asarray(reduce(pc.and_, map(pc.is_null, self.table.columns)))
         return blank
 
+    def codes(self) -> list[str]:
+        """The metadata whose text, such as `01`, would not survive being read as numbers."""
+        found = []
+        for name in self.columns.used_as(Use.METADATA, Use.GROUP):
+            if cells.is_text(column := self.table[name]):
+                distinct = column.unique()[: spellings.MOST_CODES].drop_null().to_pylist()
+                found += [name] * any(map(spellings.is_code, distinct))
+        return found
+
+    def check_spelt(self, codes: Sequence[str]) -> None:
+        for name in filter(None, counterparts(codes, self.table.column_names)):
+            own = self.table.field(name)
+            if cells.is_number(own.type) and spellings.WRITTEN not in (own.metadata or {}):
+                raise ExplorerError(
+                    f"The column {listed([name])} of {self.shown} holds numbers, and the study has "
+                    "codes there, in which a zero counts: give it as text, as read_csv does with "
+                    "dtype=str."
+                )
+
     def metadata(
-        self, limits: Limits, whole: bool = True, asked: Sequence[str] = ()
+        self,
+        limits: Limits,
+        whole: bool = True,
+        asked: Sequence[str] = (),
+        codes: Sequence[str] = (),
     ) -> pd.DataFrame:
-        """Unless it is `whole`, only those `asked` for, and any that may hold a user's scores."""
+        """Unless it is `whole`, only those `asked` for, and any that may hold a user's scores.
+
+        Those, and the `codes`, keep the spelling of their file.
+        """
         names = self.columns.used_as(Use.METADATA, Use.GROUP)
         names = [name for name in names if whole or headers.is_score(name)]
         if (group := self.columns.group) and group not in names:  # it is the id too
@@ -60,8 +86,12 @@ class Sheet:
         names += [name for name in found if name not in names and cells.is_plain(self.table[name])]
         limits.check(self.shown, bytes=sum(cells.decoded_bytes(self.table[n]) for n in names))
         categories = headers.categoricals(self.table)
+        spelt = counterparts(dict.fromkeys([*asked, *codes]), names)
+        columns = {
+            n: spellings.as_written(self.table, n) if n in spelt else self.table[n] for n in names
+        }
         try:
-            kept = {name: cells.typed(self.table[name], name in categories) for name in names}
+            kept = {name: cells.typed(columns[name], name in categories) for name in names}
         except (pa.ArrowException, ValueError, OverflowError) as error:
             raise ExplorerError(
                 f"The metadata of {self.shown} cannot be read: leave it out with --ignore."

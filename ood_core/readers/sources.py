@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from ood_core.errors import ExplorerError
 from ood_core.names import class_name, listed
 from ood_core.readers.formats import source_stem
+from ood_core.readers.text_files import as_utf8
 from ood_core.rows.sets import IN_SET, SetInfo, SetKind
 
 UNLABELLED_SET = "unlabelled"
@@ -35,7 +36,8 @@ def named_columns(given: Sequence[str]) -> list[str]:
 def named_classes(given: Sequence[str]) -> list[str]:
     """Read `--classes`: the names, with commas between them, or a `.txt` file of one a line."""
     if len(given) == 1 and given[0].endswith(".txt"):
-        given = Path(given[0]).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        with as_utf8(given[0]):
+            given = Path(given[0]).read_text(encoding="utf-8-sig").splitlines()
     elif len(given) == 1:
         given = next(csv.reader(given, skipinitialspace=True))
     names = [class_name(name) for name in given if name.strip()]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,8 +11,8 @@ import pyarrow as pa
 from ood_core.arrays import Array, Floats
 from ood_core.errors import ExplorerError
 from ood_core.names import class_name, class_order, counterparts, listed, natural
-from ood_core.readers import cells, gaps, headers, logits
-from ood_core.readers.columns import PREFIX, Choices, Columns, Use
+from ood_core.readers import cells, counters, gaps, headers, logits, positions
+from ood_core.readers.columns import Choices, Columns, Use
 from ood_core.readers.formats import read_source, remark_on
 from ood_core.readers.limits import LARGEST_VALUE, LIMITS, Limits
 from ood_core.readers.shape import TableShape
@@ -33,24 +32,6 @@ def _precision(features: Floats) -> Literal["float32", "float64"]:
     error = np.abs(sample - sample.astype(np.float32)).max(axis=0)
     blurred = (error > 1e-4 * sample.std(axis=0)) & (np.ptp(sample, axis=0) > 0)
     return "float64" if blurred.any() else "float32"
-
-
-def _prefixed(names: Sequence[str]) -> bool:
-    return all(name.casefold().startswith(PREFIX) for name in names)
-
-
-@lru_cache(16)
-def _numbered_alike(names: tuple[str, ...]) -> bool:
-    return _prefixed(names) and len(set(map(headers.series, names))) <= 1
-
-
-def _numbered(names: Sequence[str]) -> bool:
-    """As `feature_0` and `feature_1` are, whose numbers are their places in an array."""
-    return _numbered_alike(tuple(names))
-
-
-def _array_order(names: Sequence[str]) -> list[str]:
-    return sorted(names, key=natural) if _numbered(names) else list(names)
 
 
 def _absent_labels(sheet: Sheet, labels: set[str], classes: Sequence[str]) -> set[str]:
@@ -108,10 +89,11 @@ class TableReader:
             )
         self.limits.check(shown, features=len(columns.features))
         names = columns.features
-        names = sorted(names, key=natural) if _prefixed(names) else names
+        names = sorted(names, key=natural) if positions.are_prefixed(names) else names
         features = sheet.numbers(names, columns.feature_list)
         self.limits.check(shown, features=features.shape[1])
         keys, class_names = logits.logit_classes(sheet, present, classes, self.limits)
+        softened = logits.are_probabilities(sheet)
         self.shape = TableShape(
             features=tuple(names),
             width=features.shape[1],
@@ -125,9 +107,16 @@ class TableReader:
             logit_list=columns.logit_list,
             meta=tuple(dict.fromkeys([*self.choices.meta, *columns.used_as(Use.METADATA)])),
             ignore=tuple(dict.fromkeys([*self.choices.ignore, *columns.used_as(Use.LEFT_OUT)])),
-            array_features=tuple(_array_order(columns.features)),
-            array_logits=tuple(logits.array_order(sheet, keys, classes)),
-            least_probability=logits.least_probability(sheet),
+            array_features=positions.certain_order(columns.features),
+            array_logits=logits.array_order(sheet, keys, classes),
+            least_probability=logits.least_probability(sheet, class_names)
+            if softened or columns.has_probabilities
+            else None,
+            guesses_order=False,
+            predictions=columns.predictions,
+            logits_are_probabilities=softened,
+            codes=tuple(sheet.codes()),
+            rising={} if self.choices.features else counters.rising(names, features),
         )
         rows = self._row_set(sheet, info, features, names, self.shape)
         if lost := sorted(set(present) - set(np.asarray(rows.labels))):
@@ -140,7 +129,16 @@ class TableReader:
         assert self.shape is not None
         if info.kind is SetKind.IN:
             sheet.columns.take_one(Use.GROUP, self.choices.group)
-        return self._row_set(sheet, info, *self._features(sheet, self.shape), self.shape)
+        sheet.check_spelt([*filter(None, counterparts(self.asked, self.shape.codes))])
+        features, names = self._features(sheet, self.shape)
+        for name, last in self.shape.rising.items() if info.kind is not SetKind.OOD else ():
+            if counters.counts_on(features[:, self.shape.features.index(name)], last):
+                raise ExplorerError(
+                    f"The feature {listed([name])} rises through the training rows and on through "
+                    f"{sheet.shown}, as a counter does, so every row would be flagged: build with "
+                    "it under --meta, or under --features if it is a measurement."
+                )
+        return self._row_set(sheet, info, features, names, self.shape)
 
     def lone_row(self, source: Any, info: SetInfo) -> RowSet | None:
         """One row as arrays, read without a table if there is nothing to say of it."""
@@ -160,7 +158,7 @@ class TableReader:
             given[key].shape[:-1] if given[key].shape[-1:] == (width,) else None
             for key, width in widths.items()
         }
-        if not (in_order and _numbered(shape.features) and fitting in ({()}, {(1,)})):
+        if not (in_order and positions.are_numbered(shape.features) and fitting in ({()}, {(1,)})):
             return None
         if shape.least_probability or not all(
             float(abs(it).max()) < LARGEST_VALUE for it in arrays
@@ -208,8 +206,8 @@ class TableReader:
             headers.check_is_header(sheet.table, shown, columns.features)
         names = columns.features
         if shape.array_features is not None:
-            names = _array_order(names)
-        elif _prefixed(names):
+            names = positions.array_order(names)
+        elif positions.are_prefixed(names):
             names = sorted(names, key=natural)
         features: Floats = np.empty((0, 0))
         if columns.feature_list or names:
@@ -220,7 +218,9 @@ class TableReader:
                 f"{shape.width:,}: give both the same features."
             )
         order = shape.array_features or shape.features
-        if not _numbered(order or names):
+        if not shape.guesses_order:
+            positions.check_order(shown, shape, names)
+        elif not positions.are_numbered(order or names):
             self.warnings.append(
                 f"The features of {shown} are matched by position, not by name, "
                 f"in the order {listed(order or names, 12)}."
@@ -242,7 +242,7 @@ class TableReader:
         extra, series = columns.strangers, set(map(headers.series, shape.features))
         for name in extra:
             alike = headers.series(name) in series and cells.is_number(sheet.table[name].type)
-            if alike or _prefixed([name]):
+            if alike or positions.are_prefixed([name]):
                 raise ExplorerError(
                     f"{shown} has a column {listed([name])} that the training table lacks: "
                     "give both the same features."
@@ -269,7 +269,7 @@ class TableReader:
         if (ids := sheet.text(sheet.columns.id)) is None:
             return None
         if cells.is_rounded(sheet.table[sheet.columns.id]):
-            self.warnings.append(
+            raise ExplorerError(
                 f"The ids in {sheet.shown} are floats too large to be exact: give them as text."
             )
         given = ids[ids != ""]
@@ -301,7 +301,7 @@ class TableReader:
             ids=ids,
             pictures=self._pictures(sheet),
             groups=sheet.text(sheet.columns.group, class_name),
-            metadata=sheet.metadata(self.limits, self.for_study, self.asked),
+            metadata=sheet.metadata(self.limits, self.for_study, self.asked, shape.codes),
         )
         lacking = gaps.rows_with_gaps(features, outputs.logits)
         if lacking.any():

@@ -87,7 +87,7 @@ def test_probabilities_and_a_single_logit_are_the_classifier():
     outputs = scored(shape, two).rows.outputs
     assert shape.width == 6 and shape.classes == ("no", "yes")
     assert (outputs.logits.argmax(axis=1) == (two["logit"] > 0)).all()
-    assert "prob_rain" in set_up(TABLE.assign(prob_rain=chances[:, 0])).warnings[0]
+    assert "prob_rain" in set_up(TABLE.assign(prob_rain=chances[:, 0])).record.features
 
 
 def test_a_released_study_reads_its_columns_as_it_did():
@@ -100,11 +100,39 @@ def test_a_released_study_reads_its_columns_as_it_did():
     assert rows.ids is None
 
 
-def test_arrays_follow_the_training_tables_order():
+def test_an_array_is_matched_by_position_only_where_that_is_certain():
+    numbered = TABLE.rename(columns=lambda name: name.replace("f", "feature_")).iloc[:, ::-1]
+    for train in (TABLE, numbered):
+        read = scored(set_up(train).record, FEATURES)
+        np.testing.assert_allclose(read.rows.outputs.features, FEATURES, rtol=1e-6)
+        assert not read.warnings
+    named = pd.DataFrame(FEATURES, columns=WORDS).assign(label=TABLE["label"])
+    for train in (named, TABLE.iloc[:, ::-1]):
+        for array in (FEATURES, FEATURES[0]):
+            with pytest.raises(ExplorerError, match=r"have no names.*pandas\.DataFrame"):
+                scored(set_up(train).record, array)
+    nameless = set_up({"features": FEATURES, "labels": TABLE["label"]}).record
+    assert len(scored(nameless, TABLE).rows) == 60
+    with pytest.raises(ExplorerError, match="call them feature_0"):
+        scored(nameless, named)
+
+
+def test_a_list_of_logits_needs_a_certain_order():
+    logits = FEATURES[:, [2, 0, 1]]
+    table, arrays = TABLE.copy(), {"features": FEATURES, "logits": logits}
+    table[["logit_cat", "logit_ant", "logit_bee"]] = logits
+    with pytest.raises(ExplorerError, match="build with --classes"):
+        scored(set_up(table).record, arrays)
+    told = scored(set_up(table, classes=["cat", "ant", "bee"]).record, arrays)
+    np.testing.assert_allclose(told.rows.outputs.logits, FEATURES[:, :3], rtol=1e-6)
+
+
+def test_a_stored_study_takes_arrays_in_its_training_tables_order():
     table = pd.DataFrame(FEATURES, columns=[f"feature_{word}" for word in WORDS])
     logits = FEATURES[:, [2, 0, 1]]
     table[["logit_cat", "logit_ant", "logit_bee"]] = logits
-    shape = set_up(table.assign(label=TABLE["label"])).record
+    orders = {"array_features": tuple(table)[:6], "array_logits": ("cat", "ant", "bee")}
+    shape = released(set_up(table.assign(label=TABLE["label"])).record).model_copy(update=orders)
     by_name = scored(shape, table).rows.outputs
     arrays = scored(shape, {"features": FEATURES, "logits": logits})
     np.testing.assert_array_equal(arrays.rows.outputs.features, by_name.features)
@@ -134,7 +162,7 @@ def test_score_gives_a_line_a_row_or_refuses(saved, text, complaint, named):
     arrays = {"features": FEATURES[:, :2], "labels": TABLE["label"]}
     table = TABLE[["f0", "f1", "label"]].set_axis(["a", "b", "label"], axis=1)
     with pytest.raises(ExplorerError, match=complaint):
-        scored(set_up(table if named else arrays).record, saved(text))
+        scored(set_up(table).record if named else released(set_up(arrays).record), saved(text))
 
 
 def test_build_sets_rows_with_gaps_aside_and_names_them(saved):
@@ -165,6 +193,8 @@ def test_ids_come_from_an_index_and_are_never_rounded(tmp_path):
     assert scored(shape, TABLE.assign(id=large).iloc[0]).rows.ids[0] == str(large)
     with pytest.raises(ExplorerError, match="rounded its id"):
         scored(shape, TABLE[NAMES].assign(id=large).iloc[0])
+    with pytest.raises(ExplorerError, match="give them as text"):
+        scored(shape, TABLE.assign(id=float(large)))
 
 
 def test_unlike_units_are_put_on_the_scale_of_the_rows_that_train():
@@ -196,3 +226,34 @@ def test_a_networks_features_and_like_units_are_left_alone(train, scale):
     np.testing.assert_allclose(
         plan.train.outputs.features, np.column_stack([*train.values()]), 1e-6
     )
+
+
+@pytest.mark.parametrize("loud", [[2], [0, 4]])
+def test_features_that_would_drown_an_arrays_others_are_put_on_one_scale(loud):
+    features = np.tile(FEATURES, 3)
+    features[:, loud] *= 1e4
+    rows = {"features": features, "label": TABLE["label"]}
+    plan = draft(Sources(rows, rows), BuildOptions(name="t")).plan
+    expected = StandardScaler().fit_transform(features)
+    np.testing.assert_allclose(plan.train.outputs.features, expected, atol=1e-4)
+
+
+def test_a_lone_column_called_feature_something_displaces_none():
+    table = TABLE.assign(feature_count=np.arange(60) % 4, feature_kind="leaf")
+    shape = set_up(table).record
+    assert shape.features == (*NAMES, "feature_count") and len(scored(shape, table).rows) == 60
+
+
+def test_logits_that_are_probabilities_are_read_as_such():
+    chances = softmax(FEATURES[:, :3], axis=1)
+    table = TABLE.assign(**{f"logit_{name}": chances[:, at] for at, name in enumerate(CLASSES)})
+    logits = scored(set_up(table).record, table).rows.outputs.logits
+    np.testing.assert_allclose(softmax(logits, axis=1), chances, atol=1e-6)
+
+
+def test_a_misspelt_column_to_ignore_is_refused_unless_another_table_has_it():
+    options = BuildOptions(name="t", ignore=["e_mail"])
+    with pytest.raises(ExplorerError, match="No table has a column e_mail"):
+        draft(Sources(TABLE.assign(email="a"), TABLE), options)
+    inside = draft(Sources(TABLE, TABLE.assign(e_mail="a")), options).plan.sets[0]
+    assert "e_mail" not in inside.metadata
