@@ -1,6 +1,5 @@
 """Writes tables for other programs to read."""
 
-import tempfile
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
@@ -15,7 +14,7 @@ from pandas.api.internals import create_dataframe_from_blocks
 
 from ood_core.arrays import Array
 from ood_core.errors import ExplorerError
-from ood_core.files.atomic import replacing
+from ood_core.files.atomic import replacing, scratch_folder
 
 EXCEL_MARK = b"\xef\xbb\xbf"  # without this byte-order mark, Excel garbles the accents in a name
 # What a spreadsheet would run as a formula. A plain signed number is not one.
@@ -100,8 +99,8 @@ def save_chunks(tables: Iterator[pd.DataFrame], path: Path, for_excel: bool = Fa
 
 
 def _save_parts(tables: Iterator[pd.DataFrame], folder: Path) -> None:
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as beside:
-        (parts := Path(beside, "parts")).mkdir()
+    with scratch_folder(folder) as beside:
+        (parts := beside / "parts").mkdir()
         for number, table in enumerate(tables):
             table.to_parquet(parts / f"part-{number:06}.parquet", index=False)
         if folder.exists():

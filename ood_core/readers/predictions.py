@@ -11,7 +11,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy.special import expit
 
 from ood_core.arrays import Floats, Integers
 from ood_core.errors import ExplorerError
@@ -47,7 +46,7 @@ def probabilities(table: pa.Table, shown: str, told: Predictions, classes: Seque
     given = cells.column_matrix(table, told.columns, shown).astype(np.float64)
     if len(told.columns) > 1:
         return given
-    given = expit(given) if told.is_logit else given
+    given = np.exp(-np.logaddexp(0, -given)) if told.is_logit else given
     own = np.full(len(table), told.of_class)
     if told.predicted:
         own = _class_places(table, told.predicted, shown, classes)

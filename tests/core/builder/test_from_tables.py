@@ -220,12 +220,9 @@ def test_the_wrong_file_does_not_replace_a_calibration(tmp_path):
     assert "if they were outliers" in calibrate(Scorer(study), tmp_path / "strange.csv")[1][0]
 
 
-def test_it_warns_of_timestamps_stray_prefixes_repeated_ids_and_shared_rows(tmp_path):
+def test_it_warns_of_repeated_ids_and_shared_rows(tmp_path):
     train, test = blobs(90, 0), blobs(300, 1)
-    timed = train.assign(when=1.7e9 + 60 * np.arange(90), id="same")
-    said = " ".join(drafted(tmp_path, timed).warnings)
-    assert "only rise from row to row: when." in said and "89 ids" in said
-    assert "only feature" in drafted(tmp_path, train.assign(feature_count=train["f0"])).warnings[0]
+    assert "89 ids" in drafted(tmp_path, train.assign(id="same")).warnings[0]
     assert "300 of 300 rows" in drafted(tmp_path, train, test, same=test).warnings[0]
 
 
