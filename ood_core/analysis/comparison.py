@@ -264,9 +264,7 @@ def compare(
 
     Each is judged by `judge`, or else by its own, and both at `alpha` or else at the first's rate.
     """
-    before, after = (
-        each if isinstance(each, Study) else open_study(each) for each in (first, second)
-    )
+    before, after = open_study(first), open_study(second)
     own, other = before.judge_or_own(judge), after.judge_or_own(judge)
     rate = own.alpha if alpha is None else alpha
     return Comparison(before, after, (replace(own, alpha=rate), replace(other, alpha=rate)))

@@ -23,6 +23,7 @@ from ood_core.scoring.scored_set import ScoredSet
 from ood_core.study import storage, writing
 from ood_core.study.layouts import principal_plane, unrated, write_layout
 from ood_core.study.manifest import Manifest
+from ood_core.study.marks import following_rows
 from ood_core.study.metadata import write_metadata
 from ood_core.study.scoring_part import write_scoring
 from ood_core.study.study import Study
@@ -159,7 +160,7 @@ def write_study(
     )
     near = neighbourhoods(bank.train, [rows.outputs for rows in sets])
     with writing.locked(folder):
-        with writing.committing(folder, manifest, amended):
+        with following_rows(folder, bool(amended)), writing.committing(folder, manifest, amended):
             write_view(view, _rows(scored, np.concatenate(roles)), train, near, fits)
             write_metadata(view, sets)
             pictured = [thumbnails or {}, *(rows.thumbnails for rows in sets)]

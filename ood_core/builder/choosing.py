@@ -15,7 +15,7 @@ def choose(
 
     With `save`, it becomes the study's judge for all who open the study from then on.
     """
-    study = study if isinstance(study, Study) else open_study(study)
+    study = open_study(study)
     advice = recommend(study, alpha)
     if save:
         save_judge(study, Judge("best", advice.judge.alpha, per=advice.judge.per), advice.judge)

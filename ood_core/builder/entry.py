@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from ood_core.builder import arguments, drafting
 from ood_core.builder.arguments import Names, Numbers
 from ood_core.builder.choosing import choose
+from ood_core.builder.succeeding import succeeding
 from ood_core.errors import naming_what_is_missing
 from ood_core.extractors.options import BuildOptions
 from ood_core.jobs.cluster import connected
@@ -16,6 +18,7 @@ from ood_core.jobs.progress_bar import ProgressBar
 from ood_core.progress import Progress
 from ood_core.readers.pixel_ranges import checked_range
 from ood_core.readers.sources import Source, Sources
+from ood_core.study.replacing import training_file
 from ood_core.study.study import Study, open_study
 from ood_core.study.writing import check_writable
 
@@ -64,6 +67,7 @@ def build(
     stages: bool = True,
     fgsm: bool = True,
     layouts: bool = True,
+    overwrite: bool = False,
     choose_judge: bool = True,
     progress: Progress | None = None,
     on_summary: Callable[[str, Sequence[str]], object] = _summarise,
@@ -72,6 +76,7 @@ def build(
 
     Each flag of `ood-explorer build` is a keyword, which takes the flag's text or a Python value.
     `choose_judge` saves `best` as the study's judge. `progress` replaces the progress bar.
+    An earlier build in `out` hands on its marks and judge; to lose anything takes `overwrite`.
     `on_summary` is given what was understood of the sources, and the warnings, to show.
     """
     folder = Path(out).expanduser()
@@ -114,7 +119,9 @@ def build(
         draft = drafting.draft(sources, options, progress or bar)
         bar.clear()
         on_summary(str(draft), draft.warnings)
-        study = draft.build(folder, progress or bar, layouts)
-    if choose_judge:
-        choose(study, save=True)
+        plan = replace(draft.plan, provenance={**draft.plan.provenance, **training_file(train)})
+        with succeeding(plan, folder, overwrite):
+            study = replace(draft, plan=plan).build(folder, progress or bar, layouts)
+            if choose_judge:
+                choose(study, save=True)
     return open_study(folder)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ood_core.builder.building import Plan, build_study
+from ood_core.builder.succeeding import succeeding
 from ood_core.progress import Progress, silent
 from ood_core.rows.digests import digest_rows
 from ood_core.rows.sets import IN_SET, RowSet, SetInfo, SetKind
@@ -21,7 +22,7 @@ CHOSEN = (
 )
 
 
-def build_moons(folder: Path, progress: Progress = silent) -> Study:
+def build_moons(folder: Path, progress: Progress = silent, overwrite: bool = False) -> Study:
     scene = Scene()
     toy_model = toy_model_of(scene.training)
     names = np.array(CLASSES)
@@ -58,7 +59,9 @@ def build_moons(folder: Path, progress: Progress = silent) -> Study:
         notes=[CHOSEN],
         provenance={"network": f"ReLU {network}", "seed": scene.training.seed},
     )
-    study = build_study(plan, folder, progress)
+    with succeeding(plan, folder, overwrite):
+        build_study(plan, folder, progress)
+    study = Study(folder)
     points = [toy_model.held_points, *(cluster_rows(cluster)[0] for cluster in scene.clusters)]
     write_layout(study.part("layouts"), unrated("input", np.concatenate(points)))
     return study

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ood_core.builder.building import Plan, build_study
+from ood_core.builder.succeeding import succeeding
 from ood_core.datasets.recipes import CLINC150, find_recipe, is_frozen
 from ood_core.errors import ExplorerError
 from ood_core.progress import Progress, silent
@@ -50,15 +51,19 @@ def rebuild(
     rows: int | None = None,
     layouts: bool = True,
     progress: Progress = silent,
+    overwrite: bool = False,
 ) -> Study:
     """Build the study called `name` in `folder`, first training its network if it has none."""
     writing.check_writable(folder)
     if name == "moons":
         from ood_core.builder.moons import build_moons
 
-        study = build_moons(folder, progress)
+        study = build_moons(folder, progress, overwrite)
     else:
-        study = build_study(_plan(name, weights, rows, progress), folder, progress)
+        plan = _plan(name, weights, rows, progress)
+        with succeeding(plan, folder, overwrite):
+            build_study(plan, folder, progress)
+        study = Study(folder)
     if layouts:
         finish_layouts(study, progress)
     if study.is_shipped:  # too large to ship, and made again in the cache when it is needed

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ood_core.builder.building import neighbourhoods
-from ood_core.decision.judge import Judge
+from ood_core.decision.judge import Judge, in_python
 from ood_core.errors import ExplorerError
 from ood_core.extractors.registry import kind_of
 from ood_core.improving.teaching import Teaching
@@ -20,8 +20,9 @@ from ood_core.rows.roles import Role
 from ood_core.scoring import backbone
 from ood_core.study import storage, writing
 from ood_core.study.manifest import Manifest
-from ood_core.study.marks import MARKS_FILE, read_marks, write_marks
+from ood_core.study.marks import MARKS_FILE, following_rows, read_marks, write_marks
 from ood_core.study.metadata import METADATA_FILE
+from ood_core.study.replacing import check_replaceable, copy_of
 from ood_core.study.scoring_part import write_scoring
 from ood_core.study.study import Study
 from ood_core.study.thumbnails import THUMBNAILS_FILE
@@ -33,12 +34,19 @@ MARKED = (
 )
 
 
-def check_destination(study: Study, folder: Path) -> None:
+def _has_remedys_judge(manifest: Manifest) -> bool:
+    own = manifest.provenance["improved"].get("judge")
+    return own in (None, in_python(manifest.judge))
+
+
+def check_destination(study: Study, folder: Path, overwrite: bool) -> None:
     if folder.resolve() == study.folder.resolve():
         raise ExplorerError(f"A remedy leaves {study.name} as it is: name another folder.")
     if folder.resolve().parent == study.folder.resolve().parent and study.is_shipped:
         raise ExplorerError("That folder is for the shipped studies: name another.")
-    writing.check_writable(folder)
+    provenance = study.manifest.provenance | {"improved": {"from": study.name}}
+    manifest = study.manifest.model_copy(update={"provenance": provenance})
+    check_replaceable(folder, copy_of(study.folder, manifest, _has_remedys_judge), overwrite)
 
 
 def _train_rows(teaching: Teaching) -> pd.DataFrame:
@@ -60,6 +68,7 @@ def _manifest(teaching: Teaching, remedy: str | None, draft: Study, name: str) -
             "from": old.name,
             "build": old.build,
             "remedy": remedy,
+            "judge": in_python(draft.manifest.judge),
             "examples": len(teaching.outliers),
             "added_to_training": earlier + len(teaching.inliers),
         }
@@ -86,9 +95,10 @@ def write_improved(
     folder: Path,
     name: str,
     progress: Progress = silent,
+    overwrite: bool = False,
 ) -> Study:
     case, old = teaching.case, teaching.case.study
-    check_destination(old, folder)
+    check_destination(old, folder, overwrite)
     if not case.features:
         raise ExplorerError(f"A new study takes the features of {old.name}, which are not at hand.")
     draft = teaching.study(judge, whole=True, progress=stretch(progress, 0, 0.7))
@@ -101,7 +111,7 @@ def write_improved(
         storage.part_folder(folder, manifest, part) for part in ("view", "layouts", "scoring")
     )
     with writing.locked(folder):
-        with writing.committing(folder, manifest):
+        with following_rows(folder), writing.committing(folder, manifest):
             write_view(view, draft.rows, _train_rows(teaching), near, draft.fits)
             write_scoring(scoring, teaching.bank(), case.features.rows, case.features.part)
             for file in (METADATA_FILE, THUMBNAILS_FILE):

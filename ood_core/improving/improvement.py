@@ -104,8 +104,10 @@ class Improvement:
             remarks.append(f"The examples are a sample of {MOST_EXAMPLES:,} of the {count:,}.")
         return remarks
 
-    def write(self, folder: Path, name: str, progress: Progress = silent) -> Study:
-        self.study = write_improved(*self._outcome, self.remedy, folder, name, progress)
+    def write(
+        self, folder: Path, name: str, progress: Progress = silent, overwrite: bool = False
+    ) -> Study:
+        self.study = write_improved(*self._outcome, self.remedy, folder, name, progress, overwrite)
         return self.study
 
     def record(self) -> dict[str, Any]:
@@ -150,6 +152,7 @@ def improve(
     remedy: str | None = None,
     second_opinion: bool | str = False,
     alpha: float | None = None,
+    overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Improvement:
     """Try each remedy, rank them on fit rows, and measure the best on unmarked test rows.
@@ -157,13 +160,14 @@ def improve(
     `outliers` and `inliers` are each a list of ids, a table or file with an id column, or new rows
     in any form that `Scorer.score` takes. With neither, the marks saved in the study are used.
     With `out`, the improved study is written there. `second_opinion` may name a pretrained model.
+    To lose anything at `out` but an earlier remedy for this study takes `overwrite`.
     """
-    study = study if isinstance(study, Study) else open_study(study)
+    study = open_study(study)
     own, folder = study.manifest.judge, None if out is None else Path(out).expanduser()
     judge = own if alpha is None else replace(own, alpha=alpha)
     check_remedy(remedy)
     if folder:
-        check_destination(study, folder)
+        check_destination(study, folder, overwrite)
     asked = second_opinion or remedy == "second_opinion"
     model = second_opinion if isinstance(second_opinion, str) else (*backbones(study), "")[0]
     with ProgressBar() as bar:
@@ -177,7 +181,7 @@ def improve(
         tried = Remedies(_case(study, judge, given, model if asked else None, progress), progress)
         improvement = Improvement(tried, tried[remedy] if remedy else tried.chosen, given.remarks)
         if folder:
-            written = improvement.write(folder, folder.resolve().name, progress)
+            written = improvement.write(folder, folder.resolve().name, progress, overwrite)
             is_due = fitting_state(study.part("layouts")) is Fitting.RUNNING
             if is_due and "umap" not in written.projections:
                 start_layouts(written.part("scoring"), written.part("layouts"), detached=True)

@@ -14,7 +14,8 @@ from ood_core.packing.networks import carried
 from ood_core.packing.portable import check_portable
 from ood_core.progress import Progress, silent
 from ood_core.scoring.scorer import Scorer
-from ood_core.study.pack import Header, Pack, write_pack
+from ood_core.study.out_files import OutFile
+from ood_core.study.pack import Header, Pack, is_pack_of, write_pack
 from ood_core.study.study import PACK_SUFFIX, Study, open_study
 
 
@@ -27,19 +28,22 @@ def pack(
     weights: str | PathLike[str] | None = None,
     model: Any = None,
     transform: Any = None,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Write one judge of a study, by default its own, to the file `out`. Returns the pack's card.
 
-    `weights`, `model` and `transform` are as for `Scorer`.
+    `weights`, `model` and `transform` are as for `Scorer`. To replace any file but an earlier pack
+    of this study takes `overwrite`.
     """
     path = Path(out).expanduser()
     if path.suffix != PACK_SUFFIX or path.is_dir():
         raise ExplorerError(f"Cannot write {path}: name a file that ends in {PACK_SUFFIX}.")
-    study = study if isinstance(study, Study) else open_study(study)
+    study = open_study(study)
     judge = study.judge_or_own(judge)
     study.verdicts(judge)  # a wrong one is refused before any slow work
     check_portable(study, judge)
+    output = OutFile(path, is_pack_of(study), overwrite, [weights])
     scorer = Scorer(
         study, weights=weights, model=model, transform=transform, device="cpu", progress=progress
     )
@@ -60,4 +64,5 @@ def pack(
         check = {"threshold_rows": tested, "inputs": load.tried, "rows": rows, "agreed": agreed}
         header.card["check"] = check
         write_pack(partial, header, contents.arrays(), load.files)
+    output.written()
     return header.card

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -14,7 +15,7 @@ from ood_core.paper.tables import Cell, Line, Table
 from ood_core.progress import Progress, silent
 from ood_core.rows.sets import IN_SET
 from ood_core.stats.bootstrap import Estimate
-from ood_core.study.study import Study
+from ood_core.study.study import Study, open_study
 
 Names = str | Sequence[str]
 
@@ -172,7 +173,7 @@ def measure(
 
 
 def report(
-    study: Study,
+    study: Study | str | PathLike[str],
     *,
     intervals: bool = False,
     against: str | None = None,
@@ -186,4 +187,4 @@ def report(
     `base_rate_in` is the share of those rows that are iD: the AUPR-in of a random score.
     The keywords are the command's flags, which docs/reporting.md describes.
     """
-    return measure(study, intervals, against, convention, near, far, detectors).whole
+    return measure(open_study(study), intervals, against, convention, near, far, detectors).whole

@@ -1,15 +1,29 @@
 """The names of all a source's rows, on disk, so that repeats are numbered across its chunks."""
 
+import errno
+import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 
 
+@contextmanager
+def _as_any_file() -> Iterator[None]:
+    """A full or failing disk raises what it would for any other file."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        number = errno.ENOSPC if error.sqlite_errorcode == sqlite3.SQLITE_FULL else errno.EIO
+        raise OSError(number, os.strerror(number)) from error
+
+
 class Ledger:
     """It numbers them as `rows.digests.numbered` does in memory."""
 
+    @_as_any_file()
     def __init__(self, path: Path) -> None:
         self._base = sqlite3.connect(path)
         self._base.executescript(
@@ -21,9 +35,11 @@ class Ledger:
     def close(self) -> None:
         self._base.close()
 
+    @_as_any_file()
     def add(self, names: Iterable[str]) -> None:
         self._base.executemany("INSERT INTO names VALUES (?)", zip(names))
 
+    @_as_any_file()
     def number_repeats(self) -> None:
         run = self._base.execute
         run("CREATE INDEX by_name ON names (name)")
@@ -39,6 +55,7 @@ class Ledger:
                     number += 1
                 run("INSERT INTO renamed VALUES (?, ?)", [place - 1, f"{name}-{number}"])
 
+    @_as_any_file()
     def unique(self, names: list[str], rows_before: int) -> list[str]:
         span, unique = (rows_before, rows_before + len(names) - 1), list(names)
         query = "SELECT place, name FROM renamed WHERE place BETWEEN ? AND ?"

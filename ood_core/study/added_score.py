@@ -13,6 +13,8 @@ from ood_core.rows.sets import SetKind
 from ood_core.study import storage, view_part, writing
 from ood_core.study.layouts import Fitting, fitting_state, start_layouts
 from ood_core.study.manifest import Manifest
+from ood_core.study.marks import MARKS_FILE, following_rows, read_marks, write_marks
+from ood_core.study.replacing import check_replaceable, copy_of
 
 _OUTDATED = ("rows.parquet", "fits.npz", "intervals.npz")
 
@@ -37,6 +39,12 @@ def _copy_part(part: str, old: Path, new: Path) -> None:
             shutil.copyfile(old / name, new / name)
 
 
+def check_copy(source: Path, out: Path, manifest: Manifest, overwrite: bool) -> None:
+    check_replaceable(
+        out, copy_of(source, manifest, lambda old: old.judge == manifest.judge), overwrite
+    )
+
+
 def write_with_score(
     source: Path, out: Path, manifest: Manifest, rows: pd.DataFrame, fits: Sequence[Fit], key: str
 ) -> None:
@@ -52,12 +60,16 @@ def write_with_score(
     new = {part: storage.part_folder(out, amended, part) for part in writing.PART_FILES}
     unfinished = fitting_state(old["layouts"]) is Fitting.RUNNING
     writing.check_writable(out)
-    with writing.locked(out), writing.committing(out, amended, manifest.build * (out == source)):
-        if storage.current_build(source) != manifest.build:
-            raise storage.rebuilt_error(source)
-        storage.write_table(new["view"] / "rows.parquet", rows)
-        view_part.write_fits(new["view"], fits)
-        for part in writing.PART_FILES:
-            _copy_part(part, old[part], new[part])
+    with writing.locked(out):
+        marks, in_place = read_marks(source / MARKS_FILE), out == source
+        with following_rows(out), writing.committing(out, amended, manifest.build * in_place):
+            if storage.current_build(source) != manifest.build:
+                raise storage.rebuilt_error(source)
+            storage.write_table(new["view"] / "rows.parquet", rows)
+            view_part.write_fits(new["view"], fits)
+            for part in writing.PART_FILES:
+                _copy_part(part, old[part], new[part])
+        if marks and not in_place:  # those that were made in an earlier copy are the later word
+            write_marks(out / MARKS_FILE, marks | read_marks(out / MARKS_FILE))
     if unfinished:
         start_layouts(new["scoring"], new["layouts"], detached=True)

@@ -1,5 +1,7 @@
 """A study's rows as one flat table."""
 
+from os import PathLike
+
 import numpy as np
 import pandas as pd
 
@@ -9,7 +11,7 @@ from ood_core.decision.scored_rows import ScoredRows
 from ood_core.errors import ExplorerError
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
-from ood_core.study.study import Study
+from ood_core.study.study import Study, open_study
 from ood_core.study.view_part import TEXT
 
 
@@ -41,8 +43,11 @@ def _own_names(names: list[str], taken: list[str]) -> list[str]:
     return chosen
 
 
-def export(study: Study, judge: Judge | None = None, rows: Integers | None = None) -> pd.DataFrame:
+def export(
+    study: Study | str | PathLike[str], judge: Judge | None = None, rows: Integers | None = None
+) -> pd.DataFrame:
     """A line for each row but the training rows, or for `rows` alone, in their order."""
+    study = open_study(study)
     judge = judge or study.manifest.judge
     if judge.fitted_on in ("own", "others") and judge.ood_set not in study.ood_sets:
         raise ExplorerError(

@@ -3,8 +3,8 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -147,9 +147,18 @@ class Pack(Study):
         return self.manifest.resolved_judge
 
 
+def is_pack_of(study: Study) -> Callable[[Path], bool]:
+    def is_like(path: Path) -> bool:
+        with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
+            return bool(json.loads(archive.read(HEADER))["manifest"]["name"] == study.name)
+        return False
+
+    return is_like
+
+
 def open_detector(place: str | PathLike[str]) -> Study:
     """A pack, or else a study whose rows are not read until they are needed."""
-    path = Path(place).expanduser()
+    path = Path(place).expanduser() if isinstance(place, str | PathLike) else find_study(place)
     if path.is_file() and (path.suffix == PACK_SUFFIX or not path.suffix):
         return Pack(path)
     if path.suffix == PACK_SUFFIX and not path.exists():

@@ -27,7 +27,7 @@ from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET, SetInfo, SetKind
 from ood_core.stats.rates import Rate
 from ood_core.study import showing, storage, view_part, writing
-from ood_core.study.added_score import write_with_score
+from ood_core.study.added_score import check_copy, write_with_score
 from ood_core.study.layouts import PROJECTIONS, Layout, read_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.metadata import read_metadata
@@ -205,10 +205,12 @@ class Study:
         kind: str = "epistemic",
         *,
         out: str | PathLike[str] | None = None,
+        overwrite: bool = False,
     ) -> "Study":
         """The study with one more indicator. `values` follow `export`'s rows; high means OOD.
 
         It is saved in the study's folder, or in a copy at `out`. A shipped study is always copied.
+        To lose anything of a study that is already at `out` takes `overwrite`.
         """
         key, info = own_key(name), given_info(name, kind)
         scores = own_values(values, len(self), f"The score {name}")
@@ -226,6 +228,8 @@ class Study:
         manifest = now.manifest.model_copy(update=update)
         rows = now.rows.assign(**{view_part.SCORE + key: scores})
         folder = self.folder if in_place else folder.resolve()
+        if not in_place:
+            check_copy(self.folder, folder, manifest, overwrite)
         write_with_score(self.folder, folder, manifest, rows, now.fits, key)
         added = self if in_place else Study(folder, self.trusted)
         added._reopen()
@@ -365,6 +369,8 @@ def named_studies() -> dict[str, Path]:
 
 def find_study(study: str | PathLike[str]) -> Path:
     """The folder of a study. One that really is at that path wins over a shipped name."""
+    if not isinstance(study, str | PathLike):
+        raise ExplorerError(f"A {type(study).__name__} is no study: give one, its folder or name.")
     folder = Path(study).expanduser()
     if (folder / storage.MANIFEST).exists():
         return folder
@@ -387,6 +393,8 @@ def find_studies(name: str) -> list[Path]:
     return inside or [find_study(name)]
 
 
-def open_study(study: str | PathLike[str]) -> Study:
-    """Open a shipped study by its name, or any study by its folder."""
+def open_study(study: Study | str | PathLike[str]) -> Study:
+    """Open a shipped study by its name, or any study by its folder. An open one stays as it is."""
+    if isinstance(study, Study):
+        return study
     return Study(find_study(study).resolve())

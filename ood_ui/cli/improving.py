@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ood_ui.cli.options import Alpha, AsJson, StudyName, chosen_judge
+from ood_ui.cli.options import Alpha, AsJson, Overwrite, StudyName, chosen_judge
 from ood_ui.cli.terminal import say
 from ood_ui.text import command_line
 
@@ -85,13 +85,21 @@ def improve(
     ] = None,
     alpha: Alpha = None,
     as_json: AsJson = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Try remedies for a study's errors, and write the best as a new study."""
     import ood_core
 
     backbone = second_opinion == "default" or second_opinion or False
     done = ood_core.improve(
-        study, outliers, inliers, out, remedy=remedy, second_opinion=backbone, alpha=alpha
+        study,
+        outliers,
+        inliers,
+        out,
+        remedy=remedy,
+        second_opinion=backbone,
+        alpha=alpha,
+        overwrite=overwrite,
     )
     if as_json:
         print(json.dumps(done.record(), indent=1))

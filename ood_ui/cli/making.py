@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ood_core.errors import ExplorerError
 from ood_core.jobs.progress_bar import ProgressBar
-from ood_ui.cli.options import Device
+from ood_ui.cli.options import Device, Overwrite
 from ood_ui.cli.terminal import say
 
 RecipeName = Annotated[
@@ -30,12 +30,16 @@ def train(
     epochs: Annotated[int | None, Option(min=1, help="Default: the recipe's.")] = None,
     rows: Rows = None,
     device: Device = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train a study's classifier. Run it again to resume after an interruption."""
     from ood_core.datasets.recipes import find_recipe, is_frozen
     from ood_core.models.devices import running_on
     from ood_core.stats.rates import Rate
+    from ood_core.study.out_files import OutFile
 
+    if out:  # the usual place is in the cache
+        OutFile(out, None, overwrite)
     if is_frozen(study):
         raise ExplorerError(f"{study}'s backbone is frozen: run `ood-explorer rebuild {study}`.")
     from ood_core.datasets import recipe_networks
@@ -65,6 +69,7 @@ def rebuild(
     rows: Rows = None,
     layouts: Annotated[bool, Option(help="Fit t-SNE and UMAP.")] = True,
     device: Device = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Make a study again from the data folder, training its classifier if there is none."""
     from ood_core.builder import rebuilding
@@ -73,7 +78,7 @@ def rebuild(
 
     folder = out or rebuilt_studies() / (f"{study}-trial" if rows else study)
     with ProgressBar() as progress, running_on(device):
-        rebuilt = rebuilding.rebuild(study, folder, weights, rows, layouts, progress)
+        rebuilt = rebuilding.rebuild(study, folder, weights, rows, layouts, progress, overwrite)
     print(f"Accuracy on iD test rows: {rebuilt.accuracy}")
     print(f"Study: {folder}")
 

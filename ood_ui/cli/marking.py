@@ -8,10 +8,14 @@ from typer import Argument, Option
 
 from ood_core.errors import ExplorerError
 from ood_core.jobs.progress_bar import ProgressBar
+from ood_ui.cli.options import Overwrite
 from ood_ui.cli.terminal import say
 
 if TYPE_CHECKING:
     from ood_core.teaching.marking import Question, Solution
+
+GRADE_COLUMNS = r"file|answered|without_reason|altered|seeds|(Lesson|Exercise) \d+"
+REASON_COLUMNS = "question|seed|prediction|answer|file"
 
 
 @cache
@@ -42,15 +46,22 @@ def mark(
             "-reasons added to the name."
         ),
     ] = Path("grades.csv"),
+    overwrite: Overwrite = False,
 ) -> None:
     """Mark the sheets that students handed in, working out each answer again from its seed."""
     from ood_core.files.tables import check_table_path, save_table
+    from ood_core.study.out_files import OutFile, has_columns
     from ood_core.teaching.marking import is_sheet, mark_sheets, sheet_files
 
     check_table_path(out)
     reasons = out.with_stem(f"{out.stem}-reasons")
     if taken := [path for path in (out, reasons) if is_sheet(path)]:
         raise ExplorerError(f"{taken[0]} is a student's sheet: give another --out.")
+    kinds = {
+        out: has_columns("student", "score", "out_of", others=GRADE_COLUMNS),
+        reasons: has_columns("student", "reason", "right", others=REASON_COLUMNS),
+    }
+    outputs = [OutFile(path, kind, overwrite) for path, kind in kinds.items()]
     own = out.resolve(), reasons.resolve()
     files = [path for path in sheet_files(sheets) if path.resolve() not in own]
     with ProgressBar() as progress:
@@ -60,8 +71,9 @@ def mark(
     if not marks.sheets:
         raise ExplorerError("There is nothing to mark: give the files that Hand in downloads.")
     grades = marks.grades()
-    save_table(grades, out, for_excel=True)
-    save_table(marks.reasons(), reasons, for_excel=True)
+    for output, table in zip(outputs, (grades, marks.reasons()), strict=True):
+        save_table(table, output.path, for_excel=True)
+        output.written()
     print(f"{'question':<13}{'wrong':>12}  commonest mistake")
     for question, wrong, answers, mistake in marks.questions().itertuples(index=False):
         print(f"{question:<13}{f'{wrong} of {answers}':>12}  {mistake}".rstrip())

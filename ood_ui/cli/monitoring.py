@@ -79,10 +79,11 @@ def monitor(
     """Test batches of new rows for drift. The exit status is 3 if any raises an alarm."""
     import ood_core
     from ood_core.readers.pixel_ranges import checked_range
+    from ood_core.readers.workbooks import file_and_sheet
     from ood_core.stats.rates import percent
     from ood_core.study.pack import open_detector
 
-    if absent := [str(source) for source in sources if not source.exists()]:
+    if absent := [str(source) for source in sources if not file_and_sheet(source)[0].exists()]:
         raise ExplorerError(f"There is nothing at {listed(absent, 3)}: check the path.")
     about = own_data.metadata_file(metadata, id_column)
     opened, ends = open_detector(study), checked_range(pixel_range) if pixel_range else None

@@ -32,6 +32,9 @@ Per = Annotated[
         "Default: the study's.",
     ),
 ]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace what is at --out, even if something is lost.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 Device = Annotated[
     str | None,

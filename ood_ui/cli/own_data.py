@@ -16,6 +16,7 @@ from ood_ui.cli.options import (
     Alpha,
     Detector,
     Device,
+    Overwrite,
     Per,
     PixelRange,
     Ray,
@@ -57,6 +58,7 @@ About = Annotated[
     Path | None, Option(metavar="FILE", help="A table about the pictures, joined by path or id.")
 ]
 IdColumn = Annotated[str | None, Option("--id", metavar="COLUMN", help="The rows' own names.")]
+VERDICT_COLUMNS = "text|predicted|q|(score|p)_.+"
 LISTS = (
     "--features",
     "--meta",
@@ -201,6 +203,7 @@ def build(
     stages: Annotated[bool, Option(help="Also run indicators on earlier stages.")] = True,
     fgsm: Annotated[bool, Option(help="Also fit combinations on attacked iD rows.")] = True,
     layouts: Layouts = True,
+    overwrite: Overwrite = False,
 ) -> None:
     """Make a study from your own tables, or from pictures or sentences and a model."""
     import ood_core
@@ -247,6 +250,7 @@ def build(
         stages=stages,
         fgsm=fgsm,
         layouts=layouts,
+        overwrite=overwrite,
         choose_judge=False,
         on_summary=summarise,
     )
@@ -282,6 +286,7 @@ def score(
     device: Device = None,
     plugin: MovedPlugin = None,
     ray: Ray = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Judge new rows, pictures or sentences, with nothing fitted again."""
     from ood_core.analysis.failing import judge_warnings
@@ -290,12 +295,13 @@ def score(
     from ood_core.readers.pixel_ranges import checked_range
     from ood_core.scoring.chunks import Asked, scored_chunks
     from ood_core.scoring.streaming import write_verdicts
+    from ood_core.study.out_files import OutFile, has_columns
     from ood_core.study.pack import open_detector
 
     check_table_path(out, or_folder=bool(ray))
     found = os.path.exists(source)  # noqa: PTH110 (Path.exists raises on a long sentence)
-    if found and out.resolve() == Path(source).resolve():
-        raise ExplorerError(f"--out would overwrite the rows in {source}: name another file.")
+    verdicts = has_columns("id", "detector", "flagged", "verdict", others=VERDICT_COLUMNS)
+    output = OutFile(out, verdicts, overwrite, [source if found else None, metadata, weights])
     if fdr is not None and alpha is not None:
         raise ExplorerError("--fdr and --alpha each set the threshold: give one of them.")
     opened, about = open_detector(study), metadata_file(metadata, id_column)
@@ -314,6 +320,7 @@ def score(
             chunks = scored_chunks(scorer, rows, asked, progress, bool(ray))
             written = write_verdicts(scorer, chunks, out, used, fdr)
             seconds, flagged = time.perf_counter() - started, written.flagged
+    output.written()
     say_all([*written.warnings, *judge_warnings(opened, judge)], "Warning: ")
     say_all(opened.caveats)
     rate = f"{judge.alpha:.1%} false alarms" if fdr is None else f"{fdr:.1%} false discoveries"

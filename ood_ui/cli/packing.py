@@ -11,7 +11,7 @@ from ood_core.decision.judge import MODES
 from ood_core.errors import ExplorerError
 from ood_core.jobs.progress_bar import ProgressBar
 from ood_ui.cli import own_data
-from ood_ui.cli.options import Alpha, AsJson, Detector, Per, StudyName, chosen_judge
+from ood_ui.cli.options import Alpha, AsJson, Detector, Overwrite, Per, StudyName, chosen_judge
 from ood_ui.cli.terminal import say
 
 
@@ -28,6 +28,7 @@ def pack(
     model: own_data.MovedModel = None,
     transform: own_data.MovedTransform = None,
     weights: own_data.MovedWeights = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write one judge, with its network, to a file that score and monitor take for the study."""
     import ood_core
@@ -42,7 +43,9 @@ def pack(
         judge = replace(judge, detector=detector or "together", indicators=members)
     code = {"model": model, "transform": transform}
     with ProgressBar() as progress:
-        card = ood_core.pack(opened, out, judge, weights=weights, progress=progress, **code)
+        card = ood_core.pack(
+            opened, out, judge, weights=weights, overwrite=overwrite, progress=progress, **code
+        )
     print(json.dumps(card, indent=1) if as_json else "\n".join(card_lines(card)))
     own_data.say_all(card["warnings"], "Warning: ")
     own_data.say_all(opened.caveats)

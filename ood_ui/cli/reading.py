@@ -1,6 +1,7 @@
 """The commands that read a study."""
 
 import json
+import re
 from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
@@ -10,7 +11,16 @@ from typer import Option, echo
 from ood_core.errors import ExplorerError
 from ood_core.jobs.progress_bar import ProgressBar
 from ood_ui.cli.choosing import advice_lines
-from ood_ui.cli.options import Alpha, AsJson, Detector, Per, RowsFile, StudyName, chosen_judge
+from ood_ui.cli.options import (
+    Alpha,
+    AsJson,
+    Detector,
+    Overwrite,
+    Per,
+    RowsFile,
+    StudyName,
+    chosen_judge,
+)
 from ood_ui.cli.terminal import say
 
 
@@ -107,12 +117,14 @@ def export(
     ood_set: Annotated[
         str | None, Option("--set", help="The OOD set that own or others refers to.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write every row's scores, p-values, verdict and map position."""
     from ood_core import open_study
     from ood_core.analysis.failing import judge_warnings
     from ood_core.files.tables import check_table_path, save_table
     from ood_core.study import exporting
+    from ood_core.study.out_files import OutFile, has_columns
 
     check_table_path(out)
     if ood_set and fitted_on in (None, FittedOn.ALL):
@@ -123,7 +135,11 @@ def export(
     judge = chosen_judge(opened.manifest.judge, detector, alpha, per)
     if fitted_on:
         judge = replace(judge, fitted_on=fitted_on.value, ood_set=ood_set)
-    save_table(exporting.export(opened, judge), out)
+    table = exporting.export(opened, judge)
+    others = "|".join([*map(re.escape, table.columns), "(score|p)_.+"])
+    output = OutFile(out, has_columns("id", "set", "role", "verdict", others=others), overwrite)
+    save_table(table, out)
+    output.written()
     for remark in (*judge_warnings(opened, judge), *opened.caveats):
         say(remark)
     key = opened.board.judge_key(judge)
