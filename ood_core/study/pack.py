@@ -1,5 +1,6 @@
 """A pack: a study cut down to one judge, in one file. docs/shipping.md has the format."""
 
+import errno
 import json
 import zipfile
 import zlib
@@ -42,12 +43,14 @@ class Header(Record):
     card: dict[str, Any]
     manifest: Manifest
     columns: dict[str, tuple[str, ...]]  # the values that the calibration rows' codes stand for
+    members: tuple[str, ...] = ()  # the other files, none of which may be missing
 
 
 def write_pack(
     path: Path, header: Header, arrays: Mapping[str, Array], files: Mapping[str, bytes]
 ) -> None:
     """Members have no date, so that the same contents give the same bytes."""
+    header = header.model_copy(update={"members": (*files, *(f"{name}.npy" for name in arrays))})
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in {HEADER: header.model_dump_json(indent=1).encode(), **files}.items():
             archive.writestr(zipfile.ZipInfo(name), content)
@@ -65,6 +68,9 @@ class Pack(Study):
             if sum(member.file_size for member in archive.infolist()) > LARGEST_PACK:
                 raise ExplorerError(f"{path} holds over {LARGEST_PACK:,} bytes: pack it again.")
             header = self._header(json.loads(archive.read(HEADER)))
+            # Damage to a name in the archive's index would otherwise only hide that member.
+            if archive.testzip() or not set(header.members) <= set(archive.namelist()):
+                raise zipfile.BadZipFile
             self.card, self.manifest = header.card, header.manifest
             arrays = {}
             for name in (name for name in archive.namelist() if name.endswith(".npy")):
@@ -80,7 +86,9 @@ class Pack(Study):
     def reading(self) -> Iterator[None]:
         try:
             yield
-        except _DAMAGE as error:
+        except (*_DAMAGE, OSError) as error:
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+                raise  # the disk's own; the others come of seeking to a damaged offset
             raise ExplorerError(
                 f"{self.folder} is damaged, or is not a pack: copy it again, or make it with "
                 "`ood-explorer pack`."

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import signal
 import sys
 from collections.abc import Callable
 
@@ -56,6 +57,8 @@ def main() -> None:
     known = {"-h", "--help", *(command.__name__ for command in COMMANDS)}
     if not arguments or arguments[0] not in known:
         arguments.insert(0, "serve")
+    if arguments[0] != "serve":  # so that `kill` leaves as little behind as Ctrl-C
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects it in a narrow code page
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
