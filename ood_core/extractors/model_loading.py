@@ -1,7 +1,11 @@
 """Loads the model that a build names or is handed, and says what was made of it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
 
 from ood_core.errors import ExplorerError
 from ood_core.extractors import model_sources
@@ -10,14 +14,24 @@ from ood_core.models.devices import running_on
 from ood_core.models.model_spec import ModelSpec
 from ood_core.names import listed
 from ood_core.progress import Progress
+from ood_core.readers.batch_parts import UNNAMED
 from ood_core.readers.limits import LIMITS
 from ood_core.readers.picture_files import Album, class_folder_count
+from ood_core.readers.resizing import matching_resizing
 from ood_core.readers.sources import Sources
 from ood_core.readers.streams import Stream
-from ood_core.readers.tensor_form import shape_text
+from ood_core.readers.tensor_form import fits_pixels, shape_text
 
 if TYPE_CHECKING:
     from ood_core.models.own_network import OwnNetwork
+
+
+def first_input(model: object) -> str:
+    """What a live model calls it."""
+    from ood_core.models.anatomy import input_names
+    from ood_core.models.live import unwrapped
+
+    return "" if isinstance(model, str) else next(iter(input_names(unwrapped(model))), "")
 
 
 def loaded(
@@ -45,12 +59,73 @@ def loaded(
         else class_folder_count(sources.train)
     )
     progress(f"Loading {spec.model}", 0)
+    example = model_sources.example_picture(sources.train, stream)
     with running_on(options.device or own_device(live)):
-        network = OwnNetwork.load(spec.anchored(), classes=count, live=live, transform=transform)
+        network = OwnNetwork.load(spec.anchored(), None, count, live, transform, example)
+    if stream and spec.tensors:
+        _check_normalised(network, stream, options)
     LIMITS.check(f"The model's feature layer ({network.layer})", features=network.width)
     if not options.stages:
         network.anatomy = network.anatomy.model_copy(update={"stages": ()})
     return network
+
+
+def _check_normalised(network: "OwnNetwork", train: Stream, options: BuildOptions) -> None:
+    """Tensors reach the model as they are, so they must be ready for it."""
+    rows, form = np.asarray(train.first.inputs), network.form
+    if options.mean or train.normalisation or not (form.is_picture and fits_pixels(rows, [0], [1])):
+        return
+    if options.transform and (any(form.mean) or set(form.std) != {1}):
+        raise ExplorerError(
+            f"The transform is for pictures, and the tensors of {train.shown} lie in [0, 1], so "
+            "they are not normalised as it does: give its mean and std in its place."
+        )
+    if network.was_normalised and not options.transform:
+        raise ExplorerError(
+            f"{network.spec.model} was trained on normalised pixels, and the tensors of "
+            f"{train.shown} lie in [0, 1]: give its mean and std, or mean=0 and std=1 if you "
+            "trained it on those."
+        )
+
+
+def check_inputs(network: "OwnNetwork", stream: Stream) -> None:
+    """Refuse a batch with something that the model may want, and would not get."""
+    from ood_core.models.anatomy import input_names
+
+    taken = {each.name for each in network.form.others} | {stream.first.key}
+    wanted = [name for name in input_names(network.body)[1:] if name not in taken]
+    if lost := [name for name in wanted if name in stream.first.others]:
+        raise ExplorerError(
+            f"The model takes {listed(lost)}, which {stream.shown} gives: give it in every source, "
+            "as numbers of one shape, beside tensors."
+        )
+    is_users = not type(network.body).__module__.startswith(("torch", "timm", "transformers"))
+    if wanted and is_users and any(str(it).startswith(UNNAMED) for it in stream.first.others):
+        raise ExplorerError(
+            f"The model may take {listed(wanted)}, and {stream.shown} gives tuples, whose parts "
+            "have no names: give dicts with the names in its forward, and a label."
+        )
+
+
+def recording_transform(network: "OwnNetwork", streams: Iterable[Stream]) -> None:
+    """Keep a program's transform as data, if it can be, so that no code is needed for pictures.
+
+    It is the one that was given, or else the first that suits among those of the `streams`.
+    """
+    spec, form, resizing = network.spec, network.form, None
+    if spec.live_transform:
+        example = Image.new("RGB", form.pixel_shape[1::-1])
+        resizing = matching_resizing(replace(network.preprocessing, shape=None), example)
+    elif (
+        form.is_picture
+        and form.normalised
+        and not (network.preprocessing.takes_pictures or form.others)
+    ):
+        resizing = next(
+            filter(None, (model_sources.own_resizing(it, form) for it in streams)), None
+        )
+    if resizing:
+        network.resize_by(resizing)
 
 
 def facts(options: BuildOptions, network: "OwnNetwork") -> dict[str, str]:
@@ -64,14 +139,11 @@ def facts(options: BuildOptions, network: "OwnNetwork") -> dict[str, str]:
         said["Inputs"] = f"{shape_text(form.shape)}, {done}" + (
             f": {listed(form.columns, 12)}" if form.columns else ""
         )
+    if form.others:
+        said["Further inputs"] = listed([each.name for each in form.others])
     said["Features"] = f"{network.width:,}: {network.layer}"
     if options.stages:
         said["Earlier stages"] = listed(network.anatomy.stages) or "none found"
-    if "transform_input" in spec.arguments.keys() - options.model_args.keys():
-        said["Preprocessing"] = said.get("Preprocessing", "yours") + (
-            "; then transform_input, as when fine-tuned from torchvision's weights "
-            "(if not, give --model-args transform_input=false)"
-        )
     if network.device.type != "cpu":
         said["Device"] = str(network.device)
     if not network.differentiable:
@@ -79,18 +151,9 @@ def facts(options: BuildOptions, network: "OwnNetwork") -> dict[str, str]:
     return said
 
 
-def doubts(
-    network: "OwnNetwork", opened: Collection[Album | Stream], options: BuildOptions
-) -> Iterator[str]:
+def idle_options(opened: Collection[Album | Stream], options: BuildOptions) -> Iterator[str]:
     albums = [each for each in opened if isinstance(each, Album)]
     streams = [each for each in opened if isinstance(each, Stream)]
     only_tensors = not albums and not any(isinstance(it.first.inputs, list) for it in streams)
     if options.pixel_range and (only_tensors or not (streams or any(it.depths for it in albums))):
         yield "No picture has more than 8 bits, so --pixel-range changes nothing."
-    if options.transform and only_tensors:
-        yield "The transform is for pictures: tensors reach the model as they are."
-    if network.expects_normalising:
-        yield (
-            f"{network.spec.model} was trained on normalised pixels, and the training "
-            "tensors lie in [0, 1]: normalise them, or give its mean and std."
-        )

@@ -1,31 +1,36 @@
 """Opens the sources that a user's model is run over: folders, or a program's own rows."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
+from ood_core.arrays import Array
 from ood_core.errors import ExplorerError
 from ood_core.extractors.options import BuildOptions
-from ood_core.extractors.pictures import album_of
 from ood_core.progress import Progress
-from ood_core.readers import headers
+from ood_core.readers import headers, loaders
 from ood_core.readers.columns import Choices
 from ood_core.readers.formats import TABLE_SUFFIXES, read_source
 from ood_core.readers.limits import LIMITS
-from ood_core.readers.picture_files import Album, SomeFiles
+from ood_core.readers.picture_files import Album, SomeFiles, first_readable, picture_files
 from ood_core.readers.pieces import Piece, TableChunk, picture_pieces, table_pieces
 from ood_core.readers.pixel_ranges import common_range, range_text
 from ood_core.readers.pixels import PixelRange
-from ood_core.readers.sources import Source, Sources
+from ood_core.readers.resizing import Resizing, matching_resizing
+from ood_core.readers.sources import Source
 from ood_core.readers.streams import Stream
-from ood_core.readers.tensor_form import TensorForm, fits_pixels
+from ood_core.readers.tensor_form import OtherInput, TensorForm, fits_pixels
 from ood_core.rows.sets import SetInfo
 
 
-def stream_of(source: Source, info: SetInfo, choices: Choices, tables: bool) -> Stream | None:
+def stream_of(
+    source: Source, info: SetInfo, choices: Choices, tables: bool, taken: str = ""
+) -> Stream | None:
     """None for a path to pictures. A table's file is read if the model may take `tables`."""
     shown = info.source or f"The {type(source).__name__}"
     if isinstance(source, SomeFiles):
@@ -39,7 +44,7 @@ def stream_of(source: Source, info: SetInfo, choices: Choices, tables: bool) -> 
             return None
         source, shown = headers.tidied(read_source(path, str(path), LIMITS), shown), str(path)
         source = source.to_pandas()
-    return Stream(source, shown, choices)
+    return Stream(source, shown, choices, taken)
 
 
 def pieces(path: Path, form: TensorForm | None) -> list[Piece]:
@@ -50,17 +55,15 @@ def pieces(path: Path, form: TensorForm | None) -> list[Piece]:
 def training_album(source: Path, given: PixelRange | None, progress: Progress) -> Album:
     """Read over the user's range, or else over the pictures' own."""
     train = Album.at(source, progress, given)
-    settled = common_range(train.depths, source)
+    settled = None if given else common_range(train.depths, source)
     return Album.at(source, progress, settled) if settled else train
 
 
-def scored_sources(
-    sources: Sources, choices: Choices, tables: bool, ends: PixelRange | None, progress: Progress
-) -> dict[SetInfo, Album | Stream]:
-    return {
-        info: stream_of(source, info, choices, tables) or album_of(source, progress, ends)
-        for source, info in sources.scored()
-    }
+def example_picture(source: Source, stream: Stream | None) -> Image.Image | None:
+    """The first of the training source, unless that gives tensors."""
+    if stream is None:
+        return first_readable(picture_files(Path(source)))
+    return first_readable(stream.first.inputs) if isinstance(stream.first.inputs, list) else None
 
 
 def tensor_form(train: Stream, options: BuildOptions) -> TensorForm | None:
@@ -70,7 +73,9 @@ def tensor_form(train: Stream, options: BuildOptions) -> TensorForm | None:
         return None
     if rows.ndim < 2:
         raise ExplorerError(f"{train.shown} gives one number a row: give batches of vectors.")
-    known: dict[str, Any] = {"columns": train.first.features}
+    beside = (OtherInput.of(name, train.first.others[name]) for name in train.first.others)
+    known: dict[str, Any] = {"columns": train.first.features, "others": [*filter(None, beside)]}
+    known["opening"] = loaders.opening(train.source)
     if (mean or std or options.size) and (rows.ndim != 4 or bool(mean) != bool(std)):
         raise ExplorerError(
             "size, mean and std are for tensors of N x C x H x W, and the last two go together: "
@@ -89,6 +94,28 @@ def tensor_form(train: Stream, options: BuildOptions) -> TensorForm | None:
     elif (found := train.normalisation) and fits_pixels(rows, *found):
         known |= {"mean": found[0], "std": found[1]}
     return TensorForm.of(rows, **known)
+
+
+def own_resizing(stream: Stream, form: TensorForm) -> Resizing | None:
+    """What its Dataset's transform does, if that alone turns its first picture into its row."""
+    from ood_core.models.preprocessing import Preprocessing, probe_pixels
+
+    if not (found := stream.own_transform()) or isinstance(rows := found[2].inputs, list):
+        return None
+    transform, example, _ = found
+    steps = Preprocessing(lambda it: transform(it.convert(example.mode)), (0,), (1,), "")
+
+    def prepare(picture: Image.Image) -> Array:
+        pixels: Array = steps(picture) * np.array(form.std, "f4") + np.array(form.mean, "f4")
+        return pixels
+
+    with suppress(ExplorerError, ValueError):  # it is random, or makes no picture of that shape
+        probe_pixels(steps, example.size)
+        picture = example.convert("RGB")
+        made, row = prepare(picture), form.pixels(form.rows(rows, stream.shown)[:1], "")[0]
+        if made.shape == row.shape and np.allclose(made, row, atol=1e-4):
+            return matching_resizing(prepare, picture)
+    return None
 
 
 def spans(opened: dict[SetInfo, Album | Stream], cost: float) -> dict[SetInfo, tuple[float, float]]:

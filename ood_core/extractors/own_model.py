@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, Self
 from ood_core.extractors import model_classes, model_loading, model_sources
 from ood_core.extractors.base import Extracted, Setup
 from ood_core.extractors.options import BuildOptions
-from ood_core.extractors.pictures import PictureExtractor
+from ood_core.extractors.pictures import PictureExtractor, album_of
 from ood_core.extractors.spread import SpreadPictures
 from ood_core.extractors.streamed import StreamReader, check_columns
 from ood_core.files.folders import cache_folder
 from ood_core.indicators.odin import Odin
 from ood_core.models.devices import running_on
-from ood_core.models.model_spec import ModelRecord
+from ood_core.models.model_spec import ModelRecord, anchored_reference
 from ood_core.progress import Progress, stretch
+from ood_core.readers.batch_parts import INPUTS
 from ood_core.readers.picture_files import Album
 from ood_core.readers.pieces import Piece
 from ood_core.readers.sources import Sources
@@ -54,7 +55,8 @@ class OwnModelExtractor(PictureExtractor):
         scratch = None
         if isinstance(train, Stream):  # its classes are known only once it has been read
             again = sources.test is None or bool(options.group)
-            read = extractor._streamed(train, info, extractor._part(info, progress), again)
+            step, steady = extractor._part(info, progress), sources.test is None
+            read = extractor._streamed(train, info, step, again, steady)
             shown, fix = train.shown, "give rows of at least two"
             present = model_classes.present_classes(read.rows.labels, shown, fix)
             own = model_classes.own_classes(present, options.classes, network, record.label_names)
@@ -77,7 +79,7 @@ class OwnModelExtractor(PictureExtractor):
         opened = extractor.opened.values()
         albums = [each for each in opened if isinstance(each, Album)]
         facts = model_loading.facts(options, network) | model_sources.picture_facts(albums)
-        warnings = [*model_loading.doubts(network, opened, options)]
+        warnings = [*model_loading.idle_options(opened, options)]
         warnings += [] if own else model_classes.replaced_head(network, shown, len(present))
         # Only now, since training rows are not nudged.
         extractor = extractor._sharing_passes(Odin() if options.wants(Odin.facts.key) else None)
@@ -87,7 +89,8 @@ class OwnModelExtractor(PictureExtractor):
     def _opening(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Self:
         """With every source checked, so that a wrong one is not found only after the slow work."""
         info, tables = sources.train_set, not isinstance(options.model, str)
-        stream = model_sources.stream_of(sources.train, info, options.choices, tables)
+        taken = model_loading.first_input(options.model)
+        stream = model_sources.stream_of(sources.train, info, options.choices, tables, taken)
         if stream is None:
             options.check_for_pictures()
         else:
@@ -95,9 +98,18 @@ class OwnModelExtractor(PictureExtractor):
         network = model_loading.loaded(sources, stream, options, progress)
         train = stream or model_sources.training_album(sources.train, options.pixel_range, progress)
         ends = train.pixel_range if isinstance(train, Album) else options.pixel_range
-        columns = network.form.columns
-        choices = replace(options.choices, features=columns or options.features)
-        others = model_sources.scored_sources(sources, choices, bool(columns), ends, progress)
+        eight_bit = not (isinstance(train, Album) and train.depths)
+        columns, opening = network.form.columns, network.form.opening or "upright"
+        named = (stream.first.key,) if stream and stream.first.key == taken not in INPUTS else ()
+        choices = replace(options.choices, features=columns or options.features or named)
+        others: dict[SetInfo, Album | Stream] = {
+            each: model_sources.stream_of(source, each, choices, bool(columns), taken)
+            or album_of(source, progress, ends, opening, eight_bit)
+            for source, each in sources.scored()
+        }
+        # The test rows first, since training rows are often augmented.
+        inside = [*(it for each, it in others.items() if each.kind is SetKind.IN), train]
+        model_loading.recording_transform(network, (it for it in inside if isinstance(it, Stream)))
         own_names = stream.class_names if stream else ()
         record = ModelRecord(
             spec=network.spec,
@@ -106,13 +118,14 @@ class OwnModelExtractor(PictureExtractor):
             weights_sha256=network.digest,
             probe=network.probe,
             pixel_range=ends,
+            eight_bit=eight_bit,
             label_names=model_classes.label_names(own_names, options.classes),
             columns=choices,
         )
         opened, nudged = {info: train, **others}, options.wants(Odin.facts.key)
         spans = model_sources.spans(opened, NUDGED_COST if nudged and network.differentiable else 1)
         extractor = replace(cls._of(network, record), opened=opened, spans=spans)
-        extractor._check_sources()
+        extractor._check_sources(None if sources.test is None else info)
         return extractor
 
     def _recording(self, **news: Any) -> Self:
@@ -131,20 +144,32 @@ class OwnModelExtractor(PictureExtractor):
             spec = spec.model_copy(
                 update={"weights": moved.get("weights", spec.weights if spec.live else None)}
             )
+        if isinstance(transform := moved.get("transform"), str):
+            named = {"transform": anchored_reference(transform)}
+            spec, transform = spec.model_copy(update=named), None
         with running_on(own_device(live), weak=True):
-            network = OwnNetwork.load(spec, record, live=live, transform=moved.get("transform"))
+            network = OwnNetwork.load(spec, record, live=live, transform=transform)
         odin = study.manifest.indicators.get(Odin.facts.key)
         return cls._of(network, record)._sharing_passes(Odin(**odin.settings) if odin else None)
 
     @classmethod
     def lacks(cls, study: Study) -> list[str]:
         spec = cls.recorded(study, ModelRecord).spec
-        return ["model"] * spec.live + ["transform"] * (not spec.prepares_pictures)
+        prepares = spec.prepares_pictures or (spec.tensors and spec.tensors.resizing)
+        return ["model"] * spec.live + ["transform"] * (not prepares)
 
     @classmethod
     def _of(cls, network: "OwnNetwork", record: ModelRecord) -> Self:
         model = network.backbone() if record.fitted_head else network.classifier()
-        return cls(model, network.preprocessing, network, record, pixel_range=record.pixel_range)
+        return cls(
+            model,
+            network.preprocessing,
+            network,
+            record,
+            pixel_range=record.pixel_range,
+            opening=network.form.opening or "upright",
+            eight_bit=record.eight_bit,
+        )
 
     def _sharing_passes(self, odin: Odin | None) -> Self:
         if not (odin and self.network.differentiable):
@@ -187,15 +212,22 @@ class OwnModelExtractor(PictureExtractor):
     @property
     def _reader(self) -> StreamReader:
         names = self.record.label_names
-        return StreamReader(self.network.form, self.prepare, self.pixel_range, names)
+        return StreamReader(
+            self.network.form, self.prepare, self.pixel_range, names, self.eight_bit
+        )
 
-    def _streamed(self, rows: Stream, info: SetInfo, progress: Progress, again: bool) -> Extracted:
+    def _streamed(
+        self, rows: Stream, info: SetInfo, progress: Progress, again: bool, steady: bool = True
+    ) -> Extracted:
         kept = bool(self.opened) or info.kind is SetKind.IN
-        return self._reader.read(rows, info, self.model, progress, kept=kept, run_again=again)
+        return self._reader.read(
+            rows, info, self.model, progress, kept=kept, run_again=again, steady=steady
+        )
 
-    def _check_sources(self) -> None:
-        for each in self.opened.values():
+    def _check_sources(self, may_change: SetInfo | None) -> None:
+        for info, each in self.opened.items():
             if isinstance(each, Stream):
-                self._reader.check(each)
+                model_loading.check_inputs(self.network, each)
+                self._reader.check(each, steady=info != may_change)
             else:
                 each.inputs(self.prepare)[:1]

@@ -12,12 +12,12 @@ from ood_core.extractors.sentences import SentenceExtractor, TextRecord
 from ood_core.extractors.streamed import StreamReader
 from ood_core.extractors.tables import TableExtractor
 from ood_core.models.onnx_networks import OnnxModel, OnnxText, Tokenizing
-from ood_core.models.resizing import Resizing
 from ood_core.progress import Progress
 from ood_core.readers.columns import Choices
 from ood_core.readers.picture_files import Prepare, no_pictures
 from ood_core.readers.pieces import Piece
 from ood_core.readers.pixels import PixelRange
+from ood_core.readers.resizing import Resizing
 from ood_core.readers.shape import TableShape
 from ood_core.readers.streams import is_for_an_album
 from ood_core.readers.tensor_form import TensorForm
@@ -48,6 +48,7 @@ class PixelsRecord(Record):
     form: TensorForm | None = None  # None if it takes only pictures
     built_from_tensors: bool = False
     pixel_range: PixelRange | None = None
+    eight_bit: bool = False
     columns: Choices = Choices()
 
 
@@ -75,11 +76,12 @@ class PackedPixels(InPack):
         if form and not pictures:
             stream = model_sources.stream_of(source, info, record.columns, bool(form.columns))
             if stream:
-                reader = StreamReader(form, prepare, record.pixel_range, ())
+                reader = StreamReader(form, prepare, record.pixel_range, (), record.eight_bit)
                 return reader.read(stream, info, self.model, progress, kept=False, run_again=False)
-        album = album_of(source, progress, record.pixel_range)
+        opening = form.opening if form and form.opening else "upright"
+        album = album_of(source, progress, record.pixel_range, opening, record.eight_bit)
         rows = album.rows(info, self.model.reporting_to(progress), prepare)
-        return Extracted(rows, album.warnings)
+        return Extracted(rows, album.warnings, unread=album.unread)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Pictures that a network is run over, whoever's network it is."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -8,15 +8,22 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from ood_core.errors import ExplorerError
 from ood_core.extractors.base import Extracted, Extractor
 from ood_core.progress import Progress
 from ood_core.readers.formats import TABLE_SUFFIXES
-from ood_core.readers.picture_files import Album, Prepare, SomeFiles, array_pictures
+from ood_core.readers.picture_files import (
+    Album,
+    Prepare,
+    SomeFiles,
+    array_pictures,
+    as_picture,
+    is_one_picture,
+)
 from ood_core.readers.pieces import Piece, picture_pieces
-from ood_core.readers.pixels import PixelRange
+from ood_core.readers.pixel_ranges import check_plain_range
+from ood_core.readers.pixels import Opening, PixelRange
 from ood_core.readers.streams import is_of_torch
 from ood_core.rows.outputs import Model
 from ood_core.rows.sets import SetInfo
@@ -30,16 +37,18 @@ class PictureExtractor(Extractor):
     model: "TorchModel"
     prepare: Prepare
     pixel_range: PixelRange | None = field(default=None, kw_only=True)
+    opening: Opening = field(default="upright", kw_only=True)
+    eight_bit: bool = field(default=False, kw_only=True)  # as `ModelRecord` has it
 
     example_source = "pictures"
 
     def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
-        album = (
-            source if isinstance(source, Album) else album_of(source, progress, self.pixel_range)
-        )
+        album = source
+        if not isinstance(source, Album):
+            album = album_of(source, progress, self.pixel_range, self.opening, self.eight_bit)
         place = f" on {info.source}" if info.source else ""
         model = self.model.reporting_to(lambda task, done: progress(task + place, done))
-        return Extracted(album.rows(info, model, self.prepare), album.warnings)
+        return Extracted(album.rows(info, model, self.prepare), album.warnings, unread=album.unread)
 
     def pieces(self, path: Path) -> list[Piece]:
         return picture_pieces(path)
@@ -51,7 +60,14 @@ class PictureExtractor(Extractor):
         return self.model.reporting_to(progress)
 
 
-def album_of(source: Any, progress: Progress, pixel_range: PixelRange | None = None) -> Album:
+def album_of(
+    source: Any,
+    progress: Progress,
+    pixel_range: PixelRange | None = None,
+    opening: Opening = "upright",
+    eight_bit: bool = False,
+) -> Album:
+    """A study that was trained on `eight_bit` pictures guesses no range for deeper ones."""
     is_path = isinstance(source, str | PathLike)
     if isinstance(source, pd.DataFrame | Mapping) or (
         is_path and Path(source).suffix in TABLE_SUFFIXES
@@ -59,14 +75,15 @@ def album_of(source: Any, progress: Progress, pixel_range: PixelRange | None = N
         raise ExplorerError("This study runs a model on pictures: give it those, not a table.")
     if is_of_torch(source):
         raise ExplorerError("This study prepares its own pictures: give those, not tensors.")
-    if isinstance(source, SomeFiles):
-        return Album.at(source, progress, pixel_range)
-    if is_path:
-        return Album.at(Path(source).expanduser(), progress, pixel_range)
-    pictures: list[Any] = []
-    for each in [source] if isinstance(source, Image.Image | np.ndarray) else source:
-        if isinstance(each, np.ndarray):
-            pictures += array_pictures(each)
-        else:
-            pictures.append(Path(each) if isinstance(each, str | PathLike) else each)
-    return Album.of(pictures, pixel_range)
+    if is_path or isinstance(source, SomeFiles):
+        place = Path(source).expanduser() if is_path else source
+        album = Album.at(place, progress, pixel_range, opening)
+    else:
+        lone = is_one_picture(source) or isinstance(source, np.ndarray)
+        pictures: list[Any] = []
+        for each in source if isinstance(source, Iterable) and not lone else [source]:
+            pictures += array_pictures(each) if isinstance(each, np.ndarray) else [as_picture(each)]
+        album = Album.of(pictures, pixel_range, opening)
+    if eight_bit and not pixel_range:
+        check_plain_range(album.depths, album.source)
+    return album

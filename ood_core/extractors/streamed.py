@@ -16,7 +16,8 @@ from ood_core.progress import Progress, silent
 from ood_core.readers.batch_parts import IDS, LABELS, Batch, column, matching
 from ood_core.readers.limits import LIMITS
 from ood_core.readers.picture_files import Album, Prepare, check_finite, opened
-from ood_core.readers.pixels import PixelRange
+from ood_core.readers.pixel_ranges import check_plain_range, range_warnings
+from ood_core.readers.pixels import Depth, PixelRange
 from ood_core.readers.spool import Spool
 from ood_core.readers.streams import Stream
 from ood_core.readers.tensor_form import TensorForm, thumbnail
@@ -38,6 +39,7 @@ class _Chunk:
     digests: Digests
     paths: Sequence[str]
     thumbnails: Sequence[bytes]
+    depths: Sequence[Depth] = ()
 
 
 @dataclass(frozen=True)
@@ -46,27 +48,36 @@ class StreamReader:
     prepare: Prepare
     pixel_range: PixelRange | None
     label_names: Sequence[str]  # what the numbered labels of iD rows stand for
+    eight_bit: bool = False  # as `ModelRecord` has it
 
-    def check(self, stream: Stream) -> None:
-        next(self._chunks(stream.first, stream.shown, pictured=False))
+    def check(self, stream: Stream, steady: bool) -> None:
+        """Ahead of the slow work. `steady` rows must be the same in every pass."""
+        first = [chunk.digests for chunk in self._chunks(stream.first, stream.shown, False)]
+        if steady and stream.is_indexed:
+            digests = np.concatenate(first)
+            self._changes(stream, digests, len(digests), steady)
 
     def _chunks(self, batch: Batch, shown: str, pictured: bool) -> Iterator[_Chunk]:
-        given, form = batch.inputs, self.form
+        given, form, opening = batch.inputs, self.form, self.form.opening or "upright"
         inputs = given if isinstance(given, list) else form.rows(given, shown)
+        others = {it.name: it.rows(batch.others, len(inputs), shown) for it in form.others}
         size = int(np.clip(CHUNK_VALUES // np.prod(form.shape), 16, CHUNK_ROWS))
         for start in range(0, len(inputs), size):
             part = inputs[start : start + size]
             if isinstance(part, list):
-                album = Album.of(part, self.pixel_range)
+                album = Album.of(part, self.pixel_range, opening)
                 unfiled = part if pictured and not all(album.paths) else []
-                small = [thumbnail(np.asarray(opened(it, self.pixel_range))) for it in unfiled]
+                small = [
+                    thumbnail(np.asarray(opened(it, self.pixel_range, opening))) for it in unfiled
+                ]
                 pixels = album.inputs(self.prepare)[:]
-                yield _Chunk(pixels, album.digests, album.paths, small)
+                yield _Chunk(pixels, album.digests, album.paths, small, album.depths)
             else:
                 pixels = form.pixels(part, shown)
                 small = form.thumbnails(pixels) if pictured and form.is_picture else []
-                digests = digest_rows(part.astype(np.float32, copy=False))
-                yield _Chunk(pixels, digests, [""] * len(part), small)
+                beside = {name: rows[start : start + size] for name, rows in others.items()}
+                digests = digest_rows(form.joined(part.astype(np.float32, copy=False), beside))
+                yield _Chunk(form.joined(pixels, beside), digests, [""] * len(part), small)
 
     def read(
         self,
@@ -77,12 +88,15 @@ class StreamReader:
         *,
         kept: bool,
         run_again: bool,
+        steady: bool = True,
     ) -> Extracted:
         """Rows that are `kept` in a study get thumbnails, and are checked for changing."""
+        if self.form.opening == "upright":
+            stream = stream.upright(self.pixel_range)
         spool, quiet, expected = Spool(run_again), model.reporting_to(silent), stream.expected
         quiet.cache = None  # a stream cannot be resumed
         task = "Running the network" + (f" on {info.source}" if info.source else "")
-        made, digests, paths, tables = [], [], list[str](), []
+        made, digests, paths, tables, depths = [], [], list[str](), [], list[Depth]()
         thumbnails: dict[int, bytes] = {}
         for batch in stream.batches():
             tables.append(batch.table)
@@ -92,6 +106,7 @@ class StreamReader:
                 spool.add(chunk.pixels)
                 digests.append(chunk.digests)
                 paths += chunk.paths
+                depths += chunk.depths
                 thumbnails.update(zip(chunk.digests.tolist(), chunk.thumbnails, strict=False))
                 LIMITS.check(stream.shown, at_least=True, rows=len(paths))
         outputs = replace(_stacked(made), inputs=spool.inputs(), model=model)
@@ -99,7 +114,10 @@ class StreamReader:
         table = pd.concat(tables, ignore_index=True).reindex(range(len(paths)))
         rows = RowSet(info, outputs, np.concatenate(digests), pictures=np.array(paths, object))
         rows = self._described(replace(rows, thumbnails=thumbnails), table, stream)
-        warnings = [*self._changes(stream, rows)] if kept else []
+        if self.eight_bit and not self.pixel_range:
+            check_plain_range(depths, stream.shown)
+        warnings = [*range_warnings(depths, stream.shown)]
+        warnings += self._changes(stream, rows.digests, SECOND_LOOK, steady) if kept else []
         is_indexed = isinstance(stream.source, pd.DataFrame) and not kept
         return Extracted(rows, warnings, stream.source.index if is_indexed else None)
 
@@ -127,19 +145,26 @@ class StreamReader:
             meant |= {"-1": ""} if names else {}
         return np.array([meant.get(text, text) for text in _texts(cells)], object)
 
-    def _changes(self, stream: Stream, rows: RowSet) -> Iterator[str]:
+    def _changes(self, stream: Stream, digests: Digests, most: int, steady: bool) -> list[str]:
+        """Thresholds and rates come from `steady` rows, so those may not change."""
         again: list[int] = []
         for batch in stream.second_pass():
             for chunk in self._chunks(batch, stream.shown, pictured=False):
                 again += chunk.digests.tolist()
-            if len(again) >= SECOND_LOOK:
+            if len(again) >= most:
                 break
-        if new := len(again) - int(np.isin(np.array(again, np.uint64), rows.digests).sum()):
-            yield (
-                f"The rows of {stream.shown} change between passes, as with augmentation or random "
-                f"sampling ({new:,} of {len(again):,} were new). The false-alarm rate holds only "
-                "for rows like these: give a loader that prepares them as they will be in use."
+        if not (new := len(again) - int(np.isin(np.array(again, np.uint64), digests).sum())):
+            return []
+        found = (
+            f"The rows of {stream.shown} change between passes, as with augmentation "
+            f"({new:,} of {len(again):,} were new)"
+        )
+        if steady:
+            raise ExplorerError(
+                f"{found}: give it your evaluation transform, or if rows in use are as random, "
+                "draw them once with list(loader)."
             )
+        return [f"{found}. The false-alarm rate holds, but plain ones may catch more outliers."]
 
 
 def check_columns(stream: Stream, joined_later: bool) -> None:

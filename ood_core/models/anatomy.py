@@ -1,5 +1,6 @@
 """Finds a network's logits and its penultimate layer, by watching it run."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -12,6 +13,13 @@ from ood_core.errors import ExplorerError
 from ood_core.models.model_spec import Anatomy, ModelSpec
 from ood_core.models.stages import Call, channels_last, find_stages
 from ood_core.names import listed
+
+
+def input_names(network: nn.Module) -> list[str]:
+    """What its `forward` calls the parameters that may be tensors, which a switch is not."""
+    parameters = inspect.signature(network.forward).parameters.values()
+    named = (it for it in parameters if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD))
+    return [it.name for it in named if not isinstance(it.default, bool | str)]
 
 
 def first_tensor(result: Any) -> Any:
@@ -37,7 +45,9 @@ def as_vectors(made: Tensor, is_channels_last: bool = False) -> Tensor:
     return made.mean((1, 2) if is_channels_last else (2, 3))
 
 
-def _watch(network: nn.Module, batch: Tensor) -> tuple[list[Call], Any]:
+def _watch(
+    network: nn.Module, batch: Tensor, others: Mapping[str, Tensor]
+) -> tuple[list[Call], Any]:
     calls: list[Call] = []
 
     def note(name: str, module: nn.Module, given: Any, made: Any) -> None:
@@ -48,7 +58,7 @@ def _watch(network: nn.Module, batch: Tensor) -> tuple[list[Call], Any]:
     with ExitStack() as hooks, torch.no_grad():
         for name, module in network.named_modules():
             hooks.enter_context(module.register_forward_hook(partial(note, name)))
-        return calls, network(batch)
+        return calls, network(batch, **others)
 
 
 def _gives(made: Tensor, result: Tensor) -> bool:
@@ -109,9 +119,11 @@ def _other_heads(calls: Sequence[Call], result: Tensor) -> list[str]:
     return []
 
 
-def find_anatomy(network: nn.Module, batch: Tensor, spec: ModelSpec, classes: int) -> Anatomy:
+def find_anatomy(
+    network: nn.Module, batch: Tensor, others: Mapping[str, Tensor], spec: ModelSpec, classes: int
+) -> Anatomy:
     """`classes` is how many the user has, by which the logits are told from other outputs."""
-    calls, returned = _watch(network, batch)
+    calls, returned = _watch(network, batch, others)
     outputs = {
         key: as_vectors(value)
         for key, value in named_outputs(returned).items()

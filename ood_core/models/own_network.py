@@ -9,10 +9,17 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor, nn
 
 from ood_core.errors import ExplorerError
-from ood_core.models.anatomy import as_vectors, find_anatomy, first_tensor, named_outputs
+from ood_core.models.anatomy import (
+    as_vectors,
+    find_anatomy,
+    first_tensor,
+    input_names,
+    named_outputs,
+)
 from ood_core.models.devices import best_device, running_on
 from ood_core.models.hub_pictures import Pooled, is_hub_backbone
 from ood_core.models.live import working_copy
@@ -24,6 +31,7 @@ from ood_core.models.user_code import blaming, named_object
 from ood_core.models.weight_files import class_count, load_weights, read_weights
 from ood_core.models.zoo import fine_tuning_arguments, named_network
 from ood_core.names import listed
+from ood_core.readers.resizing import Resizing
 from ood_core.readers.tensor_form import TensorForm, shape_text
 from ood_core.rows.outputs import Head
 
@@ -41,12 +49,22 @@ class Standardise(nn.Module):
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(getattr(preprocessing, name)).view(-1, 1, 1))
 
-    def forward(self, pixels: Tensor) -> Tensor:
+    def forward(self, pixels: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """The model's first input, and its others by name, which no gradient reaches."""
+        form, others = self.form, {}
+        if form and form.others:
+            sizes = [math.prod(form.shape), *(math.prod(each.shape) for each in form.others)]
+            first, *rest = pixels.flatten(1).split(sizes, 1)
+            pixels = first.reshape(-1, *form.pixel_shape).permute(0, 3, 1, 2)
+            others = {
+                it.name: part.detach().reshape(-1, *it.shape).to(getattr(torch, it.kind))
+                for it, part in zip(form.others, rest, strict=True)
+            }
         inputs = ((pixels - self.mean) / self.std).contiguous()  # users' code often calls `view`
-        if self.form is None:
-            return inputs
-        inputs = inputs.view(-1, *self.form.shape)
-        return inputs.round().long() if self.form.whole_numbers else inputs
+        if form is None:
+            return inputs, others
+        inputs = inputs.view(-1, *form.shape)
+        return inputs.round().long() if form.whole_numbers else inputs, others
 
 
 class Harness(nn.Module):
@@ -81,7 +99,8 @@ class Harness(nn.Module):
             for name, keep in [*places, (anatomy.last_linear or "", keep_logits)]:
                 module = self.body.get_submodule(name)
                 hooks.enter_context(module.register_forward_hook(partial(keep, name)))
-            self.body(self.standardise(pixels))
+            inputs, others = self.standardise(pixels)
+            self.body(inputs, **others)
         features = self.tap(torch.stack(list(seen.values())).mean(0))
         logits: Tensor = logits_seen[-1] if self.head is None else self.head(features)
         # A binary classifier's one logit speaks for the second class.
@@ -136,7 +155,7 @@ class OwnNetwork:
     anatomy: Anatomy
     form: TensorForm
     pixels: Tensor  # two copies of a fixed picture
-    expects_normalising: bool = False  # which the tensors that it is given lack
+    was_normalised: bool = False  # it is a named model, which was trained on normalised pixels
 
     def __post_init__(self) -> None:
         self.device = best_device()
@@ -144,6 +163,12 @@ class OwnNetwork:
         features = Harness(self, nn.Identity())(self.pixels.clone().requires_grad_())
         self.width = features.shape[1]
         self.differentiable = features.requires_grad
+        one, other = features.detach().nan_to_num()
+        if not torch.allclose(one, other, rtol=1e-3, atol=1e-3 * float(one.abs().max())):
+            raise ExplorerError(
+                f"{self.spec.model} gives one input other features each time: switch off its "
+                "masking, dropout or sampling."
+            )
         parts = np.array_split(features[0].detach().numpy(), PROBE_FEATURES)
         self.probe = tuple(float(np.nan_to_num(part).sum()) for part in parts)
 
@@ -156,14 +181,21 @@ class OwnNetwork:
         classes: int = 0,
         live: nn.Module | None = None,
         transform: Any = None,
+        example: Image.Image | None = None,
     ) -> "OwnNetwork":
         """With the `record` of a study, refuse any network but the one that it was built with.
 
         Without one, the number of the user's `classes` tells the logits from other outputs.
-        `live` and `transform` are a program's own objects.
+        `live` and `transform` are a program's own objects, and `example` a training picture.
         """
         if spec.weights and not (record or spec.live):
             arguments = fine_tuning_arguments(spec.model) | spec.arguments
+            if "transform_input" in arguments.keys() - spec.arguments.keys():
+                raise ExplorerError(
+                    f"The weights do not say whether {spec.model} rescales its input: give "
+                    "--model-args transform_input=true if you fine-tuned torchvision's pretrained "
+                    "one, or transform_input=false if you trained it from scratch."
+                )
             spec = spec.model_copy(update={"arguments": arguments})
         body, own = _network(spec, live)
         if record and weights_digest(body) != record.weights_sha256:
@@ -172,19 +204,22 @@ class OwnNetwork:
                 f"The weights of {spec.weights or spec.model} are not those that the study was "
                 f"built with: give those{how}, or build the study again."
             )
-        spec, preprocessing, form = settle_inputs(spec, body, own, transform)
+        if spec.tensors and not record:  # of all else in a batch, it gets what it names
+            named = tuple(it for it in spec.tensors.others if it.name in input_names(body)[1:])
+            form = spec.tensors.model_copy(update={"others": named})
+            spec = spec.model_copy(update={"tensors": form})
+        spec, preprocessing, form = settle_inputs(spec, body, own, transform, example)
         pixels = as_pixels(
             np.stack([form.probe() if spec.tensors else probe_pixels(preprocessing)] * 2)
         )
         what, fix = "picture", "check --size or --transform"
-        if not preprocessing.takes_pictures:
+        if spec.tensors and not (example or spec.transform or transform):
             what, fix = "row", "give the rows as it takes them"
         with blaming(f"{spec.model} fails on a {shape_text(form.shape)} {what}", fix):
-            batch = Standardise(preprocessing, spec.tensors)(pixels)
-            anatomy = record.anatomy if record else find_anatomy(body, batch, spec, classes)
+            batch, others = Standardise(preprocessing, spec.tensors)(pixels)
+            anatomy = record.anatomy if record else find_anatomy(body, batch, others, spec, classes)
             network = cls(spec, body, preprocessing, anatomy, form, pixels)
-        as_given = not preprocessing.takes_pictures and form == TensorForm(shape=form.shape)
-        network.expects_normalising = as_given and own is not None and any(own.mean)
+        network.was_normalised = own is not None and any(own.mean)
         if record and math.dist(network.probe, record.probe) > PROBE_TOLERANCE * math.hypot(
             *record.probe
         ):
@@ -193,6 +228,13 @@ class OwnNetwork:
                 "built: restore it, or build the study again."
             )
         return network
+
+    def resize_by(self, resizing: Resizing) -> None:
+        """Record how a picture becomes one of the tensors that it takes."""
+        self.form = self.form.model_copy(update={"resizing": resizing})
+        self.spec = self.spec.model_copy(update={"tensors": self.form})
+        if not self.preprocessing.takes_pictures:
+            self.preprocessing = Preprocessing.recorded_in(self.form)
 
     @property
     def layer(self) -> str:
@@ -207,7 +249,9 @@ class OwnNetwork:
         """Those of its logits, where it records them, as Hugging Face's classifiers do."""
         names = getattr(getattr(self.body, "config", None), "id2label", None) or {}
         return (
-            [str(names[at]) for at in sorted(names)] if len(names) == self.anatomy.outputs else []
+            [str(names[at]) for at in sorted(names, key=int)]
+            if len(names) == self.anatomy.outputs
+            else []
         )
 
     def check_features(self) -> None:
@@ -238,7 +282,7 @@ class OwnNetwork:
 
     def _model(self, harness: Harness, head: Any) -> TorchModel:
         stages = [self.body.get_submodule(name) for name in self.anatomy.stages]
-        in_unit_range = self.pixels.min() >= 0 and self.pixels.max() <= 1
+        in_unit_range = self.pixels.min() >= 0 and self.pixels.max() <= 1 and not self.form.others
         bounds = (0.0, 1.0) if in_unit_range and self.form.is_picture else (-math.inf, math.inf)
         turned = [self.body.get_submodule(name) for name in self.anatomy.channels_last]
         with running_on(self.device):

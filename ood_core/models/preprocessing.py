@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,10 @@ from ood_core.errors import ExplorerError
 from ood_core.models.model_spec import ModelSpec
 from ood_core.models.user_code import blaming, named_object
 from ood_core.readers.picture_files import no_pictures
+from ood_core.readers.resizing import other_size
 from ood_core.readers.tensor_form import TensorForm, shape_text
+
+PROBE_SIZE = 256, 256
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Preprocessing:
     std: Sequence[float]
     wording: str
     grey: bool = False
+    shape: tuple[int, ...] | None = None  # that every picture must come out in
 
     @classmethod
     def of(cls, transform: Any, wording: str, grey: bool = False) -> "Preprocessing":
@@ -39,10 +43,23 @@ class Preprocessing:
         mean, std = (np.ravel(part).tolist() for part in (last.mean, last.std))
         return cls(transforms.Compose(steps), mean, std, wording, grey)
 
+    @classmethod
+    def recorded_in(cls, form: TensorForm) -> "Preprocessing":
+        """What is recorded of a program's transform, if anything is."""
+        if (resizing := form.resizing) is None:
+            return cls(no_pictures, form.mean, form.std, "tensors")
+
+        def steps(picture: Image.Image) -> torch.Tensor:
+            return torch.from_numpy(resizing(picture)).permute(2, 0, 1)
+
+        return cls(steps, form.mean, form.std, "as your transform does")
+
     def __call__(self, picture: Image.Image) -> Array:
         with blaming("The transform fails", "make it turn a PIL picture into a C x H x W tensor"):
             pixels = self.steps(picture.convert("L") if self.grey else picture)
             array: Array = pixels.permute(1, 2, 0).float().numpy()
+        if self.shape and array.shape != self.shape:
+            raise other_size(picture, self.shape)
         return array
 
     @property
@@ -100,12 +117,34 @@ def _fingerprint(pixels: Array, preprocessing: Preprocessing) -> tuple[float, ..
     return tuple(float(part.mean()) for part in np.array_split(inputs.ravel(), 8))
 
 
+def _probe_size(
+    preprocessing: Preprocessing, form: TensorForm | None, example: Image.Image | None
+) -> tuple[int, ...]:
+    """That of the training rows, if the transform does not bring every picture to it."""
+    usual = preprocessing(_probe(PROBE_SIZE)).shape
+    wanted = form.pixel_shape if form else preprocessing(example).shape if example else usual
+    if usual == wanted:
+        return PROBE_SIZE
+    height, width, channels = found = preprocessing(_probe(wanted[1::-1])).shape
+    if found != wanted:
+        rows = form.shape if form else (wanted[2], *wanted[:2])
+        raise ExplorerError(
+            f"Pictures would be {shape_text((channels, height, width))}, and the training rows are "
+            f"{shape_text(rows)}: make the transform or the size agree with them."
+        )
+    return width, height
+
+
 def settle_inputs(
-    spec: ModelSpec, network: nn.Module, own: Preprocessing | None, transform: Any
+    spec: ModelSpec,
+    network: nn.Module,
+    own: Preprocessing | None,
+    transform: Any,
+    example: Image.Image | None = None,
 ) -> tuple[ModelSpec, Preprocessing, TensorForm]:
     """How pictures and tensors reach the network, and `spec` with what it must remember of that.
 
-    `transform` is a program's own, which cannot be recorded.
+    `transform` is a program's own, whose code cannot be recorded. `example` is a training picture.
     """
     form = spec.tensors
     if transform is not None:
@@ -113,37 +152,46 @@ def settle_inputs(
             raise ExplorerError("transform does the work of size, mean and std: drop those.")
         preprocessing = Preprocessing.of(transform, "your transform", _channels(network) == 1)
     elif form and not spec.prepares_pictures:
-        return spec, Preprocessing(no_pictures, form.mean, form.std, "tensors"), form
+        return spec, Preprocessing.recorded_in(form), form
     else:
         preprocessing = choose_preprocessing(spec, network, own)
-    pixels = probe_pixels(preprocessing)
-    height, width, channels = pixels.shape
-    if form and form.shape != (channels, height, width):
+    if form and form.others:
         raise ExplorerError(
-            f"Pictures would be {shape_text((channels, height, width))}, and the training rows are "
-            f"{shape_text(form.shape)}: make the transform or the size agree with them."
+            f"The model also takes {form.others[0].name}, which a picture lacks: give tensors "
+            "that are ready for it, with no transform or size."
         )
+    size = _probe_size(preprocessing, form, example)
+    pixels = probe_pixels(preprocessing, size)
+    made, known = _fingerprint(pixels, preprocessing), spec.live_transform
+    if form and form.resizing and not known:  # it was inside a Dataset
+        known = _fingerprint(form.resizing(_probe(size)), Preprocessing.recorded_in(form))
     if not spec.live_transform and (form is None or form.normalised):
         inputs = np.moveaxis((pixels - preprocessing.mean) / preprocessing.std, 2, 0)
-        form = TensorForm.of(inputs[None], mean=preprocessing.mean, std=preprocessing.std)
+        opening = form.opening if form else "upright"
+        form = TensorForm.of(
+            inputs[None], mean=preprocessing.mean, std=preprocessing.std, opening=opening
+        )
     assert form
     if transform is not None:
-        made = _fingerprint(pixels, preprocessing)
-        if not np.allclose(made, spec.live_transform or made, atol=1e-3):
+        if not np.allclose(made, known or made, atol=1e-3 if spec.live_transform else 0.02):
             raise ExplorerError("The study was built with another transform: give that one.")
-        spec = spec.model_copy(update={"live_transform": made, "tensors": form})
-    if spec.tensors:
+        spec = spec.model_copy(update={"live_transform": made})
+    if spec.tensors or transform is not None or size != PROBE_SIZE:
         spec = spec.model_copy(update={"tensors": form})
+        preprocessing = replace(preprocessing, shape=pixels.shape)
     return spec, preprocessing, form
 
 
-def probe_pixels(preprocessing: Preprocessing) -> Array:
+def _probe(size: tuple[int, ...]) -> Image.Image:
+    noise = np.random.default_rng(0).integers(256, size=(size[1], size[0], 3), dtype=np.uint8)
+    picture = Image.fromarray(noise[::8, ::8] // 2).resize((size[0], size[1]))
+    return Image.fromarray(np.asarray(picture) + noise // 2)
+
+
+def probe_pixels(preprocessing: Preprocessing, size: tuple[int, ...] = PROBE_SIZE) -> Array:
     """A fixed picture of noise, prepared. A transform that is random is refused here."""
-    noise = np.random.default_rng(0).integers(256, size=(256, 256, 3), dtype=np.uint8)
-    picture = Image.fromarray(noise[::8, ::8] // 2).resize((256, 256))
-    picture = Image.fromarray(np.asarray(picture) + noise // 2)
     with torch.random.fork_rng(devices=[]):
-        first, *others = (preprocessing(picture) for _ in range(12))
+        first, *others = map(preprocessing, [_probe(size)] * 12)
     if not all(np.array_equal(first, other) for other in others):
         raise ExplorerError("The transform is random: give the one that you use for evaluation.")
     return first

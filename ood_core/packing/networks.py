@@ -1,7 +1,7 @@
 """Each kind of input's way into a pack, and some test rows to check it on."""
 
 import io
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -23,9 +23,9 @@ from ood_core.extractors.sentences import SentenceExtractor
 from ood_core.extractors.tables import TableExtractor
 from ood_core.models.model_spec import ModelSpec
 from ood_core.models.onnx_networks import Tokenizing
-from ood_core.models.resizing import matching_resizing
 from ood_core.packing.contents import Contents
 from ood_core.readers.picture_files import opened
+from ood_core.readers.resizing import matching_resizing
 from ood_core.readers.tensor_form import TensorForm
 from ood_core.records import Record
 from ood_core.study.scoring_part import read_row_features
@@ -126,12 +126,14 @@ def _test_pictures(study: Study, rows: Integers) -> list[Any]:
     return pictures
 
 
-def _made_up_tensors(form: TensorForm) -> Any:
-    channels = np.random.default_rng(0).random((MADE_UP, *form.probe().shape))
+def _made_up_tensors(form: TensorForm, key: str) -> Any:
+    channels = np.random.default_rng(0).random((MADE_UP, *form.pixel_shape))
     pixels = form.low + channels * np.subtract(form.high, form.low)
     values = np.moveaxis((pixels - form.mean) / form.std if form.normalised else pixels, 3, 1)
     values = values.reshape(-1, *form.shape).astype(np.float32)
     values = values.round().astype(np.int64) if form.whole_numbers else values
+    if form.others:
+        return {key: values} | {each.name: each.probe(MADE_UP) for each in form.others}
     return pd.DataFrame(values, columns=list(form.columns)) if form.columns else values
 
 
@@ -140,7 +142,9 @@ def _pixels(extractor: PictureExtractor, contents: Contents, rows: Integers) -> 
     from ood_core.packing import onnx_export
 
     study, tried = contents.study, "test rows"
-    record = packed.PixelsRecord(resizing=None, pixel_range=extractor.pixel_range)
+    record = packed.PixelsRecord(
+        resizing=None, pixel_range=extractor.pixel_range, eight_bit=extractor.eight_bit
+    )
     name, takes_pictures = study.manifest.provenance.get("recipe"), True
     if isinstance(extractor, OwnModelExtractor):
         network, name = extractor.network, _bare(extractor.record.spec.model)
@@ -151,7 +155,14 @@ def _pixels(extractor: PictureExtractor, contents: Contents, rows: Integers) -> 
         if not (trial := _test_pictures(study, rows)):
             noise = np.random.default_rng(0).integers(256, size=(MADE_UP, 32, 32, 3), dtype="u1")
             trial, tried = list(noise), "made-up pictures, since the study's own are not here"
-        resizing = matching_resizing(extractor.prepare, opened(trial[0], extractor.pixel_range))
+        form, prepare = record.form, extractor.prepare
+        if form and record.built_from_tensors:  # a thumbnail may be smaller than what is taken
+            size = form.pixel_shape[1::-1]
+            trial = [it if isinstance(it, Path) else opened(it).resize(size) for it in trial]
+        if isinstance(extractor, OwnModelExtractor):  # unchecked, since it is tried on other sizes
+            prepare = replace(extractor.network.preprocessing, shape=None)
+        example = opened(trial[0], extractor.pixel_range)
+        resizing = (form and form.resizing) or matching_resizing(prepare, example)
         if resizing is None:
             raise ExplorerError(
                 "This study's transform does more than resize, crop and normalise, and a pack "
@@ -160,8 +171,9 @@ def _pixels(extractor: PictureExtractor, contents: Contents, rows: Integers) -> 
         record, shape = record.model_copy(update={"resizing": resizing}), resizing.shape
     else:
         assert record.form
-        trial, shape = _made_up_tensors(record.form), record.form.probe().shape
+        key = next(iter(record.columns.features), "input")
+        trial, shape = _made_up_tensors(record.form, key), record.form.probe().shape
         tried = "made-up rows, since a study keeps no tensors"
     files = {packed.NETWORK: onnx_export.of_pixels(extractor.model, shape, contents.stages)}
-    takes = "pictures" if takes_pictures else "tensors"
+    takes = "pictures" + " and tensors" * bool(record.form) if takes_pictures else "tensors"
     return Carried(packed.PackedPixels.key, record, takes, trial, tried, name, files)

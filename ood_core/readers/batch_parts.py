@@ -1,21 +1,18 @@
 """Takes a batch or a sample apart: what the model is given, and what is said of each row."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from ood_core.arrays import Array
 from ood_core.errors import ExplorerError
 from ood_core.names import listed
 from ood_core.readers.columns import Choices
-from ood_core.readers.picture_files import Picture, array_pictures
+from ood_core.readers.picture_files import Picture, array_pictures, as_picture, is_one_picture
 
 INPUTS = (
     *("pixel_values", "image", "images", "img", "picture", "pixels"),
@@ -24,6 +21,7 @@ INPUTS = (
 PATHS = ("path", "file", "filename", "filepath", "image_path")
 LABELS = ("label", "labels", "y", "target", "targets", "class")
 IDS = ("id", "ids", *PATHS)
+UNNAMED = "#"  # starts the name of a tuple's further numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +29,8 @@ class Batch:
     inputs: Array | list[Picture]  # an array goes to the model as it is
     table: pd.DataFrame  # all else that has one value a row
     features: tuple[str, ...] = ()  # the columns of a table that the inputs were
-    logits: Any = None  # beside features, for a study with no model
+    key: str = ""  # what the inputs were called
+    others: Any = field(default_factory=dict)  # all its other parts by name, as they came
 
 
 def plain(value: Any) -> Any:
@@ -39,10 +38,6 @@ def plain(value: Any) -> Any:
     if not hasattr(value, "detach"):
         return value
     return (value.float() if value.is_floating_point() else value).numpy(force=True)
-
-
-def is_one_picture(value: Any) -> bool:
-    return isinstance(value, Image.Image | str | PathLike)
 
 
 def column(names: Sequence[str], asked: str | None, usual: Sequence[str] = ()) -> str | None:
@@ -74,6 +69,8 @@ def named_parts(item: Any) -> dict[str, Any]:
             parts[("input", "label")[at]] = plain(part)
         elif np.asarray(plain(part)).dtype.kind == "U":
             parts["id"] = part
+        else:
+            parts[f"{UNNAMED}{at}"] = plain(part)
     return parts
 
 
@@ -92,7 +89,7 @@ def _inputs(given: Any, shown: str) -> Array | list[Picture]:
     if isinstance(given, list | tuple) or given.dtype.kind in "OU":
         rows = [plain(each) for each in given]
         if all(map(is_one_picture, rows)):
-            return [each if isinstance(each, Image.Image) else Path(each) for each in rows]
+            return [*map(as_picture, rows)]
         if all(getattr(each, "dtype", None) == np.uint8 and each.ndim > 1 for each in rows):
             return [picture for each in rows for picture in _inputs(each[None], shown)]
         if len({np.shape(each) for each in rows}) > 1:
@@ -106,11 +103,11 @@ def _inputs(given: Any, shown: str) -> Array | list[Picture]:
     return given
 
 
-def _input_key(parts: Mapping[str, Any], choices: Choices, shown: str) -> str:
+def _input_key(parts: Mapping[str, Any], choices: Choices, shown: str, taken: str) -> str:
     names = list(parts)
     if choices.features:
         found = matching(names, choices.features)
-    elif usual := column(names, None, INPUTS):
+    elif usual := taken if taken in names else column(names, None, INPUTS):
         found = [usual]
     else:
         others = (name for name in names if name != column(names, choices.label, LABELS))
@@ -124,7 +121,8 @@ def _input_key(parts: Mapping[str, Any], choices: Choices, shown: str) -> str:
     return found[0]
 
 
-def batch_of(parts: Mapping[str, Any], choices: Choices, shown: str) -> Batch:
+def batch_of(parts: Mapping[str, Any], choices: Choices, shown: str, taken: str = "") -> Batch:
+    """`taken` is what the model calls its first input, if that is known."""
     sized = (list, tuple, np.ndarray, pd.Series)
     parts = {key: part for key, part in parts.items() if isinstance(part, sized) and len(part)}
     parts = {key: it.to_numpy() if isinstance(it, pd.Series) else it for key, it in parts.items()}
@@ -133,11 +131,11 @@ def batch_of(parts: Mapping[str, Any], choices: Choices, shown: str) -> Batch:
             f"{shown} is empty or cannot be read: give a path, a DataFrame, an array, a Dataset "
             "or a DataLoader, whose batches are tensors, tuples or dicts."
         )
-    key = _input_key(parts, choices, shown)
+    key = _input_key(parts, choices, shown, taken)
     inputs, columns = _inputs(parts[key], shown), {}
     label = column(list(parts), choices.label, LABELS)
     for name, part in parts.items():
-        if name == key or (name != label and np.ndim(part[0])):
+        if name == key or name.startswith(UNNAMED) or (name != label and np.ndim(part[0])):
             continue
         cells = np.asarray(part)
         if cells.ndim == 2:  # a column vector, or one-hot
@@ -149,7 +147,8 @@ def batch_of(parts: Mapping[str, Any], choices: Choices, shown: str) -> Batch:
                 f"{shown} has {len(inputs):,} rows and labels of shape {cells.shape}: "
                 "give one class a row."
             )
-    return Batch(inputs, pd.DataFrame(columns, pd.RangeIndex(len(inputs))), (), parts.get("logits"))
+    others = {name: part for name, part in parts.items() if name not in (key, label)}
+    return Batch(inputs, pd.DataFrame(columns, pd.RangeIndex(len(inputs))), (), key, others)
 
 
 def frame_batch(frame: pd.DataFrame, choices: Choices, shown: str) -> Batch:
@@ -174,7 +173,7 @@ def frame_batch(frame: pd.DataFrame, choices: Choices, shown: str) -> Batch:
         )
     rest = frame.drop(columns=chosen)
     if len(chosen) == 1 and chosen[0] not in numbers:
-        return Batch(_inputs(frame[chosen[0]].tolist(), shown), rest)
+        return Batch(_inputs(frame[chosen[0]].tolist(), shown), rest, (), chosen[0], rest)
     if words := [name for name in chosen if name not in numbers]:
         raise ExplorerError(f"{listed(words)} in {shown} must be numbers: convert or leave them.")
     return Batch(frame[chosen].to_numpy(np.float32, na_value=np.nan), rest, tuple(chosen))

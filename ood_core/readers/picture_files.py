@@ -1,9 +1,11 @@
 """Finds a user's pictures, and reads them only as a network asks for them."""
 
 import hashlib
+import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,17 +20,29 @@ from ood_core.names import class_name, natural
 from ood_core.progress import Progress
 from ood_core.readers.limits import LIMITS
 from ood_core.readers.pixel_ranges import range_warnings
-from ood_core.readers.pixels import Decoded, Depth, PixelRange, decode
+from ood_core.readers.pixels import (
+    FORMATS,
+    Decoded,
+    Depth,
+    Opening,
+    PixelRange,
+    UnreadableError,
+    decode,
+)
 from ood_core.rows.digests import Digests
 from ood_core.rows.outputs import Model, Outputs
 from ood_core.rows.sets import RowSet, SetInfo
 
-Picture = Path | Image.Image | Array
+Picture = Path | bytes | Image.Image | Array
 Prepare = Callable[[Image.Image], Array]
 """From an upright RGB picture to what the network takes, H x W x C."""
 
+Unread = Sequence[tuple[int, str]]
+"""The files that should have given a row and did not: the rows before each, and its id."""
+
 BATCH = 64
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
+_NOTES = {".txt", ".md", ".csv", ".tsv", ".json", ".jsonl", ".xml", ".yaml", ".parquet", ".xlsx"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,7 @@ class SomeFiles:
 
 class NoPicturesError(ExplorerError):
     skipped: Sequence[str] = ()  # a warning for each file
+    unread: Unread = ()
 
 
 def no_pictures(picture: Image.Image) -> Any:
@@ -51,17 +66,50 @@ def no_pictures(picture: Image.Image) -> Any:
     )
 
 
-def _decoded(picture: Picture, pixel_range: PixelRange | None) -> Decoded:
-    if isinstance(picture, Path):
-        with Image.open(picture) as image:
-            return decode(image, pixel_range)
+def is_one_picture(value: Any) -> bool:
+    """PIL's, a path, a file's bytes, or an open file."""
+    given = isinstance(value, Image.Image | str | os.PathLike | bytes | bytearray | memoryview)
+    return given or callable(getattr(value, "read", None))
+
+
+def as_picture(given: Any) -> Picture:
+    if isinstance(given, Image.Image | np.ndarray):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return Path(given)
+    if hasattr(given, "read"):
+        with suppress(AttributeError, OSError):  # a request's stream cannot go back
+            given.seek(0)
+        with suppress(ValueError):  # it is closed, or it is not text
+            given = given.read()
+    if not isinstance(given, bytes | bytearray | memoryview):
+        raise ExplorerError(
+            f"A {type(given).__name__} gives no picture: give a path, a file's bytes, a file that "
+            "is open as 'rb', a PIL picture or a uint8 array."
+        )
+    return bytes(given)
+
+
+def _decoded(picture: Picture, pixel_range: PixelRange | None, opening: Opening) -> Decoded:
+    if isinstance(picture, Path | bytes):
+        is_file = isinstance(picture, Path)
+        file = picture if isinstance(picture, Path) else io.BytesIO(picture)
+        with Image.open(file, formats=None if is_file else FORMATS) as image:
+            return decode(image, pixel_range, opening)
     if isinstance(picture, np.ndarray):
         picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
-    return decode(picture, pixel_range)
+    return decode(picture, pixel_range, "stored" if opening == "unknown" else opening)
 
 
-def opened(picture: Picture, pixel_range: PixelRange | None = None) -> Image.Image:
-    return _decoded(picture, pixel_range).picture
+def opened(
+    picture: Picture, pixel_range: PixelRange | None = None, opening: Opening = "upright"
+) -> Image.Image:
+    return _decoded(picture, pixel_range, opening).picture
+
+
+def first_readable(pictures: Iterable[Picture]) -> Image.Image | None:
+    looks = (_look(None, "upright", True, picture) for picture in pictures)
+    return next((look.picture for look in looks if isinstance(look, _Look)), None)
 
 
 def _in_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
@@ -78,6 +126,7 @@ class LazyPictures:
     pictures: Sequence[Picture]
     prepare: Prepare
     pixel_range: PixelRange | None = None
+    opening: Opening = "upright"
 
     def __len__(self) -> int:
         return len(self.pictures)
@@ -86,7 +135,7 @@ class LazyPictures:
         if not isinstance(rows, slice):
             return replace(self, pictures=[self.pictures[row] for row in rows])
         arrays = _in_threads(
-            lambda picture: self.prepare(opened(picture, self.pixel_range)), self.pictures[rows]
+            lambda it: self.prepare(opened(it, self.pixel_range, self.opening)), self.pictures[rows]
         )
         if len({array.shape for array in arrays}) > 1:
             raise ExplorerError(
@@ -102,17 +151,22 @@ class _Look:
     digest: int  # of its pixels, as `digest_rows` has it
     depth: Depth | None
     transparent: bool
+    picture: Image.Image | None  # if it is kept
 
 
-def _look(pixel_range: PixelRange | None, picture: Picture) -> _Look | None:
-    """None for a file that cannot be read."""
+def _look(
+    pixel_range: PixelRange | None, opening: Opening, keep: bool, picture: Picture
+) -> _Look | str:
+    """Or else why it cannot be read."""
     try:
-        decoded = _decoded(picture, pixel_range)
+        decoded = _decoded(picture, pixel_range, opening)
+    except UnreadableError as error:
+        return str(error)
     except Exception:  # Pillow's decoders raise errors of many kinds
-        return None
+        return "cannot be read as a picture: save it as PNG or JPEG"
     pixels = (picture if isinstance(picture, np.ndarray) else decoded.picture).tobytes()
     digest = int.from_bytes(hashlib.sha256(pixels).digest()[:8])
-    return _Look(digest, decoded.depth, decoded.transparent)
+    return _Look(digest, decoded.depth, decoded.transparent, decoded.picture if keep else None)
 
 
 def picture_files(source: Path) -> list[Path]:
@@ -144,86 +198,109 @@ class Album:
     digests: Digests
     ids: Array  # each file's path within its folder
     labels: Array  # the subfolder that it is in, or ""
-    warnings: list[str]
+    paths: list[str]  # absolute; "" for a picture that is no file
     pixel_range: PixelRange | None
+    opening: Opening
     depths: Sequence[Depth]  # of those of more than 8 bits
     transparent: int
+    source: str = "those given"
+    skipped: Sequence[str] = ()  # a warning for each file
+    unread: Unread = ()
 
     @classmethod
     def at(
-        cls, source: Path | SomeFiles, progress: Progress, pixel_range: PixelRange | None = None
+        cls,
+        source: Path | SomeFiles,
+        progress: Progress,
+        pixel_range: PixelRange | None = None,
+        opening: Opening = "upright",
     ) -> "Album":
         """A folder of pictures, or one file. Those that cannot be read are listed and skipped."""
         some = source if isinstance(source, SomeFiles) else SomeFiles(source, picture_files(source))
-        source, files, looks = some.folder, some.files, list[_Look | None]()
+        source, files, looks = some.folder, some.files, list[_Look | str]()
         for start in range(0, len(files), BATCH):
             progress(f"Checking the pictures in {source.name}", start / len(files))
-            looks += _in_threads(partial(_look, pixel_range), files[start : start + BATCH])
-        readable = [file for file, it in zip(files, looks, strict=True) if it is not None]
-        skipped = (_text(str(file)) for file, it in zip(files, looks, strict=True) if it is None)
-        warnings = [f"{name} cannot be read as a picture, and is skipped." for name in skipped]
+            look = partial(_look, pixel_range, opening, False)
+            looks += _in_threads(look, files[start : start + BATCH])
+        root = source if source.is_dir() else source.parent
+        readable, skipped, unread = list[Path](), [], []
+        for file, seen in zip(files, looks, strict=True):
+            if isinstance(seen, _Look):
+                readable.append(file)
+                continue
+            skipped.append(f"{_text(str(file))} {seen}.")
+            if file.suffix.lower() not in _NOTES:
+                unread.append((len(readable), _text(file.relative_to(root).as_posix())))
         if not readable:
-            error = NoPicturesError(
+            lack = (
                 f"{source} holds no picture that can be read: give a folder of PNG or JPEG files."
             )
-            error.skipped = warnings
+            error = NoPicturesError(skipped[0] if unread and len(skipped) == 1 else lack)
+            error.skipped, error.unread = skipped, unread
             raise error
-        within = [
-            file.relative_to(source if source.is_dir() else source.parent) for file in readable
-        ]
+        within = [file.relative_to(root) for file in readable]
         labels = [class_name(_text(path.parts[0])) if path.parent.name else "" for path in within]
         ids = [_text(path.as_posix()) for path in within]
         pictures = [file.absolute() for file in readable]
-        album = cls._seen(pictures, looks, ids, labels, pixel_range, _text(str(source)))
-        return replace(album, warnings=[*warnings, *album.warnings])
+        album = cls._seen(pictures, looks, ids, labels, pixel_range, opening)
+        return replace(album, source=_text(str(source)), skipped=skipped, unread=unread)
 
     @classmethod
-    def of(cls, pictures: Sequence[Picture], pixel_range: PixelRange | None = None) -> "Album":
+    def of(
+        cls,
+        pictures: Sequence[Picture],
+        pixel_range: PixelRange | None = None,
+        opening: Opening = "upright",
+    ) -> "Album":
         """Pictures that a program hands over. None is skipped, so that rows keep their places."""
-        looks = _in_threads(partial(_look, pixel_range), pictures)
+        lone = len(pictures) == 1  # as a service has them, with no time to decode it twice
+        looks = _in_threads(partial(_look, pixel_range, opening, lone), pictures)
         if not looks:
             raise ExplorerError("There are no pictures to score: give at least one.")
-        if None in looks:
-            at = looks.index(None)
-            which = pictures[at] if isinstance(pictures[at], Path) else f"Picture {at + 1:,}"
-            raise ExplorerError(f"{which} cannot be read as a picture: remove it.")
+        for at, look in enumerate(looks):
+            if isinstance(look, str):
+                which = (
+                    str(pictures[at]) if isinstance(pictures[at], Path) else f"Picture {at + 1:,}"
+                )
+                raise ExplorerError(f"{which} {look}.")
         ids = [_text(str(each)) if isinstance(each, Path) else "" for each in pictures]
-        return cls._seen(pictures, looks, ids, [""] * len(ids), pixel_range, "those given")
+        return cls._seen(pictures, looks, ids, [""] * len(ids), pixel_range, opening)
 
     @classmethod
     def _seen(
         cls,
         pictures: Sequence[Picture],
-        looks: Sequence[_Look | None],
+        looks: Sequence[_Look | str],
         ids: Sequence[str],
         labels: Sequence[str],
         pixel_range: PixelRange | None,
-        source: str,
+        opening: Opening,
     ) -> "Album":
-        read = [look for look in looks if look]
-        depths = [look.depth for look in read if look.depth]
+        read = [look for look in looks if isinstance(look, _Look)]
         return cls(
-            pictures,
+            [look.picture or given for look, given in zip(read, pictures, strict=True)],
             np.array([look.digest for look in read], np.uint64),
             np.array(ids, object),
             np.array(labels, object),
-            list(range_warnings(depths, source)),
+            [_text(str(it.absolute())) if isinstance(it, Path) else "" for it in pictures],
             pixel_range,
-            depths,
+            opening,
+            [look.depth for look in read if look.depth],
             sum(look.transparent for look in read),
         )
 
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.skipped, *range_warnings(self.depths, self.source)]
+
     def inputs(self, prepare: Prepare) -> LazyPictures:
-        return LazyPictures(self.pictures, prepare, self.pixel_range)
+        return LazyPictures(self.pictures, prepare, self.pixel_range, self.opening)
 
     def rows(self, info: SetInfo, model: Model, prepare: Prepare) -> RowSet:
         outputs = model.outputs(self.inputs(prepare))
-        check_finite(outputs, paths := self.paths)
-        return RowSet(info, outputs, self.digests, self.labels, self.ids, np.array(paths, object))
-
-    @property
-    def paths(self) -> list[str]:
-        return [_text(str(it.absolute())) if isinstance(it, Path) else "" for it in self.pictures]
+        check_finite(outputs, self.paths)
+        paths = np.array(self.paths, object)
+        return RowSet(info, outputs, self.digests, self.labels, self.ids, paths)
 
 
 def check_finite(outputs: Outputs, paths: Sequence[str]) -> None:

@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ood_core.errors import ExplorerError
-from ood_core.readers.pixels import BYTE, OVERSHOOT, Depth, PixelRange
-
-LITTLE = 0.25  # of the range, as 14 bits are of 16
+from ood_core.readers.pixels import LITTLE, OVERSHOOT, Depth, PixelRange
 
 
 def checked_range(given: str | Sequence[float]) -> PixelRange:
@@ -33,25 +31,38 @@ def _used(depths: Sequence[Depth]) -> PixelRange:
     return float(f"{lowest:.6g}"), float(f"{highest:.6g}")
 
 
-def _clips(depth: Depth) -> bool:
-    low, high = depth.read_as
-    slack = (OVERSHOOT - 1) * (high - low) if depth.guessed else 0
-    return depth.lowest < low - slack or depth.highest > high + slack
+def _ask(depths: Sequence[Depth], source: object) -> ExplorerError:
+    lowest, highest = used = _used(depths)
+    whole = lowest >= 0 and highest > 1
+    likely = (0, 2 ** math.ceil(math.log2(highest + 1)) - 1) if whole else used
+    return ExplorerError(
+        f"The pictures in {source} hold values from {range_text(used)}: say which are black "
+        f"and white, as with --pixel-range={range_text(likely, ',')}."
+    )
 
 
 def common_range(depths: Sequence[Depth], source: object) -> PixelRange | None:
-    """One range for all the training pictures, if their format leaves it open."""
+    """One range for all those pictures, if their format leaves it open.
+
+    Pictures that it does not hold, or that would all be nearly black, are refused.
+    """
     guessed = [depth for depth in depths if depth.guessed]
-    if not guessed:
-        return None
-    low, high = max(depth.read_as for depth in guessed)
-    lowest, highest = used = _used(guessed)
-    if lowest < (1 - OVERSHOOT) * min(high, highest) or highest > OVERSHOOT * high:
-        raise ExplorerError(
-            f"The pictures in {source} hold values from {range_text(used)}: say which are black "
-            f"and white, as with --pixel-range={range_text(used, ',')}."
-        )
-    return low, high
+    common = max((depth.read_as for depth in guessed), default=None)
+    kinds = [(guessed, common[1])] if common else []
+    for ends in {depth.read_as for depth in depths if not depth.guessed}:
+        kinds.append(([it for it in depths if it.read_as == ends and not it.guessed], ends[1]))
+    for alike, white in kinds:
+        lowest, highest = _used(alike)
+        beyond = lowest < (1 - OVERSHOOT) * min(white, highest) or highest > OVERSHOOT * white
+        if beyond or 0 < highest < LITTLE * white:
+            raise _ask(alike, source)
+    return common
+
+
+def check_plain_range(depths: Sequence[Depth], source: object) -> None:
+    """Without a range from the user or from training, only the usual ones are taken."""
+    if common_range(depths, source) not in (None, (0, 1)):
+        raise _ask([depth for depth in depths if depth.guessed], source)
 
 
 def range_warnings(depths: Sequence[Depth], source: object) -> Iterator[str]:
@@ -61,23 +72,9 @@ def range_warnings(depths: Sequence[Depth], source: object) -> Iterator[str]:
         count = f"{len(alike):,} pictures" if len(alike) > 1 else "A picture"
         which = f"{count} of more than 8 bits in {source}"
         found = f"{which}: values from {range_text(used)} are read with {range_text(ends)} as"
-        if any(map(_clips, alike)):
-            yield f"{found} black to white, so some are clipped: check --pixel-range."
+        if lowest < ends[0] or highest > ends[1]:
+            yield f"{found} black to white, so some are clipped."
         elif highest - ends[0] < LITTLE * (ends[1] - ends[0]):
-            bits = math.ceil(math.log2(highest + 1)) if highest > 1 else 0
-            cause = f", as {bits}-bit values in a deeper file are" if bits else ""
-            better = (0, 2**bits - 1) if bits and lowest >= 0 else used
-            example = f" {range_text(better, ',')}" if better[0] < better[1] else ""
-            yield (
-                f"{found} black to white, so they are nearly black{cause}: "
-                f"give their true range, as with --pixel-range{example}."
-            )
-        elif any(depth.guessed for depth in alike):
-            yield f"{found} black to white, which is a guess: if it is wrong, give --pixel-range."
+            yield f"{found} black to white, so they are nearly black."
         if any(depth.gaps for depth in alike):
             yield f"{which}: NaN is read as black, and infinities are clipped."
-        if ends[1] - ends[0] < LITTLE * BYTE**2 and any(depth.coarse for depth in alike):
-            yield (
-                f"{which}: only the top 8 bits of colours can be read, which leaves few shades. "
-                "Scale them to 8 bits yourself."
-            )

@@ -1,19 +1,36 @@
-"""Decodes a picture's pixels into the upright 8-bit RGB that every network is given."""
+"""Decodes a picture's pixels into the 8-bit RGB that every network is given."""
 
 import io
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image, ImageOps
+from PIL.ExifTags import Base as Tag
 
 from ood_core.arrays import Array
+from ood_core.errors import ExplorerError
 
 PixelRange = tuple[float, float]
 """The values that stand for black and white, in pictures of more than 8 bits."""
 
+Opening = Literal["upright", "stored", "unknown"]
+"""How a study's training pictures were opened: by `decode`; by torchvision, which turns none and
+drops transparency; or by a Dataset's own code."""
+
 BYTE, WORD = 255, 65535
 OVERSHOOT = 1.25  # as resampling leaves it
+LITTLE = 0.25  # of a range, as 14 bits are of 16
+# For a stranger's bytes, since Pillow hands some other formats to outside programs.
+FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
+_NATIVE = "L" if sys.byteorder == "little" else "B"
+_NEW_SUBFILE_TYPE, _PREVIEW_OR_MASK = 254, 0b101
+
+
+class UnreadableError(ExplorerError):
+    """Its message lacks its subject, the picture's name."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +41,6 @@ class Depth:
     highest: float
     read_as: PixelRange
     guessed: bool  # neither the user nor the format gave the range
-    coarse: bool  # Pillow kept only the top 8 bits, as it does of colours
     gaps: bool  # it holds NaN or infinities
 
 
@@ -35,60 +51,126 @@ class Decoded:
     transparent: bool
 
 
-def read_picture(file: Path | io.BytesIO, pixel_range: PixelRange | None = None) -> Image.Image:
+def read_picture(
+    file: Path | str | io.BytesIO, pixel_range: PixelRange | None = None
+) -> Image.Image:
     with Image.open(file) as opened:
-        return upright_rgb(opened, pixel_range)
+        return decode(opened, pixel_range).picture
 
 
-def upright_rgb(image: Image.Image, pixel_range: PixelRange | None = None) -> Image.Image:
-    return decode(image, pixel_range).picture
-
-
-def decode(image: Image.Image, pixel_range: PixelRange | None = None) -> Decoded:
+def decode(
+    image: Image.Image, pixel_range: PixelRange | None = None, opening: Opening = "upright"
+) -> Decoded:
     """Upright RGB, whatever its mode, with any transparency laid on white."""
-    white = _white(image)  # first, since loading a picture forgets how it was stored
-    upright, depth, transparent = ImageOps.exif_transpose(image), None, False
-    if white or upright.mode in ("I", "F"):
-        upright, depth = _narrowed(upright, white, pixel_range)
+    if (pages := _pages(image)) > 1:
+        raise UnreadableError(f"holds {pages:,} pages or frames: give each as a picture of its own")
+    if opening == "stored":
+        return Decoded(image.convert("RGB"), None, False)
+    turned = opening == "unknown" and image.getexif().get(Tag.Orientation, 1) in range(2, 9)
+    upright, depth = _eight_bits(image, pixel_range)
+    transparent = False
     if upright.has_transparency_data:
         layer = upright.convert("RGBA")
         transparent = bool(np.asarray(layer)[..., 3].min() < BYTE)
         upright = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), layer)
+    if opening == "unknown" and (turned or transparent or depth):
+        raise UnreadableError(
+            "is transparent, rotated by EXIF or of more than 8 bits, and only the study's Dataset "
+            "knows how to open those: open it in that way, and give the PIL picture or its tensor"
+        )
     return Decoded(upright.convert("RGB"), depth, transparent)
 
 
-def _white(image: Image.Image) -> int | None:
-    """The value that the format itself calls white, if that takes more than 8 bits."""
-    stored = next((tile.args for tile in getattr(image, "tile", ())), None)
-    layout = str(stored[0] if isinstance(stored, tuple) and stored else stored)
-    if image.format == "PPM" and image.mode in ("I", "RGB"):
-        if isinstance(stored, tuple) and stored[-1] > BYTE:
-            return int(stored[-1])
-        return WORD if image.mode == "I" else None
-    colours = image.mode in ("RGB", "RGBA") and layout.endswith((";16B", ";16L", ";16N"))
-    return WORD if colours or image.mode.startswith("I;16") else None
+def _pages(image: Any) -> int:
+    """A camera's previews, and a pyramid's smaller copies, are no pictures of their own."""
+    if image.format in ("MPO", "PSD") or not getattr(image, "is_animated", False):
+        return 1
+    if image.format != "TIFF":
+        return int(image.n_frames)
+    shown, pages = image.tell(), 0
+    for page in range(image.n_frames):
+        image.seek(page)
+        pages += not image.tag_v2.get(_NEW_SUBFILE_TYPE, 0) & _PREVIEW_OR_MASK
+    image.seek(shown)
+    return pages
 
 
-def _narrowed(
-    image: Image.Image, white: int | None, given: PixelRange | None
-) -> tuple[Image.Image, Depth]:
-    """Pillow would clip the values to 255, not scale them."""
-    coarse = image.mode in ("RGB", "RGBA")
-    values: Array = np.asarray(image.convert("RGB") if coarse else image, np.float64)
-    if white:  # Pillow has stretched them over the mode's own range
-        values = (values * (white / (BYTE if coarse else WORD))).round()
+def _layout(tile: Any) -> str:
+    return str(tile.args[0] if isinstance(tile.args, tuple) and tile.args else tile.args)
+
+
+def _unpacked(image: Any, layouts: list[str]) -> Image.Image:
+    """The same file, upright, with the bytes of its tiles taken in those layouts."""
+    twin: Any = Image.open(image.fp, formats=[image.format])
+    twin.tile = [
+        tile._replace(args=(layout, *tile.args[1:]) if isinstance(tile.args, tuple) else layout)
+        for tile, layout in zip(twin.tile, layouts, strict=True)
+    ]
+    return ImageOps.exif_transpose(twin)
+
+
+def _deep_colours(image: Any, layouts: list[str]) -> tuple[Image.Image, Array | None]:
+    """Pillow keeps one byte of each 16-bit colour. The other comes from the other byte order."""
+    tags = getattr(image, "tag_v2", {})
+    if planes := tags.get(Tag.PlanarConfiguration) == 2:
+        order = "L" if image.tag_v2.prefix == b"II" else "B"
+        layouts = [it if ";" in it else f"{it};16{order}" for it in layouts]
+    high = _unpacked(image, layouts)
+    if (planes and image.tile[0].codec_name == "libtiff") or layouts[0].startswith(("LA", "RGBa")):
+        return high, None
+    others = [it[:-1] + ("B" if it[-1].replace("N", _NATIVE) == "L" else "L") for it in layouts]
+    low = _unpacked(image, others)
+    return high, 256.0 * np.asarray(high)[..., :3] + np.asarray(low)[..., :3]
+
+
+def _eight_bits(image: Any, given: PixelRange | None) -> tuple[Image.Image, Depth | None]:
+    """Upright. Pillow would clip deeper values to 255, and misreads several kinds of TIFF."""
+    tags, tiles = getattr(image, "tag_v2", {}), getattr(image, "tile", [])
+    layouts, coloured = [_layout(tile) for tile in tiles], image.mode in ("RGB", "RGBA")
+    bits, signed = tags.get(Tag.BitsPerSample, (8,))[0], tags.get(Tag.SampleFormat, (1,))[0] == 2
+    if signed and bits == 8:
+        raise UnreadableError("holds signed bytes: save it with unsigned ones")
+    white = WORD if image.mode.startswith("I;16") else None
+    values: Array | None = None
+    if tiles and image.format == "PPM" and image.mode in ("I", "RGB"):
+        stated = tiles[0].args[-1] if isinstance(tiles[0].args, tuple) else 0
+        white = stated if stated > BYTE else WORD if image.mode == "I" else None
+        upright = _unpacked(image, layouts)
+        if white and not coloured:  # Pillow has stretched them over 16 bits
+            values = (np.asarray(upright) * (white / WORD)).round()
+    elif tiles and coloured and (bits == 16 or layouts[0].endswith(";16B")):
+        (upright, values), white = _deep_colours(image, layouts), WORD
+    elif tiles and image.mode in ("I", "F") and tiles[0].codec_name == "libtiff":
+        upright = _unpacked(image, [it.replace("B", "N") for it in layouts])  # as libtiff has them
+    else:
+        upright, white = ImageOps.exif_transpose(image), 4095 if bits == 12 else white
+    if not (white or image.mode in ("I", "F")):
+        return upright, None
+    if values is None and coloured and white:
+        if given and given[1] - given[0] < LITTLE * white:
+            raise UnreadableError("shows only the top 8 bits of its colours: save it as an RGB PNG")
+        values = (np.asarray(upright)[..., :3] * (white / BYTE)).round()
+    elif values is None:
+        values = np.asarray(upright, np.float64)
+        values = values % 2**32 if image.mode == "I" and bits == 32 and not signed else values
+    levels, depth = _levels(values, white, given, floats=image.mode == "F")
+    inverted = tags.get(Tag.PhotometricInterpretation) == 0
+    narrow = Image.fromarray(BYTE - levels if inverted else levels)
+    if image.mode == "RGBA":
+        narrow.putalpha(upright.getchannel("A"))
+    return narrow, depth
+
+
+def _levels(
+    values: Array, white: int | None, given: PixelRange | None, floats: bool
+) -> tuple[Array, Depth]:
+    """`white` is what the format itself calls so, if it does."""
     finite = values[np.isfinite(values)]
     lowest, highest = (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
-    usual = (1, BYTE) if image.mode == "F" else (BYTE,)
+    usual = (1, BYTE) if floats else (BYTE,)
     top = white or next((top for top in usual if highest <= OVERSHOOT * top), WORD)
     low, high = given or (0, top)
-    guessed, gaps = not (given or white), finite.size < values.size
-    depth = Depth(lowest, highest, (low, high), guessed, coarse, gaps)
-    if coarse and not given:
-        return image, depth
     gain = 1 if (low, high) == (0, BYTE) else (BYTE + 1) / (high - low)
-    levels = np.nan_to_num(((values - low) * gain).clip(0, BYTE))
-    narrow = Image.fromarray(levels.astype(np.uint8))
-    if image.mode == "RGBA":
-        narrow.putalpha(image.getchannel("A"))
-    return narrow, depth
+    levels = np.nan_to_num(((values - low) * gain).clip(0, BYTE)).astype(np.uint8)
+    gaps = finite.size < values.size
+    return levels, Depth(lowest, highest, (low, high), not (given or white), gaps)

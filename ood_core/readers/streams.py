@@ -1,19 +1,23 @@
 """A program's DataLoader, Dataset, DataFrame, array or iterable, as one run of batches."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import chain, islice
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from ood_core.errors import ExplorerError
-from ood_core.readers import batch_parts
+from ood_core.readers import batch_parts, loaders
 from ood_core.readers.batch_parts import Batch, batch_of, collated, named_parts
 from ood_core.readers.columns import Choices
+from ood_core.readers.picture_files import is_one_picture
+from ood_core.readers.pixels import PixelRange, read_picture
 
 SAMPLES = 64  # that are gathered into a batch
 
@@ -29,37 +33,14 @@ def is_for_an_album(source: Any, any_array: bool) -> tuple[bool, Any]:
     def is_picture(item: Any) -> bool:
         if isinstance(item, np.ndarray):
             return any_array or (item.dtype == np.uint8 and item.ndim > 2)
-        return batch_parts.is_one_picture(item)
+        return is_one_picture(item)
 
     if isinstance(source, str | PathLike | Mapping | pd.DataFrame) or is_of_torch(source):
         return False, source
-    if isinstance(source, np.ndarray) or not isinstance(source, Iterable):
+    if isinstance(source, np.ndarray) or is_one_picture(source) or not isinstance(source, Iterable):
         return is_picture(source), source
     first = list(islice(items := iter(source), 1))
     return all(map(is_picture, first)), chain(first, items) if items is source else source
-
-
-def _in_order(loader: Any) -> Any:
-    """A shuffled loader's rows in their Dataset's order, so that each keeps its place."""
-    from torch.utils import data
-
-    sampler = loader.sampler
-    if type(loader) is not data.DataLoader or loader.batch_size is None:
-        return loader
-    order: Sequence[int]
-    if type(sampler) is data.SubsetRandomSampler:
-        order = sorted(map(int, sampler.indices))
-    elif type(sampler) is data.SequentialSampler or (
-        type(sampler) is data.RandomSampler
-        and not sampler.replacement
-        and len(sampler) == len(loader.dataset)  # type: ignore[arg-type]
-    ):
-        order = range(len(sampler))
-    else:
-        return loader
-    kept = "num_workers", "collate_fn", "worker_init_fn", "multiprocessing_context", "timeout"
-    settings = {name: getattr(loader, name) for name in kept}
-    return data.DataLoader(loader.dataset, loader.batch_size, sampler=order, **settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +48,7 @@ class Stream:
     source: Any
     shown: str
     choices: Choices
+    taken: str = ""  # what the model calls its first input
 
     @cached_property
     def _is_loader(self) -> bool:
@@ -74,7 +56,7 @@ class Stream:
 
     @cached_property
     def _items(self) -> Any:
-        return _in_order(self.source) if self._is_loader else self.source
+        return loaders.in_order(self.source, self.shown) if self._is_loader else self.source
 
     @cached_property
     def is_whole(self) -> bool:
@@ -85,7 +67,7 @@ class Stream:
         if isinstance(source, list) and len(source) == 2:  # as a DataLoader gives its batches
             inputs, labels = (getattr(each, "shape", ()) for each in source)
             return len(inputs) > len(labels) > 0
-        lone = batch_parts.is_one_picture(source) or hasattr(source, "__array__")
+        lone = is_one_picture(source) or hasattr(source, "__array__")
         return lone or isinstance(source, Mapping)
 
     @property
@@ -125,12 +107,15 @@ class Stream:
         items = self._pass()
         return list(islice(items, 1)), items
 
+    def _batch(self, parts: Mapping[str, Any]) -> Batch:
+        return batch_of(parts, self.choices, self.shown, self.taken)
+
     def _batches(self, items: Iterator[Any]) -> Iterator[Batch]:
         if self._has_batches:
-            yield from (batch_of(named_parts(it), self.choices, self.shown) for it in items)
+            yield from (self._batch(named_parts(it)) for it in items)
             return
         while samples := [named_parts(item) for item in islice(items, SAMPLES)]:
-            yield batch_of(collated(samples), self.choices, self.shown)
+            yield self._batch(collated(samples))
 
     def _whole(self) -> Iterator[Batch]:
         source = self.source
@@ -142,7 +127,7 @@ class Stream:
             return
         parts = named_parts(source)
         lone = batch_parts.is_sample(parts, self.choices)
-        yield batch_of(collated([parts]) if lone else parts, self.choices, self.shown)
+        yield self._batch(collated([parts]) if lone else parts)
 
     @cached_property
     def _first_pass(self) -> tuple[Batch, Iterator[Batch]]:
@@ -173,6 +158,48 @@ class Stream:
         fixed = self.is_whole or isinstance(self.source, Sequence)
         return iter(()) if fixed else self._batches(self._pass())
 
+    @property
+    def is_indexed(self) -> bool:
+        """Whether it is a Dataset, or a loader of one, whose rows can be had by their places."""
+        dataset = self.source.dataset if self._is_loader else self.source
+        return not (self.is_whole or isinstance(self.source, Sequence)) and loaders.is_indexed(
+            dataset
+        )
+
+    def upright(self, pixel_range: PixelRange | None) -> "Stream":
+        """With an `ImageFolder`'s files opened as those of a path are."""
+        ours = partial(read_picture, pixel_range=pixel_range)
+        source = loaders.changed(
+            self.source, lambda each: {"loader": ours} if loaders.is_plain_folder(each) else {}
+        )
+        return self if source is self.source else replace(self, source=source)
+
+    def own_transform(self) -> tuple[Any, Image.Image, Batch] | None:
+        """Its Dataset's transform, the first picture that this is given, and the first batch."""
+        given: list[tuple[Any, Image.Image]] = []
+
+        def watched(transform: Any, picture: Any, *more: Any, **named: Any) -> Any:
+            if isinstance(picture, Image.Image) and not given:
+                given.append((transform, picture.copy()))
+            return transform(picture, *more, **named)
+
+        def watching(layer: Any) -> dict[str, Any]:
+            if hasattr(layer, "batch_sampler"):
+                return {"num_workers": 0, "timeout": 0}
+            return {
+                name: partial(watched, held)
+                for name, held in getattr(layer, "__dict__", {}).items()
+                if callable(held)
+                and (name == "transform" or "torchvision.transforms" in type(held).__module__)
+            }
+
+        if not self.is_indexed:
+            return None
+        with suppress(TypeError, AttributeError):  # its code does more than call it on a picture
+            first = replace(self, source=loaders.changed(self.source, watching)).first
+            return (*given[0], first) if given else None
+        return None
+
     def _datasets(self) -> Iterator[Any]:
         """The source, and whatever it is a loader or a subset of."""
         each = self.source
@@ -197,7 +224,7 @@ class Stream:
     @property
     def normalisation(self) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
         """The mean and std of a `Normalize` in which its Dataset's transform ends."""
-        for each in self._datasets():
+        for each in loaders.layers(self.source):
             steps = getattr(getattr(each, "transform", None), "transforms", None) or [None]
             if type(last := steps[-1]).__name__ == "Normalize" and hasattr(last, "std"):
                 mean, std = (np.ravel(batch_parts.plain(it)) for it in (last.mean, last.std))
@@ -218,6 +245,6 @@ def as_arrays(source: Any, shown: str) -> dict[str, Any]:
     columns = {
         "labels" if name == label else str(name): cells.to_numpy() for name, cells in table.items()
     }
-    if batches[0].logits is not None:
-        columns["logits"] = np.concatenate([batch.logits for batch in batches])
+    if "logits" in batches[0].others:
+        columns["logits"] = np.concatenate([batch.others["logits"] for batch in batches])
     return {"features": np.concatenate(features), **columns}

@@ -1,22 +1,28 @@
 """What a model's input tensors are like, and how they become the pixels that networks run on.
 
 Pixels are N x H x W x C and not yet normalised, since ODIN and FGSM step in those. Rows that are no
-pictures travel in the same layout: a vector is one pixel, with a channel for each entry.
+pictures travel in the same layout: a vector is one pixel, with a channel for each entry. So is a
+row of several inputs, one after the other.
 """
 
 import io
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
 
 from ood_core.arrays import Array
 from ood_core.errors import ExplorerError
+from ood_core.readers.batch_parts import plain
+from ood_core.readers.pixels import Opening
+from ood_core.readers.resizing import Resizing
 from ood_core.records import Record
 
 ROUNDING = 0.01  # how far pixels may leave [0, 1]
+EXACT = 2**24  # the largest whole number that a pixel can carry
 THUMBNAIL = 128  # pixels
 LARGEST_EXACT = 64  # pixels; smaller thumbnails are PPM or PGM, and larger ones JPEG
 
@@ -29,6 +35,55 @@ def _in_unit_range(values: Array) -> bool:
     return bool(values.min() >= -ROUNDING and values.max() <= 1 + ROUNDING)
 
 
+class OtherInput(Record):
+    """One that the model's `forward` names beside its first, such as a mask."""
+
+    name: str
+    shape: tuple[int, ...]  # of one row
+    kind: Literal["bool", "int64", "float32"]
+    usual: float  # a value for trying the model with
+
+    @classmethod
+    def of(cls, name: str, given: Any) -> "OtherInput | None":
+        """None unless it is numbers of one shape."""
+        if (values := _numbers(given)) is None:
+            return None
+        kind: Any = {"b": "bool", "f": "float32"}.get(values.dtype.kind, "int64")
+        usual = float(np.nan_to_num(np.quantile(values.astype(float), 0.5, method="lower")))
+        return cls(name=name, shape=values.shape[1:], kind=kind, usual=usual)
+
+    def probe(self, rows: int) -> Array:
+        """A mask is on at every other place, since either of its values may hide them all."""
+        values = np.full((rows, *self.shape), self.usual)
+        if self.shape and self.usual in (0, 1):
+            values[..., ::2], values[..., 1::2] = 1, 0
+        return values.astype(self.kind)
+
+    def rows(self, parts: Any, count: int, shown: str) -> Array:
+        if (values := _numbers(parts[self.name]) if self.name in parts else None) is None:
+            raise ExplorerError(
+                f"The model also takes {self.name}, which {shown} lacks: give dicts with all its "
+                "inputs, as for training."
+            )
+        if values.shape != (count, *self.shape) and (count, values.shape) != (1, self.shape):
+            raise ExplorerError(
+                f"{self.name} in {shown} has rows of {shape_text(values.shape[1:])}, and this "
+                f"study's are {shape_text(self.shape)}: prepare them as the training rows were."
+            )
+        if not (np.abs(values) <= (np.inf if self.kind == "float32" else EXACT)).all():
+            raise ExplorerError(
+                f"{self.name} in {shown} holds NaN, or whole numbers past {EXACT:,}: mend those."
+            )
+        return values.reshape(count, *self.shape)
+
+
+def _numbers(given: Any) -> Array | None:
+    with suppress(ValueError, TypeError):  # rows of several shapes
+        values = given if getattr(given, "dtype", "O") != "O" else [*map(plain, given)]
+        return array if (array := np.asarray(values)).dtype.kind in "fiub" else None
+    return None
+
+
 class TensorForm(Record):
     shape: tuple[int, ...]  # of one row, as the model takes it
     whole_numbers: bool = False
@@ -39,6 +94,9 @@ class TensorForm(Record):
     low: tuple[float, ...] = (0.0,)  # each channel's black and white, in pixels
     high: tuple[float, ...] = (1.0,)
     columns: tuple[str, ...] = ()  # of the table that the rows come from
+    resizing: Resizing | None = None  # what a program's transform does to a picture
+    opening: Opening | None = None  # None where no picture's file is known to have been opened
+    others: tuple[OtherInput, ...] = ()
 
     @classmethod
     def of(cls, rows: Array, **known: Any) -> "TensorForm":
@@ -53,6 +111,11 @@ class TensorForm(Record):
     @property
     def is_picture(self) -> bool:
         return len(self.shape) in (2, 3) and min(self.shape[-2:]) > 1 and not self.whole_numbers
+
+    @property
+    def pixel_shape(self) -> tuple[int, int, int]:
+        channels, height, width = self._layout
+        return height, width, channels
 
     @property
     def _layout(self) -> tuple[int, int, int]:
@@ -94,11 +157,19 @@ class TensorForm(Record):
             values = values * std + mean
         return np.moveaxis(values, 1, 3)
 
+    def joined(self, pixels: Array, others: Mapping[str, Array]) -> Array:
+        """With the model's other inputs, if it takes any."""
+        if not self.others:
+            return pixels
+        parts = [pixels, *(others[each.name] for each in self.others)]
+        flat = np.concatenate([part.reshape(len(pixels), -1) for part in parts], 1, dtype="f4")
+        return flat[:, None, None]
+
     def probe(self) -> Array:
         """A fixed row of noise, as pixels."""
-        channels, height, width = self._layout
-        noise = np.random.default_rng(0).random((height, width, channels))
-        return (self.low + noise * np.subtract(self.high, self.low)).astype(np.float32)
+        noise = np.random.default_rng(0).random(self.pixel_shape)
+        pixels = (self.low + noise * np.subtract(self.high, self.low)).astype(np.float32)
+        return self.joined(pixels[None], {it.name: it.probe(1) for it in self.others})[0]
 
     def thumbnails(self, pixels: Array) -> list[bytes]:
         low, span = (

@@ -17,7 +17,7 @@ from ood_core.errors import ExplorerError
 from ood_core.jobs.cluster import spread
 from ood_core.progress import Progress, silent, stretch
 from ood_core.readers import pieces
-from ood_core.readers.picture_files import NoPicturesError, SomeFiles
+from ood_core.readers.picture_files import NoPicturesError, SomeFiles, Unread
 from ood_core.readers.pixels import PixelRange
 from ood_core.rows.outputs import Outputs
 from ood_core.scoring.new_columns import About
@@ -32,6 +32,7 @@ MOST_ALIKE = 20  # warnings that differ only in their numbers
 class Chunk:
     scored: ScoredSet | None  # without its features; None if it had no picture that can be read
     warnings: Sequence[str]
+    unread: Unread = ()
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,14 @@ def _chunks(
             scored, read = scorer.scored(source, progress, asked.columns, asked.metadata)
         except ExplorerError as error:
             if isinstance(error, NoPicturesError) and isinstance(source, SomeFiles):
-                yield Chunk(None, error.skipped)
+                yield Chunk(None, error.skipped, error.unread)
                 continue
             if isinstance(source, pieces.TableChunk):
                 raise ExplorerError(pieces.renumbered(str(error), source.rows_before)) from error
             raise
         nothing = np.empty((len(scored.rows), 0))
         rows = replace(scored.rows, outputs=Outputs(nothing, nothing))
-        yield Chunk(replace(scored, rows=rows), read.warnings)
+        yield Chunk(replace(scored, rows=rows), read.warnings, read.unread)
 
 
 def _prepared(

@@ -4,8 +4,7 @@ The scores wait on disk, since repeated ids and a false discovery rate depend on
 """
 
 import pickle
-import tempfile
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,11 +15,13 @@ import pandas as pd
 
 from ood_core.decision.judge import Judge
 from ood_core.decision.verdicts import Batch
+from ood_core.files.atomic import scratch_folder
 from ood_core.files.tables import save_chunks
 from ood_core.rows.sets import own_names
 from ood_core.scoring.chunks import Chunk, Warnings
 from ood_core.scoring.ledger import Ledger
 from ood_core.scoring.scorer import Scorer
+from ood_core.scoring.unread import with_unread
 from ood_core.stats.rates import Rate
 
 
@@ -38,10 +39,12 @@ class _Run:
         self.spool, self.ledger = spool, ledger
         self.warnings, self.groups = Warnings(), Counter[int]()
         self.batch: Batch | None = None
-        self.chunks = self.rows = self.flagged = 0
+        self.chunks = self.added = self.rows = self.flagged = 0
+        self.unread = deque[tuple[int, str]]()
 
     def add(self, chunk: Chunk) -> None:
         self.warnings.add(chunk.warnings)
+        self.unread.extend((self.added + place, name) for place, name in chunk.unread)
         if chunk.scored is None:
             return
         new = self.scorer.ranked(chunk.scored)
@@ -54,7 +57,7 @@ class _Run:
             self.groups.update(new.rows.units.tolist())
         self.ledger.add(own_names(new.rows))
         pickle.dump(chunk.scored, self.spool)
-        self.chunks += 1
+        self.chunks, self.added = self.chunks + 1, self.added + len(new)
 
     def tables(self) -> Iterator[pd.DataFrame]:
         self.ledger.number_repeats()
@@ -63,9 +66,13 @@ class _Run:
             new = self.scorer.ranked(pickle.load(self.spool))
             table = self.scorer.table(new, self.judge, self.fdr, self.batch)
             table["id"] = self.ledger.unique(own_names(new.rows), self.rows)
+            unread = []
+            while self.unread and self.unread[0][0] <= self.rows + len(table):
+                place, name = self.unread.popleft()
+                unread.append((place - self.rows, name))
             self.rows += len(table)
             self.flagged += int(table["flagged"].sum())
-            yield table
+            yield with_unread(table, unread)
         if self.fdr is not None:
             warning = new.board.verdicts(self.judge).sifted(self.fdr, self.batch).warning
             self.warnings.add(filter(None, [warning]))
@@ -74,10 +81,8 @@ class _Run:
 def write_verdicts(
     scorer: Scorer, chunks: Iterable[Chunk], out: Path, judge: Judge, fdr: float | None
 ) -> Written:
-    out.parent.mkdir(parents=True, exist_ok=True)
     with (
-        # Beside the result, since the system's own may be in memory.
-        tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as folder,
+        scratch_folder(out) as folder,
         Path(folder, "scores").open("w+b") as spool,
         closing(Ledger(Path(folder, "names"))) as ledger,
     ):

@@ -128,14 +128,29 @@ def test_every_kind_of_source_gives_the_same_study(kind, caplog):
     assert "change between passes" not in caplog.text
 
 
-def test_rows_that_change_between_passes_are_warned_of(caplog):
-    pixels, labels = colours(30, 1)
-    jittered = data.DataLoader(
-        range(30), 8, collate_fn=lambda at: (pixels[at] + torch.rand(()) / 99, labels[at])
-    )
-    build(test=jittered)
-    assert "rows of test (DataLoader) change between passes" in caplog.text
-    assert "rows of train" not in caplog.text
+def test_only_training_rows_may_change_between_passes(caplog):
+    def jittered(rows, seed):
+        pixels, labels = colours(rows, seed)
+        return data.DataLoader(
+            range(rows), 8, collate_fn=lambda at: (pixels[at] + torch.rand(()) / 99, labels[at])
+        )
+
+    class Fresh(data.IterableDataset):
+        def __iter__(self):
+            return iter(torch.rand(2, 9, 3, 8, 8))
+
+    for given in (
+        {"test": jittered(30, 1)},
+        {"ood": jittered(30, 1)},
+        {"ood": Fresh()},
+        {"train": jittered(60, 0), "test": None},
+    ):
+        with pytest.raises(ExplorerError, match=r"change between passes.*evaluation transform"):
+            build(**given)
+    study = build(train=jittered(60, 0), test=list(jittered(30, 1)))
+    assert "rows of train (DataLoader) change" in caplog.text and "rows of test" not in caplog.text
+    with pytest.raises(ExplorerError, match="change between passes"):
+        amending.calibrate(Scorer(study, model=Net()), jittered(30, 2))
 
 
 def test_a_dict_brings_ids_groups_and_metadata():
@@ -177,22 +192,22 @@ def test_an_image_folder_gives_what_its_files_give_and_true_thumbnails():
     colour_folder("test", 4, 1)
     files = build(train="train", test="test", size=8, mean=0.5, std=0.25, out="files")
     train, test = (datasets.ImageFolder(name, STEPS) for name in ("train", "test"))
-    study = build(train=data.DataLoader(train, 5, shuffle=True), test=test)
+    study = build(train=data.DataLoader(train, 5, shuffle=True), test=test, out="tensors")
     assert study.classes == files.classes == ("ant", "bee", "cat")
     same_scores(export(study), export(files))
     same_scores(Scorer("files", model=Net()).score(test), export(files))
     for row, is_train, source in ((5, False, test), (20, True, train)):
         with Image.open(source.samples[row][0]) as file:
             assert picture(study, row, is_train).tobytes() == STEPS.transforms[0](file).tobytes()
-    with pytest.raises(ExplorerError, match="transform="):
-        Scorer(study, model=Net()).score("test")
+    same_scores(Scorer(study, model=Net()).score("test"), export(files))
     same_scores(Scorer(study, model=Net(), transform=STEPS).score("test"), export(files))
 
     unprepared = build(train=datasets.ImageFolder("train"), test="test", transform=STEPS)
     same_scores(export(unprepared), export(files))
     same_scores(Scorer(unprepared, model=Net()).score(test), export(files))
-    with pytest.raises(ExplorerError, match="another transform"):
-        Scorer(unprepared, model=Net(), transform=transforms.Compose(STEPS.transforms[:2]))
+    for each in (study, unprepared):
+        with pytest.raises(ExplorerError, match="another transform"):
+            Scorer(each, model=Net(), transform=transforms.Compose(STEPS.transforms[:2]))
 
 
 def test_thumbnails_undo_an_unknown_normalisation_and_outlast_calibration():
@@ -222,8 +237,11 @@ def test_mean_and_std_are_applied_to_pixels_but_never_twice():
 
 def test_a_named_model_takes_loaders_and_gets_a_head(caplog):
     torch.save(models.shufflenet_v2_x0_5(num_classes=5).state_dict(), "tuned.pt")
-    study = build(model="shufflenet_v2_x0_5", weights="tuned.pt", indicators="odin", stages=False)
-    assert "was trained on normalised pixels" in caplog.text and "linear head" in caplog.text
+    given = {"model": "shufflenet_v2_x0_5", "weights": "tuned.pt", "stages": False}
+    with pytest.raises(ExplorerError, match="was trained on normalised pixels"):
+        build(**given)
+    study = build(**given, indicators="odin", mean=0, std=1)
+    assert "linear head" in caplog.text
     assert list(study.manifest.indicators) == ["odin"]
     same_scores(Scorer("mine").score(loader(30, 1)), export(study))
 
@@ -339,6 +357,7 @@ def test_only_the_same_live_model_may_score():
         ({"train": (noise(9), torch.zeros(8))}, "9 rows and labels of shape"),
         ({"train": (noise(9), torch.zeros(9))}, "has one class"),
         ({"test": data.DataLoader([])}, "gives no rows"),
+        ({"transform": STEPS}, "not normalised as it does: give its mean and std"),
         ({"test": 7}, "cannot be read"),
         ({"ood": noise(3) / 0}, "NaN or infinite"),
         ({"ood": {"x": {"left": noise(3), "right": noise(3)}}}, "hold left, right: name the one"),

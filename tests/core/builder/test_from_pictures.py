@@ -179,7 +179,9 @@ def test_a_pixel_range_is_recorded_for_scoring_and_galleries():
     scores = Scorer(study).score([study.rows["picture"][0], shown])["score_odin"]
     np.testing.assert_allclose(scores, export(study)["score_odin"][0], atol=1e-5)
     assert "--device nowhere cannot" in run("score study test --out a.csv --device nowhere")
-    assert drafted().facts["Transparency"] == "laid on white, in 1 of the pictures"
+    assert "--pixel-range=0,4095" in run(build.replace("--out study", "--out other"))
+    facts = drafted(pixel_range=(0, 4095)).facts
+    assert facts["Transparency"] == "laid on white, in 1 of the pictures"
 
 
 def test_a_layer_can_be_chosen_where_none_is_found():
@@ -250,7 +252,7 @@ def test_odd_pictures_are_read_and_unreadable_ones_listed():
     Path("odd/cut.png").write_bytes(Path("test/ant/0.png").read_bytes()[:200])
     Path("odd/.DS_Store").write_text("not a picture")
     album = Album.at(Path("odd"), silent)
-    assert album.warnings == ["odd/cut.png cannot be read as a picture, and is skipped."]
+    assert album.warnings == ["odd/cut.png cannot be read as a picture: save it as PNG or JPEG."]
     assert len(album.pictures) == 6
     for path in album.pictures:
         np.testing.assert_allclose(np.asarray(opened(path), int), plain.convert("RGB"), atol=2)

@@ -97,7 +97,11 @@ def test_torchvision_families(tmp_path, name, side, head, settings):
     for module in peer.modules():  # or else the picture fades away in so many layers
         if isinstance(module, nn.Conv2d):
             nn.init.kaiming_normal_(module.weight)
-    _, ours, pixels = loaded(tmp_path, name, peer, side)
+    if settings:
+        with pytest.raises(ExplorerError, match="transform_input=true"):
+            loaded(tmp_path, name, peer, side)
+    told = {"transform_input": True} if settings else {}
+    _, ours, pixels = loaded(tmp_path, name, peer, side, **told)
     assert_close(ours.logits, peer(pixels))
     if head == "classifier":
         assert_close(ours.features, peer.features(pixels).mean((2, 3)))

@@ -37,7 +37,9 @@ def assert_shades(picture):
 )
 def test_the_usual_ranges_need_no_flag(tmp_path, name, high, kind, guessed):
     assert_shades(read_picture(saved(tmp_path / name, 0, high, kind)))
-    assert ["a guess" in it for it in Album.at(tmp_path, silent).warnings] == [True] * guessed
+    assert common_range(Album.at(tmp_path, silent).depths, "train") == (
+        (0, high) if guessed else None
+    )
 
 
 @pytest.mark.parametrize("pixel_range", [None, (0, 4095)])
@@ -49,8 +51,8 @@ def test_a_pgm_states_its_own_white(tmp_path, pixel_range):
 
 def test_twelve_bits_in_sixteen_are_named_and_mended(tmp_path):
     scan = saved(tmp_path / "scan.png", 0, 4095, "uint16")
-    (warning,) = Album.at(tmp_path, silent).warnings
-    assert "12-bit values" in warning and "--pixel-range 0,4095" in warning
+    with pytest.raises(ExplorerError, match="--pixel-range=0,4095"):
+        common_range(Album.at(tmp_path, silent).depths, "train")
     assert not Album.at(tmp_path, silent, (0, 4095)).warnings
     assert "clipped" in Album.at(tmp_path, silent, (0, 1023)).warnings[0]
     assert_shades(read_picture(scan, (0, 4095)))

@@ -1,6 +1,6 @@
 """A picture's preparation as data, which Pillow alone can carry out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Literal
 
@@ -17,6 +17,13 @@ FILTERS: tuple[Filter, ...] = ("bilinear", "bicubic", "nearest", "lanczos", "box
 CLOSE = 0.6  # grey levels, on average, on noise. Libraries round a resized pixel differently
 
 
+def other_size(picture: Image.Image, wanted: Sequence[int]) -> ExplorerError:
+    return ExplorerError(
+        f"A picture is {picture.width} x {picture.height}, which the transform does not bring to "
+        f"the training pictures' size: give pictures of {wanted[1]} x {wanted[0]}."
+    )
+
+
 class Resizing(Record):
     """Resize, crop the centre to `shape`, and turn each level into level * gain + offset."""
 
@@ -25,12 +32,15 @@ class Resizing(Record):
     to: tuple[int, int] = (0, 0)  # height and width; for `shorter`, that side twice
     filter: Filter = "bilinear"
     rounded: bool = True  # an odd margin is halved as torchvision does it, or else rounded down
+    crops: bool = True  # or else only pictures that come out in `shape` are taken
     gain: tuple[float, ...] = (1 / 255,)
     offset: tuple[float, ...] = (0.0,)
 
     def __call__(self, picture: Image.Image) -> Array:
         height, width, channels = self.shape
-        picture = self._resized(picture.convert("L") if channels == 1 else picture)
+        given, picture = picture, self._resized(picture.convert("L") if channels == 1 else picture)
+        if (self.how == "none" or not self.crops) and picture.size != (width, height):
+            raise other_size(given, (height, width))
         margins = (picture.width - width) / 2, (picture.height - height) / 2
         if any(margins):
             left, top = (round(it) if self.rounded and it > 0 else int(it) for it in margins)
@@ -41,11 +51,6 @@ class Resizing(Record):
 
     def _resized(self, picture: Image.Image) -> Image.Image:
         size, method = (self.shape[1], self.shape[0]), Image.Resampling[self.filter.upper()]
-        if self.how == "none" and picture.size != size:
-            raise ExplorerError(
-                f"A picture is {picture.width} x {picture.height}, and this pack resizes none: "
-                f"give pictures of {size[0]} x {size[1]}."
-            )
         if self.how == "fit":
             return picture if picture.size == size else ImageOps.fit(picture, size, method)
         if self.how == "stretch":
@@ -98,10 +103,15 @@ def matching_resizing(prepare: Prepare, example: Image.Image) -> Resizing | None
     if black.shape != shape:
         probes = [probe.resize((width, height)) for probe in probes]
     wanted = [made(probe) for probe in probes]
-    if any(pixels.shape != shape for pixels in wanted):
-        return None
     candidates = [base]
-    if black.shape == shape:
+    if any(pixels.shape != shape for pixels in wanted):  # it may scale, and keep the proportions
+        probes = [probe.resize((at * width, at * height)) for at, probe in enumerate(probes, 1)]
+        wanted, side = [made(probe) for probe in probes], min(height, width)
+        if any(pixels.shape != shape for pixels in wanted):
+            return None
+        scaling = {"how": "shorter", "to": (side, side), "crops": False}
+        candidates = [base.model_copy(update=scaling | {"filter": method}) for method in FILTERS]
+    elif black.shape == shape:
         nearest = sorted(_geometries(base), key=lambda each: error(each, 1))[:6]
         candidates = [
             each.model_copy(update={"filter": method, "rounded": rounded})

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ood_core.models.resizing import matching_resizing
+from ood_core.readers.resizing import matching_resizing
 
 pytestmark = pytest.mark.slow
 
@@ -45,6 +45,11 @@ def test_one_that_resizes_nothing_keeps_to_its_size_and_a_stranger_one_has_no_tw
 
     twin = matching_resizing(prepared(t.ToTensor()), noise(20, 16))
     np.testing.assert_allclose(twin(noise(20, 16)), np.asarray(noise(20, 16)) / 255, atol=1e-6)
+    with pytest.raises(ExplorerError, match="20 x 16"):
+        twin(noise(30, 30))
+    scale = prepared(t.Compose([t.Resize(16), t.ToTensor()]))
+    twin = matching_resizing(scale, noise(20, 16))
+    np.testing.assert_allclose(twin(noise(75, 60)), scale(noise(75, 60)), atol=1e-6)
     with pytest.raises(ExplorerError, match="20 x 16"):
         twin(noise(30, 30))
     for strange in (t.GaussianBlur(3, 1), lambda x: x.flip(0), lambda x: x**2):
