@@ -7,9 +7,9 @@ import pandas as pd
 
 from ood_core.analysis.study_cache import per_study
 from ood_core.arrays import Floats
-from ood_core.extractors.scales import LAYER, unscaled
+from ood_core.extractors.scales import unscaled
 from ood_core.extractors.tables import TableExtractor
-from ood_core.readers.headers import series
+from ood_core.readers.headers import LAYER, series
 from ood_core.readers.shape import TableShape
 from ood_core.study.scoring_part import read_row_features, read_training_rows
 from ood_core.study.study import Study

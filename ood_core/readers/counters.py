@@ -16,9 +16,10 @@ SAMPLE = 100_000  # rows
 FEWEST = 10
 _UNIX_TIMES = 0.9e9, 2.2e9  # in seconds, from 1998 to 2039
 _SHORTEST = 600  # seconds; values in no order that span less are a large measurement
+_SPREADSHEET_DAYS = 36_000, 51_000  # as Excel counts them, over the same years
 _DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by the number of digits
 # The last word of an identifier's name, and the whole name of what counts up as rows are logged.
-_IDS = {"id", "idx", "seq", "serial", "ticket", "timestamp"}
+_IDS = {"id", "idx", "invoice", "receipt", "seq", "serial", "ticket", "timestamp"}
 _NUMBERS = {"key", "no", "nr", "number"}  # which may also be a measurement's
 _COUNTS = {"batch", "date", "day", "epoch", "frame", "row", "run", "step", "time", "ts", "week"}
 
@@ -73,6 +74,8 @@ def is_counter(name: str, column: pa.ChunkedArray) -> bool:
         return False
     whole, in_order, said = _is_whole(values), _is_sorted(values), words(name)
     if _is_clock(distinct, in_order):
+        return True
+    if "date" in said and _SPREADSHEET_DAYS[0] < distinct[0] < distinct[-1] < _SPREADSHEET_DAYS[1]:
         return True
     last, hardly_repeats = "".join(said[-1:]), 2 * len(distinct) > len(values)
     if whole and hardly_repeats and last in _IDS | _NUMBERS:

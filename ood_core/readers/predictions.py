@@ -19,14 +19,12 @@ from ood_core.readers import cells
 from ood_core.readers.headers import words
 from ood_core.readers.shape import Predictions
 
-_PREDICTED = {"pred", "preds", "predict", "predicted", "prediction", "predictions", "hat"}
-_PREDICTED |= {"yhat", "ypred"}
+_PREDICTED = {"pred", "preds", "predict", "predicted", "prediction", "predictions", "yhat", "ypred"}
 _LIKELY = {"prob", "proba", "probas", "probs", "probability", "probabilities", "softmax", "logit"}
 _VAGUE = {"p", "score", "scores", "conf", "confidence", "decision", "output"}  # features' words too
 _FILLERS = {"y", "class", "label", "target", "model", "clf", "max", "top", "of", "function", "oof"}
 _FILLERS |= {"pos", "positive", "neg", "negative", "cv", "rf", "xgb", "lgbm", "lr", "svm", "nn"}
 RELATED = 0.3  # the correlation with the labels from which a probability is about them
-NEARLY_ALL = 0.98  # of the rows; the others may have been rounded across a boundary
 
 
 def _class_places(table: pa.Table, name: str, shown: str, classes: Sequence[str]) -> Integers:
@@ -73,7 +71,8 @@ class Suspects:
     @cached_property
     def _said(self) -> dict[str, set[str]]:
         """The suspects, with the words of their names."""
-        said = {name: set(words(name)) for name in self.free if cells.is_plain(self.table[name])}
+        plain = (name for name in self.free if cells.is_plain(self.table[name]))
+        said = {name: set(" ".join(words(name)).replace("y hat", "yhat").split()) for name in plain}
         return {name: own for name, own in said.items() if own & (_PREDICTED | _LIKELY | _VAGUE)}
 
     @cached_property
@@ -130,7 +129,7 @@ class Suspects:
                 family = counterparts([before + key + after for key in keys], [*self._values])
                 columns = tuple(filter(None, family))
                 sums = np.sum([self._values[each] for each in columns], axis=0)
-                if len(columns) == len(keys) and np.mean(abs(sums - 1) > 0.05) < 1 - NEARLY_ALL:
+                if len(columns) == len(keys) and not (abs(sums - 1) > 0.05).any():
                     found.append(Predictions(columns=columns))
         return found
 
@@ -141,7 +140,8 @@ class Suspects:
             if len(self.classes) == 2 and 0 < np.mean(own == 1) < 1 and (values % 1 > 0).any():
                 for number in (1, 0):
                     chosen, rest = values[own == number], values[own == 1 - number]
-                    if np.nanmin(chosen, initial=np.inf) >= np.nanmax(rest, initial=-np.inf):
+                    low, high = np.nanmin(chosen, initial=np.inf), np.nanmax(rest, initial=-np.inf)
+                    if low >= high and (is_share or low >= 0 >= high):
                         return Predictions(columns=(name,), of_class=number, is_logit=not is_share)
             least = np.nanmin(values) >= 1 / len(self.classes) - 0.005
             if is_share and least and self._says_no_more(name, _PREDICTED | _LIKELY | _VAGUE):

@@ -40,7 +40,8 @@ def _in_one_case(column: "pd.Series[Any]") -> "pd.Series[Any]":
     spelling = {value: usual.setdefault(caseless(value), value) for value in counts.index}
     if len(usual) == len(spelling):
         return column
-    return column.map(spelling).astype(column.dtype.name)
+    respelt = column.map(spelling)
+    return respelt.astype("category") if column.dtype == "category" else respelt
 
 
 def write_metadata(folder: Path, sets: Sequence[RowSet]) -> None:

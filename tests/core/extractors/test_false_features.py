@@ -23,6 +23,7 @@ COUNTERS = {
     "millis": (1.7e12 + 1000 * ARRIVALS).astype(int),
     "nanos": DAYS.as_unit("ns").astype(int),
     "booked": DAYS.strftime("%Y%m%d").astype(int),
+    "order date": 45_000 + STEPS // 4,
     "customerID": RANDOM.integers(10**7, 10**8, ROWS),
 }
 MEASURES = {
@@ -88,7 +89,7 @@ YES, SAID = expit(ODDS), np.where(ODDS > 0, "yes", "no")
         {"prediction_label": SAID, "prediction_score": np.maximum(YES, 1 - YES)},
         {"predict": SAID, "p0": 1 - YES, "p1": YES},
         {".pred_yes": YES, ".pred_no": 1 - YES},
-        {"yhat": ODDS > 0, "decision_function": ODDS},
+        {"y_hat": ODDS > 0, "decision_function": ODDS},
         {"decision_function": ODDS},
         {"prob_no": 1 - YES},
         {"probability": YES},
@@ -142,6 +143,7 @@ def test_outputs_that_give_no_one_classifier_are_only_kept_out(outputs):
 def test_features_with_such_words_in_their_names_stay_features():
     real = {
         "credit_score": 600 + 50 * ODDS,
+        "hat": IS_ANT,
         "score": YES,
         "prob_rain": RANDOM.uniform(size=ROWS),
         "predicted_demand": RANDOM.gamma(4, 10, ROWS),
@@ -149,3 +151,5 @@ def test_features_with_such_words_in_their_names_stay_features():
     }
     shape = set_up(TWO.assign(**real)).record
     assert shape.features == (*NAMES, *real) and not shape.logits
+    cut_off = set_up(TWO.assign(credit_score=real["credit_score"], prediction=SAID)).record
+    assert cut_off.features == (*NAMES, "credit_score") and not cut_off.logits
