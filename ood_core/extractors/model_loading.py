@@ -26,12 +26,12 @@ if TYPE_CHECKING:
     from ood_core.models.own_network import OwnNetwork
 
 
-def first_input(model: object) -> str:
-    """What a live model calls it."""
+def live_inputs(model: object) -> list[str]:
+    """What a live model calls them. A named one is loaded only after its first batch is read."""
     from ood_core.models.anatomy import input_names
     from ood_core.models.live import unwrapped
 
-    return "" if isinstance(model, str) else next(iter(input_names(unwrapped(model))), "")
+    return [] if isinstance(model, str) else input_names(unwrapped(model))
 
 
 def loaded(
@@ -93,7 +93,10 @@ def check_inputs(network: "OwnNetwork", stream: Stream) -> None:
     from ood_core.models.anatomy import input_names
 
     taken = {each.name for each in network.form.others} | {stream.first.key}
-    wanted = [name for name in input_names(network.body)[1:] if name not in taken]
+    first, *further = input_names(network.body) or [""]
+    if stream.first.key in further and first in stream.first.others:
+        raise ExplorerError(f"The model takes {first} first: say so with features={first!r}.")
+    wanted = [name for name in further if name not in taken]
     if lost := [name for name in wanted if name in stream.first.others]:
         raise ExplorerError(
             f"The model takes {listed(lost)}, which {stream.shown} gives: give it in every source, "
@@ -116,11 +119,7 @@ def recording_transform(network: "OwnNetwork", streams: Iterable[Stream]) -> Non
     if spec.live_transform:
         example = Image.new("RGB", form.pixel_shape[1::-1])
         resizing = matching_resizing(replace(network.preprocessing, shape=None), example)
-    elif (
-        form.is_picture
-        and form.normalised
-        and not (network.preprocessing.takes_pictures or form.others)
-    ):
+    elif form.is_picture and not (network.preprocessing.takes_pictures or form.others):
         resizing = next(
             filter(None, (model_sources.own_resizing(it, form) for it in streams)), None
         )

@@ -29,7 +29,7 @@ from ood_core.rows.sets import SetInfo
 
 
 def stream_of(
-    source: Source, info: SetInfo, choices: Choices, tables: bool, taken: str = ""
+    source: Source, info: SetInfo, choices: Choices, tables: bool, taken: Sequence[str] = ()
 ) -> Stream | None:
     """None for a path to pictures. A table's file is read if the model may take `tables`."""
     shown = info.source or f"The {type(source).__name__}"
@@ -75,7 +75,7 @@ def tensor_form(train: Stream, options: BuildOptions) -> TensorForm | None:
         raise ExplorerError(f"{train.shown} gives one number a row: give batches of vectors.")
     beside = (OtherInput.of(name, train.first.others[name]) for name in train.first.others)
     known: dict[str, Any] = {"columns": train.first.features, "others": [*filter(None, beside)]}
-    known["opening"] = loaders.opening(train.source)
+    known |= {"key": train.first.key, "opening": loaders.opening(train.source)}
     if (mean or std or options.size) and (rows.ndim != 4 or bool(mean) != bool(std)):
         raise ExplorerError(
             "size, mean and std are for tensors of N x C x H x W, and the last two go together: "
@@ -106,8 +106,8 @@ def own_resizing(stream: Stream, form: TensorForm) -> Resizing | None:
     steps = Preprocessing(lambda it: transform(it.convert(example.mode)), (0,), (1,), "")
 
     def prepare(picture: Image.Image) -> Array:
-        pixels: Array = steps(picture) * np.array(form.std, "f4") + np.array(form.mean, "f4")
-        return pixels
+        mean, std = (np.array(it, "f4") for it in (form.mean, form.std))
+        return steps(picture) * std + mean if form.normalised else steps(picture)
 
     with suppress(ExplorerError, ValueError):  # it is random, or makes no picture of that shape
         probe_pixels(steps, example.size)

@@ -17,7 +17,6 @@ from ood_core.indicators.odin import Odin
 from ood_core.models.devices import running_on
 from ood_core.models.model_spec import ModelRecord, anchored_reference
 from ood_core.progress import Progress, stretch
-from ood_core.readers.batch_parts import INPUTS
 from ood_core.readers.picture_files import Album
 from ood_core.readers.pieces import Piece
 from ood_core.readers.sources import Sources
@@ -89,7 +88,7 @@ class OwnModelExtractor(PictureExtractor):
     def _opening(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Self:
         """With every source checked, so that a wrong one is not found only after the slow work."""
         info, tables = sources.train_set, not isinstance(options.model, str)
-        taken = model_loading.first_input(options.model)
+        taken = model_loading.live_inputs(options.model)
         stream = model_sources.stream_of(sources.train, info, options.choices, tables, taken)
         if stream is None:
             options.check_for_pictures()
@@ -100,8 +99,7 @@ class OwnModelExtractor(PictureExtractor):
         ends = train.pixel_range if isinstance(train, Album) else options.pixel_range
         eight_bit = not (isinstance(train, Album) and train.depths)
         columns, opening = network.form.columns, network.form.opening or "upright"
-        named = (stream.first.key,) if stream and stream.first.key == taken not in INPUTS else ()
-        choices = replace(options.choices, features=columns or options.features or named)
+        choices = replace(options.choices, features=columns or options.features)
         others: dict[SetInfo, Album | Stream] = {
             each: model_sources.stream_of(source, each, choices, bool(columns), taken)
             or album_of(source, progress, ends, opening, eight_bit)
@@ -199,8 +197,11 @@ class OwnModelExtractor(PictureExtractor):
             return super().read(opened, info, progress)
         if opened is None:
             pictures, source = is_for_an_album(source, self.record.spec.tensors is None)
-            tables, columns = bool(self.network.form.columns), self.record.columns
-            opened = None if pictures else model_sources.stream_of(source, info, columns, tables)
+            if not pictures:
+                form, choices = self.network.form, self.record.columns
+                opened = model_sources.stream_of(
+                    source, info, choices, bool(form.columns), form.names
+                )
         if opened is None:
             return super().read(source, info, progress)
         again = info.kind is SetKind.IN or self.nudge != self.model.nudge

@@ -74,7 +74,9 @@ class PackedPixels(InPack):
         prepare: Prepare = record.resizing or no_pictures
         pictures, source = is_for_an_album(source, not record.built_from_tensors)
         if form and not pictures:
-            stream = model_sources.stream_of(source, info, record.columns, bool(form.columns))
+            stream = model_sources.stream_of(
+                source, info, record.columns, bool(form.columns), form.names
+            )
             if stream:
                 reader = StreamReader(form, prepare, record.pixel_range, (), record.eight_bit)
                 return reader.read(stream, info, self.model, progress, kept=False, run_again=False)

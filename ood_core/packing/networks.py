@@ -126,14 +126,14 @@ def _test_pictures(study: Study, rows: Integers) -> list[Any]:
     return pictures
 
 
-def _made_up_tensors(form: TensorForm, key: str) -> Any:
+def _made_up_tensors(form: TensorForm) -> Any:
     channels = np.random.default_rng(0).random((MADE_UP, *form.pixel_shape))
     pixels = form.low + channels * np.subtract(form.high, form.low)
     values = np.moveaxis((pixels - form.mean) / form.std if form.normalised else pixels, 3, 1)
     values = values.reshape(-1, *form.shape).astype(np.float32)
     values = values.round().astype(np.int64) if form.whole_numbers else values
     if form.others:
-        return {key: values} | {each.name: each.probe(MADE_UP) for each in form.others}
+        return {form.key: values} | {each.name: each.probe(MADE_UP) for each in form.others}
     return pd.DataFrame(values, columns=list(form.columns)) if form.columns else values
 
 
@@ -171,8 +171,7 @@ def _pixels(extractor: PictureExtractor, contents: Contents, rows: Integers) -> 
         record, shape = record.model_copy(update={"resizing": resizing}), resizing.shape
     else:
         assert record.form
-        key = next(iter(record.columns.features), "input")
-        trial, shape = _made_up_tensors(record.form, key), record.form.probe().shape
+        trial, shape = _made_up_tensors(record.form), record.form.probe().shape
         tried = "made-up rows, since a study keeps no tensors"
     files = {packed.NETWORK: onnx_export.of_pixels(extractor.model, shape, contents.stages)}
     takes = "pictures" + " and tensors" * bool(record.form) if takes_pictures else "tensors"

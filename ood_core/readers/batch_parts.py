@@ -103,11 +103,14 @@ def _inputs(given: Any, shown: str) -> Array | list[Picture]:
     return given
 
 
-def _input_key(parts: Mapping[str, Any], choices: Choices, shown: str, taken: str) -> str:
+def _input_key(parts: Mapping[str, Any], choices: Choices, shown: str, taken: Sequence[str]) -> str:
     names = list(parts)
+    usual = column(names, None, INPUTS)
     if choices.features:
         found = matching(names, choices.features)
-    elif usual := taken if taken in names else column(names, None, INPUTS):
+    elif taken and taken[0] in names and usual in (None, *taken):
+        found = [taken[0]]
+    elif usual:
         found = [usual]
     else:
         others = (name for name in names if name != column(names, choices.label, LABELS))
@@ -121,8 +124,10 @@ def _input_key(parts: Mapping[str, Any], choices: Choices, shown: str, taken: st
     return found[0]
 
 
-def batch_of(parts: Mapping[str, Any], choices: Choices, shown: str, taken: str = "") -> Batch:
-    """`taken` is what the model calls its first input, if that is known."""
+def batch_of(
+    parts: Mapping[str, Any], choices: Choices, shown: str, taken: Sequence[str] = ()
+) -> Batch:
+    """`taken` is what the model calls its inputs, if that is known."""
     sized = (list, tuple, np.ndarray, pd.Series)
     parts = {key: part for key, part in parts.items() if isinstance(part, sized) and len(part)}
     parts = {key: it.to_numpy() if isinstance(it, pd.Series) else it for key, it in parts.items()}

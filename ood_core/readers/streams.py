@@ -48,7 +48,7 @@ class Stream:
     source: Any
     shown: str
     choices: Choices
-    taken: str = ""  # what the model calls its first input
+    taken: Sequence[str] = ()  # what the model calls its inputs
 
     @cached_property
     def _is_loader(self) -> bool:

@@ -96,6 +96,7 @@ class TensorForm(Record):
     columns: tuple[str, ...] = ()  # of the table that the rows come from
     resizing: Resizing | None = None  # what a program's transform does to a picture
     opening: Opening | None = None  # None where no picture's file is known to have been opened
+    key: str = "input"  # what its batches call it
     others: tuple[OtherInput, ...] = ()
 
     @classmethod
@@ -111,6 +112,10 @@ class TensorForm(Record):
     @property
     def is_picture(self) -> bool:
         return len(self.shape) in (2, 3) and min(self.shape[-2:]) > 1 and not self.whole_numbers
+
+    @property
+    def names(self) -> list[str]:
+        return [self.key, *(each.name for each in self.others)]
 
     @property
     def pixel_shape(self) -> tuple[int, int, int]:

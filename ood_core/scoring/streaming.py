@@ -21,7 +21,7 @@ from ood_core.rows.sets import own_names
 from ood_core.scoring.chunks import Chunk, Warnings
 from ood_core.scoring.ledger import Ledger
 from ood_core.scoring.scorer import Scorer
-from ood_core.scoring.unread import with_unread
+from ood_core.scoring.unread import UNREADABLE, with_unread
 from ood_core.stats.rates import Rate
 
 
@@ -61,6 +61,9 @@ class _Run:
 
     def tables(self) -> Iterator[pd.DataFrame]:
         self.ledger.number_repeats()
+        if self.unread:
+            count = f"{len(self.unread):,} of the lines"
+            self.warnings.add([f"{count} say {UNREADABLE}: they are flagged, and are in no rate."])
         self.spool.seek(0)
         for _ in range(self.chunks):
             new = self.scorer.ranked(pickle.load(self.spool))

@@ -65,3 +65,14 @@ def test_an_input_that_would_be_lost_is_refused(tmp_path):
     for order in (("signal", "label", "mask"), ("signal", "mask", "label")):
         with pytest.raises(ExplorerError, match="give dicts with the names in its forward"):
             build(tmp_path / "s", train=tuple(whole[name] for name in order), test=None)
+
+
+def test_a_lone_input_goes_by_its_name_in_forward_or_by_none(tmp_path):
+    def unmasked(rows, seed):
+        return {name: batch(rows, seed)[name] for name in ("spare", "signal", "label")}
+
+    study = build(tmp_path / "s", train=unmasked(80, 0), test=unmasked(90, 1), fgsm=False)
+    scorer, new = Scorer(study, model=Masked()), unmasked(9, 2)
+    wanted = -Masked()(new["signal"]).amax(1).detach()
+    for given in (new | {"spare": 2 * new["spare"]}, new["signal"]):
+        np.testing.assert_allclose(scorer.score(given, JUDGE)["score_max_logit"], wanted, atol=1e-5)

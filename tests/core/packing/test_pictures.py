@@ -96,6 +96,15 @@ def test_a_transform_in_a_file_need_not_resize_either(folder, tmp_path):
     np.testing.assert_allclose(scores(Scorer(study, **named), folder / "test"), wanted, atol=1e-4)
 
 
+def test_pixels_that_are_normalised_here_come_from_pictures_too(folder, tmp_path):
+    train, test = (loader(folder / name, t.ToTensor()) for name in ("train", "test"))
+    study = build(tmp_path / "s", train=train, test=test, mean=(0.5, 0.4, 0.3), std=0.25)
+    wanted = by_hand(datasets.ImageFolder(folder / "test", PLAIN))
+    np.testing.assert_allclose(
+        scores(Scorer(study, model=net()), folder / "test"), wanted, atol=1e-4
+    )
+
+
 class Files(data.Dataset):
     def __init__(self, folder, after=lambda pixels: pixels):
         self.paths, self.steps, self.after = sorted(folder.glob("*/*")), PLAIN, after
