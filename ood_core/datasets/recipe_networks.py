@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from ood_core.arrays import Integers
 from ood_core.datasets.image_sets import ImageSet, load_image_set
@@ -70,8 +70,9 @@ def train_recipe(
     network = _network(recipe, *shape, to_train=True)
     checkpoint = weights.with_suffix(".checkpoint")
     train_network(network, pictures.images, pictures.labels, recipe.schedule, checkpoint, progress)
+    state = {name: each.cpu().contiguous() for name, each in network.state_dict().items()}
     with replacing(weights) as partial:
-        save_file({k: v.cpu().contiguous() for k, v in network.state_dict().items()}, partial)
+        partial.write_bytes(save(state))
     checkpoint.unlink()
 
 

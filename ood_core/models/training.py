@@ -1,5 +1,6 @@
 """Trains a picture classifier, with a checkpoint after every epoch."""
 
+import io
 import math
 from dataclasses import asdict
 from functools import partial
@@ -133,6 +134,8 @@ def _train(
             optimiser.step()
             progress(f"Training, epoch {epoch + 1} of {schedule.epochs}", done)
         state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+        # By way of memory, since PyTorch's own writer does not say that a disk is full.
+        torch.save({**state, "epoch": epoch + 1, "run": run}, content := io.BytesIO())
         with replacing(checkpoint) as file:
-            torch.save({**state, "epoch": epoch + 1, "run": run}, file)
+            file.write_bytes(content.getbuffer())
     network.eval()
