@@ -114,6 +114,22 @@ def test_naming_the_model_runs_no_plugin_and_naming_once_is_enough(study, strang
     assert Scorer(study).score("new", Judge("sum")).equals(named)
 
 
+def test_naming_ones_own_copy_does_not_let_the_strangers_run(study, stranger):
+    Scorer(study, model="other.py:net", transform="other.py:small")
+    with pytest.raises(ExplorerError, match="--model"):
+        Scorer(study)
+    assert ran() == {"other"}
+
+
+def test_a_transform_in_another_file_has_to_be_named_too(study, stranger, home):
+    edit_spec(study, transform=f"{home}/other.py:small")
+    with pytest.raises(ExplorerError, match=r"other\.py:small.*--transform"):
+        Scorer(study, model="net.py:net")
+    assert not ran()
+    flags = "--model net.py:net --transform net.py:small --detector knn"
+    assert run(f"score {study} new --out {study}.csv {flags}") is None and ran() == {"net"}
+
+
 @pytest.mark.parametrize(
     "changes",
     [
