@@ -23,6 +23,7 @@ from ood_core.indicators.info import PLUGIN
 from ood_core.models.devices import running_on
 from ood_core.neighbours.index import NeighbourIndex, Neighbours
 from ood_core.progress import Progress, silent
+from ood_core.readers.picture_files import Unread
 from ood_core.readers.pixel_ranges import checked_range
 from ood_core.rows.digests import numbered
 from ood_core.rows.outputs import Outputs
@@ -33,6 +34,7 @@ from ood_core.scoring.new_columns import About, columns_of, described, own_colum
 from ood_core.scoring.plugins import restored_plugins
 from ood_core.scoring.remade_part import MAPPED, remade_indicators, remade_part, remake
 from ood_core.scoring.scored_set import ScoredSet
+from ood_core.scoring.unread import with_unread
 from ood_core.study import storage
 from ood_core.study.exporting import score_columns
 from ood_core.study.pack import Pack, open_detector
@@ -55,6 +57,7 @@ class NewRows:
     board: ScoredRows
     warnings: Sequence[str] = ()
     index: pd.Index | None = None
+    unread: Unread = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -75,7 +78,8 @@ class Scorer:
     `weights` and `model` say where the study's weights and `file.py:Class` are, if they have moved.
     `plugin` likewise names the study's plugins, or gives their classes. Code that a study names
     runs only if you built the study here, or name it again with those or with `transform`.
-    A study that was built from a live `model` or `transform` needs it again. The model is copied.
+    A study that was built from a live `model` needs it again, and so does a `transform` that does
+    more than resize, crop and normalise. The model is copied.
     `device` is where its network runs: by default, a GPU that works, or else the CPU.
     `pixel_range` is black and white in pictures of more than 8 bits: by default, the study's.
     """
@@ -140,7 +144,8 @@ class Scorer:
         """A line for each row, in their order. The judge is by default the study's own.
 
         `rows` is a path; or, for a study of tables, a DataFrame, an array of features or a dict
-        of `features` and `logits`; or, for one of pictures, PIL pictures, paths or uint8 arrays.
+        of `features` and `logits`; or, for one of pictures, PIL pictures, paths, files' bytes,
+        open files or uint8 arrays.
         For one of sentences it is a path, a DataFrame or strings. A DataFrame's index is kept.
         `scores` holds the rows' values of any score that the study was given as numbers.
         With a model of your own it may be a tensor, a Dataset or a DataLoader.
@@ -152,7 +157,7 @@ class Scorer:
         new = self.read(rows, scores=scores, columns=[judge.per], metadata=metadata)
         for warning in (*new.warnings, *new.board.remarks(judge), *new.board.strangers(judge)):
             log.warning("%s", warning)
-        table = self.table(new, judge, fdr)
+        table = with_unread(self.table(new, judge, fdr), new.unread)
         if new.index is not None:
             # An index called id would clash with the column.
             table.index = new.index.rename(None) if new.index.name == "id" else new.index
@@ -236,7 +241,8 @@ class Scorer:
     ) -> NewRows:
         """`columns` are those of the metadata that will be asked for."""
         scored, read = self.scored(rows, progress, columns, metadata, scores)
-        return replace(self.ranked(scored), warnings=read.warnings, index=read.index)
+        new = self.ranked(scored)
+        return replace(new, warnings=read.warnings, index=read.index, unread=read.unread)
 
     def scored(
         self,
