@@ -56,7 +56,8 @@ def _specs(study: Study, key: str) -> list[ModelSpec]:
     if not (isinstance(record, dict) and "spec" in record):
         return []
     with storage.reading(study.folder / storage.MANIFEST):
-        return [ModelSpec.model_validate(record["spec"])]
+        # With its paths as they will be loaded, which can make a file's name of a model's.
+        return [ModelSpec.model_validate(record["spec"]).moved(None, None)]
 
 
 def trust_new(study: Study, *keys: str) -> None:

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -351,7 +351,7 @@ def calibrate(
     opened = open_study(study)
     amending.check_amendable(opened)
     about = metadata_file(metadata, id_column, group)
-    code = {"model": model, "transform": transform, "plugin": plugin}
+    code: dict[str, Any] = {"model": model, "transform": transform, "plugin": plugin}
     with ProgressBar() as progress:
         scorer = Scorer(opened, weights=weights, device=device, progress=progress, **code)
         done, warnings = amending.calibrate(scorer, source, progress, group, about)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -142,6 +143,18 @@ def test_a_transform_in_another_file_has_to_be_named_too(study, stranger, home):
 )
 def test_editing_the_model_of_ones_own_study_gains_nothing(changes, study):
     edit_spec(study, **changes)
+    with pytest.raises(ExplorerError, match="is not run"):
+        Scorer(study)
+    assert not ran()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its file names have no colon")
+def test_a_folder_cannot_pass_code_off_as_a_hub_model(study, monkeypatch):
+    monkeypatch.chdir(study)
+    Path("hf-hub:net").mkdir()
+    Path("hf-hub:net/config.json").touch()
+    Path("hf-hub.py").write_text(MARKER + NET)
+    edit_spec(study, model="hf-hub:net")
     with pytest.raises(ExplorerError, match="is not run"):
         Scorer(study)
     assert not ran()

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from ood_core import Scorer
 from ood_core.readers import pieces
 from tests.own_examples import run
 
@@ -25,7 +26,7 @@ def test_every_picture_has_a_line_in_its_place(tmp_path, monkeypatch):
     flags = f"--model {moved['model']} --weights {moved['weights']} --out {tmp_path}/out.parquet"
     assert run(f"score {OWN}/study {new} {flags}") is None
     written = pd.read_parquet(tmp_path / "out.parquet")
-    for table in (written,):
+    for table in (written, Scorer(OWN / "study", **moved).score(new)):
         assert table["id"].tolist() == names
         unread = ~table["id"].isin(whole)
         assert (table["verdict"] == "unreadable").equals(unread)
