@@ -11,7 +11,7 @@ from ood_core.analysis.distortions import DISTORTIONS, distorted
 from ood_core.analysis.explanation import Explanation, explain
 from ood_core.analysis.places import plane_judge
 from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Array, Floats, Integers
+from ood_core.arrays import Floats, Integers
 from ood_core.datasets.pictures import has_picture
 from ood_core.decision.judge import Judge
 from ood_core.extractors.pictures import PictureExtractor
@@ -52,13 +52,14 @@ class Examiner:
         self.scorer = scorer
         self._usual_distance = self._find_usual_distance()
 
-    def _prepare(self, picture: Image.Image) -> Array:
+    @property
+    def extractor(self) -> PictureExtractor:
         assert isinstance(self.scorer.extractor, PictureExtractor)
-        return self.scorer.extractor.prepare(picture)
+        return self.scorer.extractor
 
     @cached_property
     def input_side(self) -> int:
-        return min(self._prepare(Image.new("RGB", (256, 256))).shape[:2])
+        return self.extractor.input_side
 
     @property
     def working_side(self) -> int:
@@ -105,7 +106,7 @@ class Examiner:
 
     def as_seen(self, picture: Image.Image) -> Image.Image:
         """What the network is given, or the picture itself where that is no longer pixels."""
-        pixels = self._prepare(picture)
+        pixels = self.extractor.prepare(picture)
         if pixels.dtype != np.uint8:
             return picture.copy()
         return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)

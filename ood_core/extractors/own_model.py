@@ -188,6 +188,10 @@ class OwnModelExtractor(PictureExtractor):
     def differentiable_model(self, progress: Progress) -> Model | None:
         return super().differentiable_model(progress) if self.network.differentiable else None
 
+    @property
+    def input_side(self) -> int:
+        return min(self.network.form.pixel_shape[:2])
+
     def pieces(self, path: Path) -> list[Piece]:
         return model_sources.pieces(path, self.network.form)
 

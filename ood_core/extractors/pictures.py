@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from ood_core.errors import ExplorerError
 from ood_core.extractors.base import Extracted, Extractor
@@ -38,7 +39,7 @@ class PictureExtractor(Extractor):
     prepare: Prepare
     pixel_range: PixelRange | None = field(default=None, kw_only=True)
     opening: Opening = field(default="upright", kw_only=True)
-    eight_bit: bool = field(default=False, kw_only=True)  # as `ModelRecord` has it
+    eight_bit: bool = field(default=True, kw_only=True)  # as `ModelRecord` has it
 
     example_source = "pictures"
 
@@ -49,6 +50,10 @@ class PictureExtractor(Extractor):
         place = f" on {info.source}" if info.source else ""
         model = self.model.reporting_to(lambda task, done: progress(task + place, done))
         return Extracted(album.rows(info, model, self.prepare), album.warnings, unread=album.unread)
+
+    @property
+    def input_side(self) -> int:
+        return min(self.prepare(Image.new("RGB", (256, 256))).shape[:2])
 
     def pieces(self, path: Path) -> list[Piece]:
         return picture_pieces(path)

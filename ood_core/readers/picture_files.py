@@ -90,7 +90,7 @@ def as_picture(given: Any) -> Picture:
     return bytes(given)
 
 
-def _decoded(picture: Picture, pixel_range: PixelRange | None, opening: Opening) -> Decoded:
+def decoded(picture: Picture, pixel_range: PixelRange | None, opening: Opening) -> Decoded:
     if isinstance(picture, Path | bytes):
         is_file = isinstance(picture, Path)
         file = picture if isinstance(picture, Path) else io.BytesIO(picture)
@@ -104,7 +104,7 @@ def _decoded(picture: Picture, pixel_range: PixelRange | None, opening: Opening)
 def opened(
     picture: Picture, pixel_range: PixelRange | None = None, opening: Opening = "upright"
 ) -> Image.Image:
-    return _decoded(picture, pixel_range, opening).picture
+    return decoded(picture, pixel_range, opening).picture
 
 
 def first_readable(pictures: Iterable[Picture]) -> Image.Image | None:
@@ -159,14 +159,14 @@ def _look(
 ) -> _Look | str:
     """Or else why it cannot be read."""
     try:
-        decoded = _decoded(picture, pixel_range, opening)
+        read = decoded(picture, pixel_range, opening)
     except UnreadableError as error:
         return str(error)
     except Exception:  # Pillow's decoders raise errors of many kinds
         return "cannot be read as a picture: save it as PNG or JPEG"
-    pixels = (picture if isinstance(picture, np.ndarray) else decoded.picture).tobytes()
+    pixels = (picture if isinstance(picture, np.ndarray) else read.picture).tobytes()
     digest = int.from_bytes(hashlib.sha256(pixels).digest()[:8])
-    return _Look(digest, decoded.depth, decoded.transparent, decoded.picture if keep else None)
+    return _Look(digest, read.depth, read.transparent, read.picture if keep else None)
 
 
 def picture_files(source: Path) -> list[Path]:

@@ -13,8 +13,9 @@ from ood_core.analysis.distortions import DISTORTIONS
 from ood_core.analysis.sweeps import STARTERS, Examiner, Sweep, starting_rows
 from ood_core.datasets import pictures
 from ood_core.errors import ExplorerError
-from ood_core.readers.pixel_ranges import range_warnings
-from ood_core.readers.pixels import PixelRange
+from ood_core.readers.picture_files import decoded
+from ood_core.readers.pixel_ranges import check_plain_range, range_warnings
+from ood_core.readers.pixels import PixelRange, UnreadableError
 from ood_ui import url
 from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page
@@ -87,14 +88,20 @@ def _own(path: Path, examiner: Examiner, pixel_range: PixelRange | None) -> Trie
     kept: TriedPicture | None = st.session_state.get("picture.upload")
     if kept is None or kept.identity != identity:
         read = read_upload(path.name, path.read_bytes(), pixel_range)
-        remarks = list(range_warnings([read.depth] if read.depth else [], path.name))
+        extractor = examiner.extractor
+        if extractor.opening != "upright":  # as its training pictures were
+            read = decoded(path, pixel_range, extractor.opening)
+        depths = [read.depth] if read.depth else []
+        if extractor.eight_bit and not pixel_range:
+            check_plain_range(depths, path.name)
+        extractor.prepare(read.picture)  # which may take one size alone
+        remarks = list(range_warnings(depths, path.name))
         remarks += ["Its transparent parts are laid on white."] * read.transparent
         shrunk, large = examiner.shrunk(read.picture), examiner.shrinks(read.picture)
         kept = TriedPicture(identity, path.name, shrunk, None, large, remarks)
         st.session_state["picture.upload"] = kept
     for remark in kept.remarks:
-        worded = for_page(remark, instead="if it looks wrong, save it with 8 bits")
-        st.caption(f":material/warning: {plain(worded)}")
+        st.caption(f":material/warning: {plain(remark)}")
     return kept
 
 
@@ -131,7 +138,8 @@ def _uploaded(examiner: Examiner, pixel_range: PixelRange | None) -> TriedPictur
     try:
         return _own(held[0], examiner, pixel_range)
     except ExplorerError as error:  # another study may have taken it
-        st.error(plain(for_page(error)), icon=":material/error:")
+        said = f"{held[0].name} {error}." if isinstance(error, UnreadableError) else error
+        st.error(plain(for_page(said, instead="save it with 8 bits")), icon=":material/error:")
         return None
 
 
