@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+from threading import Lock
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ood_core.errors import ExplorerError
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 _asked: ContextVar[str | None] = ContextVar("device", default=None)
+_lock = Lock()
+_runs: list[list[str]] = []  # one for each run under way: the precisions from before the first
 
 
 @contextmanager
@@ -66,11 +69,39 @@ def _is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or any(each in str(error).lower() for each in words)
 
 
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """TF32, which is cuDNN's default, or a caller's autocast would move scores past thresholds.
+
+    The switches are the whole program's, so the last run to end puts them back.
+    """
+    import torch
+
+    cudnn: Any = torch.backends.cudnn
+    cpu: Any = torch.backends.mkldnn
+    switches = [torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn, cpu.matmul, cpu.conv, cpu.rnn]
+    with _lock:
+        _runs.append(_runs[0] if _runs else [each.fp32_precision for each in switches])
+        for each in switches:
+            each.fp32_precision = "ieee"
+    try:
+        with ExitStack() as stack:
+            for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps", "xpu")):
+                stack.enter_context(torch.autocast(kind, enabled=False))
+            yield
+    finally:
+        with _lock:
+            before = _runs.pop()
+            for each, precision in () if _runs else zip(switches, before, strict=True):
+                each.fp32_precision = precision
+
+
 def within_memory(work: Callable[[int], Result], size: int) -> tuple[Result, int]:
-    """`work(size)`, with the batch's size halved until it fits, and the size that did."""
+    """`work(size)` in full precision, with the batch's size halved until it fits, and that size."""
     while True:
         try:
-            return work(size), size
+            with full_precision():
+                return work(size), size
         except (RuntimeError, MemoryError) as error:
             if not _is_out_of_memory(error):
                 raise

@@ -11,6 +11,8 @@ from ood_core.models.networks import Normalise, StagedNetwork
 from ood_core.models.schedule import TUNED_SIZE
 from ood_core.models.training import has_fast_bfloat16
 
+DINOV2_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+
 
 def _prepare(size: int | None = TUNED_SIZE) -> Normalise:
     # Three means broadcast a grey picture to the three channels that the stem expects.
@@ -57,10 +59,11 @@ TUNED_NETWORKS: dict[str, Callable[[int, bool], StagedNetwork]] = {
 
 
 class _Blocks(nn.Sequential):
-    """Their products are in bfloat16 where that is quick. The tokens between them stay float32."""
+    """Their products are in bfloat16 on a CPU that is quick at it. A GPU can afford float32."""
 
     def forward(self, input: Tensor) -> Tensor:
-        with torch.autocast(input.device.type, torch.bfloat16, has_fast_bfloat16(input.device)):
+        quick = input.device.type == "cpu" and has_fast_bfloat16(input.device)
+        with torch.autocast("cpu", torch.bfloat16, quick):
             tokens: Tensor = super().forward(input)
         return tokens.float()
 
@@ -72,7 +75,9 @@ class Dinov2(nn.Module):
         from transformers import AutoModel
 
         super().__init__()
-        net = AutoModel.from_pretrained("facebook/dinov2-small", use_safetensors=True)
+        net = AutoModel.from_pretrained(
+            "facebook/dinov2-small", revision=DINOV2_REVISION, use_safetensors=True
+        )
         blocks = net.encoder.layer
         self.embed = nn.Sequential(_prepare(None), net.embeddings)
         self.stages = nn.Sequential(
