@@ -32,7 +32,8 @@ def keep_to_itself(address: str) -> None:
 def without_api_server() -> Iterator[None]:
     """A head node's API server asks three clouds' metadata services which of them it is on.
 
-    It does so even with no dashboard and no usage statistics, and no setting stops it.
+    It does so even with no dashboard and no usage statistics, and no setting stops it. So this
+    patches an internal, for which pyproject.toml bounds Ray's version.
     """
     from unittest import mock
 
@@ -54,10 +55,15 @@ def connected(address: str | None) -> Iterator[None]:
         yield
         return
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-    own = {"_node_ip_address": LOOPBACK, **LOCAL_NODE} if address == LOCAL else {}
     try:
         with without_api_server():
-            ray.init(address, **quiet, **own)
+            ray.init(address, **quiet, **(LOCAL_NODE if address == LOCAL else {}))
+    except ray.exceptions.AuthenticationError as error:
+        raise ExplorerError(
+            f"The Ray cluster at {address} and this computer do not share a token: set "
+            "RAY_AUTH_TOKEN to what `ray get-auth-token` prints on its head node, and "
+            "RAY_AUTH_MODE to token, or to disabled if the cluster has none."
+        ) from error
     except (ConnectionError, ValueError) as error:
         raise ExplorerError(
             f"No Ray cluster answers at {address}: give its HOST:PORT, or --ray alone for one on "

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +52,36 @@ def test_the_nodes_are_on_loopback_with_no_api_server(address):
     commands = [" ".join(each.cmdline()) for each in psutil.Process().children()]
     assert sum("raylet/raylet" in each for each in commands) == 2
     assert not any("dashboard/dashboard.py" in each for each in commands)
+
+
+def connecting(address, home, **settings):
+    """From another program, since Ray reads its token once."""
+    program = f"""
+import psutil
+from ood_core.jobs.cluster import connected
+with connected({address!r}):
+    import ray
+    print(*(node["NodeManagerAddress"] for node in ray.nodes()))
+    print(sum("dashboard.py" in str(each.cmdline()) for each in psutil.Process().children()))
+"""
+    others = {name: value for name, value in os.environ.items() if "RAY_AUTH" not in name}
+    environment = others | {"HOME": str(home)} | settings
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
+    return done.stdout.decode().split(), done.stderr.decode()
+
+
+def test_the_token_lets_a_program_in_and_a_want_of_it_is_named(address, tmp_path):
+    said, _ = connecting(address, tmp_path, RAY_AUTH_TOKEN=os.environ["RAY_AUTH_TOKEN"])
+    assert said == ["127.0.0.1", "127.0.0.1", "0"]
+    for settings in {}, {"RAY_AUTH_TOKEN": "0" * 64}:
+        said, complaint = connecting(address, tmp_path, **settings)
+        assert not said and "do not share a token: set RAY_AUTH_TOKEN" in complaint
+
+
+@pytest.mark.slow
+def test_a_cluster_of_our_own_has_a_token_on_loopback_with_no_api_server(tmp_path):
+    assert connecting("local", tmp_path)[0] == ["127.0.0.1", "0"]
+    assert (tmp_path / ".ray" / "auth_token").exists()
 
 
 def test_the_verdicts_are_those_of_one_process(address, folder):
