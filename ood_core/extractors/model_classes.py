@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ood_core.errors import ExplorerError
-from ood_core.names import class_name, class_order, counterparts, listed
+from ood_core.names import class_name, class_order, counterparts, listed, natural
 from ood_core.readers.limits import LIMITS
 
 if TYPE_CHECKING:
@@ -18,10 +18,40 @@ def label_names(own: Sequence[str], given: Sequence[str]) -> tuple[str, ...]:
     return () if all(name.lstrip("-").isdigit() for name in given) else tuple(given)
 
 
-def recorded_classes(present: list[str], names: list[str]) -> list[str]:
-    """The model's own names for its logits, if the user's classes are among them."""
+def _placeholders(logits: int) -> list[str]:
+    """What Hugging Face calls classes that were given no names."""
+    return [f"LABEL_{at}" for at in range(logits)]
+
+
+def _holding(present: list[str], names: list[str]) -> list[str]:
+    """Those names of the logits, if the user's classes are among them."""
     fitting = len(set(names)) == len(names) and None not in counterparts(present, names)
     return names if fitting else []
+
+
+def _recorded_classes(present: list[str], names: list[str], outputs: int) -> list[str]:
+    """The names of the logits, if the model's or the classes' own settle them."""
+    named = _holding(present, names) or _holding(present, _placeholders(outputs))
+    found = counterparts(present, names)
+    if not named and len(present) == len(names) and any(found):
+        mine = [name for name, its in zip(present, found, strict=True) if its is None]
+        raise ExplorerError(
+            f"The model's classes are {listed(names)}, and have no {listed(mine or present)}: "
+            "give yours with --classes, in the model's order."
+        )
+    return named
+
+
+def _refuse_two_orders(present: list[str], names: list[str]) -> None:
+    """Nothing says whether the classes were sorted as text or by number for its training."""
+    by_text, by_number = sorted(present), sorted(present, key=natural)
+    if names == _placeholders(len(present)) and by_text != by_number:
+        at = next(at for at, name in enumerate(by_text) if name != by_number[at])
+        raise ExplorerError(
+            f"The model does not name its classes, and its {names[at]} may be "
+            f"{listed([by_number[at]])} or {listed([by_text[at]])}: give them with --classes, in "
+            "the order that it was trained with."
+        )
 
 
 def logit_classes(present: list[str], given: Sequence[str], outputs: int) -> list[str] | None:
@@ -43,6 +73,18 @@ def logit_classes(present: list[str], given: Sequence[str], outputs: int) -> lis
     return [spelling.get(name, name) for name in given]
 
 
+def text_classes(present: list[str], given: Sequence[str], own: list[str]) -> list[str] | None:
+    """The same for a text model, whose `own` names are empty if it is no classifier."""
+    if not own:
+        return None
+    named = given or _recorded_classes(present, own if own[1:] else [], max(2, len(own)))
+    named = named or _holding(present, [str(at) for at in range(max(2, len(own)))])
+    if not named:
+        _refuse_two_orders(present, own)
+    unnamed = own == _placeholders(len(own))
+    return logit_classes(present, named, len(own)) if named or unnamed else None
+
+
 def present_classes(labels: Any, source: str, fix: str) -> list[str]:
     present = class_order(set(labels) - {""})
     if len(present) < 2:
@@ -59,10 +101,12 @@ def own_classes(
     `numbered` is what a loader's labels stand for, or None for folders.
     """
     outputs = network.anatomy.outputs
-    named = given or recorded_classes(present, network.class_names)
+    named = given or _recorded_classes(present, network.class_names, max(2, outputs))
     if numbered is not None and not named:  # a loader's labels are numbered as the logits are
         order = [*map(class_name, numbered)] or present
         named = order if len(order) == max(2, outputs) else []
+    if not named:
+        _refuse_two_orders(present, network.class_names)
     own = logit_classes(present, named, outputs)
     if own:
         network.check_features()

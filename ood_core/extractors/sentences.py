@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from ood_core.arrays import Floats
 from ood_core.errors import ExplorerError
 from ood_core.extractors.base import Extracted, Extractor, Setup
 from ood_core.extractors.linear_head import with_head
-from ood_core.extractors.model_classes import logit_classes, recorded_classes
+from ood_core.extractors.model_classes import text_classes
 from ood_core.extractors.options import BuildOptions
 from ood_core.extractors.spread import spread_sentences
+from ood_core.extractors.windows import Familiar, windows_of
 from ood_core.models.devices import running_on
+from ood_core.models.hub_records import PROMPT, usual_prompt
 from ood_core.models.model_spec import ModelSpec
 from ood_core.models.onnx_networks import OnnxText
 from ood_core.names import listed
@@ -26,7 +28,7 @@ from ood_core.readers.pieces import Piece
 from ood_core.readers.sentences import SentenceReader
 from ood_core.readers.sources import Sources
 from ood_core.records import Record
-from ood_core.rows.outputs import Outputs
+from ood_core.rows.outputs import Head, Outputs
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
 from ood_core.study.study import Study
 
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 
 PROBE = "Is this the model that the study was built with?"
 PROBED_FEATURES = 32
+FEW_CUT = 0.01  # a share of iD rows, and so the most by which windows could raise false alarms
 _NOT_FOR_TEXT = (
     *("features", "scale", "metadata", "weights", "layer", "size", "mean", "std", "transform"),
     *("model_output", "pixel_range"),
@@ -48,6 +51,8 @@ class TextRecord(Record):
     classes: tuple[str, ...]
     fitted_head: bool  # the classifier is the study's linear head, on the network's features
     probe: tuple[float, ...]  # some features of a fixed sentence, which show a change of model
+    windows: bool = False  # the iD rows were judged whole, and not just as far as the model reads
+    familiar: Familiar | None = None  # stored in a pack; a study makes it of its training rows
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,13 @@ class SentenceExtractor(Extractor):
         progress(f"Loading {options.model}", 0)
         with running_on(options.device):
             network = _network(spec)
+            declared = network.class_names or network.pooling.prompt or PROMPT in spec.arguments
+            if not declared and (prompt := usual_prompt(spec.model)):
+                spec = spec.model_copy(update={"arguments": spec.arguments | {PROMPT: prompt}})
+                network = _network(spec)
         probe = network.features([PROBE])[0][0]
         LIMITS.check(spec.model, features=len(probe))
-        own_classes = _logit_classes(present, options.classes, network.class_names)
+        own_classes = text_classes(present, options.classes, network.class_names)
         record = TextRecord(
             spec=spec,
             text=str(sheet.columns.text),
@@ -88,6 +97,7 @@ class SentenceExtractor(Extractor):
             classes=tuple(own_classes or present),
             fitted_head=not own_classes,
             probe=probe[:PROBED_FEATURES].tolist(),
+            windows=True,
         )
         extractor, warnings = cls(network, record, building=True, on_ray=options.on_ray), []
         if network.class_names and not own_classes:
@@ -99,9 +109,11 @@ class SentenceExtractor(Extractor):
         rows = reader.sentences(sheet, info, record.classes)
         train = extractor._embedded(rows, reader.warnings, progress)
         made = "what its last layer is given" if network.class_names else network.pooling
+        prefix = f', after "{network.pooling.prompt}"' if network.pooling.prompt else ""
         facts = {
             "Model": str(options.model),
-            "Sentences": f"the column {listed([record.text])}, up to {network.longest:,} tokens",
+            "Sentences": f"the column {listed([record.text])}{prefix}, in windows of up to "
+            f"{network.longest:,} tokens",
             "Features": f"{len(probe):,}: {made}",
             "Metadata": listed(sheet.columns.used_as(Use.METADATA), 40) or "none",
             "ODIN": "temperature scaling alone, since words cannot be nudged",
@@ -119,7 +131,30 @@ class SentenceExtractor(Extractor):
                 f"{network.name} is not the model that {study.name} was built with: say where "
                 "that is with --model, or build the study again."
             )
+        if not record.windows and _cut_share(study, network) <= FEW_CUT:
+            record = record.model_copy(update={"windows": True})
         return cls(network, record)
+
+    def settled(self, setup: Setup, train: RowSet, options: BuildOptions) -> Setup:
+        return replace(setup, extractor=self.trained_on(train.outputs))
+
+    def trained_on(self, train: Outputs) -> Self:
+        if self.record.familiar or not self.record.windows:
+            return self
+        update = {"familiar": Familiar.of(train)}
+        return replace(self, record=self.record.model_copy(update=update))
+
+    def completed(self, rows: RowSet, head: Head | None, progress: Progress) -> RowSet:
+        familiar, network = self.record.familiar, self.network
+        if familiar and not len(rows.outputs.labels):  # training rows are not judged
+            texts, features = np.asarray(rows.texts), rows.outputs.features.copy()
+            if (long := network.lengths(texts.tolist()) > network.longest).any():
+                windows = [windows_of(it, network.lengths, network.longest) for it in texts[long]]
+                made, _ = self._features([it for own in windows for it in own], rows, progress)
+                parts = np.split(made, np.cumsum([*map(len, windows)])[:-1])
+                features[long] = familiar.judged(features[long], parts)
+                rows = self._with_features(rows, features)
+        return super().completed(rows, head, progress)
 
     def grouped_by(self, column: str) -> Self:
         update = {"columns": replace(self.record.columns, group=column)}
@@ -144,22 +179,44 @@ class SentenceExtractor(Extractor):
         read = self._embedded(rows, reader.warnings, progress)
         return replace(read, index=source.index if indexed else None)
 
-    def _embedded(self, rows: RowSet, warnings: Sequence[str], progress: Progress) -> Extracted:
-        place = f" of {rows.info.source}" if rows.info.source else ""
-        texts = np.asarray(rows.texts).tolist()
-        embed = (
-            partial(spread_sentences, self.record.spec) if self.on_ray else self.network.features
-        )
-        features, cut = embed(texts, lambda task, at: progress(task + place, at))
+    def _features(self, texts: list[str], rows: RowSet, progress: Progress) -> tuple[Floats, int]:
+        def report(task: str, done: float) -> object:
+            return progress(task + _place(rows), done)
+
+        if self.on_ray:
+            return spread_sentences(self.record.spec, texts, report)
+        return self.network.features(texts, report)
+
+    def _with_features(self, rows: RowSet, features: Floats) -> RowSet:
         rows = replace(rows, outputs=Outputs(features, np.empty((len(rows), 0), np.float32)))
-        if not self.record.fitted_head and (head := self.network.head):
-            rows = with_head(rows, head)
-        which = f"{cut:,} of the {len(rows):,} sentences{place} {'is' if cut == 1 else 'are'}"
+        head = None if self.record.fitted_head else self.network.head
+        return with_head(rows, head) if head else rows
+
+    def _embedded(self, rows: RowSet, warnings: Sequence[str], progress: Progress) -> Extracted:
+        features, cut = self._features(np.asarray(rows.texts).tolist(), rows, progress)
+        rows = self._with_features(rows, features)
+        if self.record.windows or not cut:
+            return Extracted(rows, warnings)
+        which = (
+            f"{cut:,} of the {len(rows):,} sentences{_place(rows)} {'is' if cut == 1 else 'are'}"
+        )
         warning = (
             f"{which if len(rows) > 1 else 'The sentence is'} cut at the model's length of "
-            f"{self.network.longest:,} tokens: what comes later is not judged."
+            f"{self.network.longest:,} tokens, as when the thresholds were set: to judge all of a "
+            "sentence, build the study again, and any pack of it."
         )
-        return Extracted(rows, [*warnings, *[warning] * bool(cut)])
+        return Extracted(rows, [*warnings, warning])
+
+
+def _place(rows: RowSet) -> str:
+    return f" of {rows.info.source}" if rows.info.source else ""
+
+
+def _cut_share(study: Study, network: "TextNetwork") -> float:
+    """Of the iD sentences. Thresholds that were set on their starts do not hold for windows."""
+    inside = [at for at, info in enumerate(study.manifest.sets) if info.kind is SetKind.IN]
+    texts = np.array(study.sentences(), object)[np.isin(study.set_numbers, inside)]
+    return float((network.lengths(texts.tolist()) > network.longest).mean())
 
 
 def _network(spec: ModelSpec) -> "TextNetwork":
@@ -176,15 +233,4 @@ def _spec(options: BuildOptions) -> ModelSpec:
         )
     if unused := [name for name in _NOT_FOR_TEXT if getattr(options, name)]:
         raise ExplorerError(f"--{unused[0].replace('_', '-')} is not for sentences: drop it.")
-    return ModelSpec(model=options.model, arguments=dict(options.model_args)).anchored()
-
-
-def _logit_classes(present: list[str], given: Sequence[str], own: list[str]) -> list[str] | None:
-    """The class of each of the model's logits, or None if its classes are not the user's."""
-    if not own:
-        return None
-    numbers = [str(at) for at in range(max(2, len(own)))]
-    named = given or recorded_classes(present, own if own[1:] else [])
-    named = named or recorded_classes(present, numbers)
-    unnamed = own == [f"LABEL_{at}" for at in range(len(own))]
-    return logit_classes(present, named, len(own)) if named or unnamed else None
+    return ModelSpec(model=options.model, arguments=dict(options.model_args)).anchored(of_text=True)

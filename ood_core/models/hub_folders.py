@@ -26,7 +26,9 @@ def checked_config(name: str, folder: Path, arguments: Mapping[str, Any], instea
     if json.loads((folder / "config.json").read_bytes())["model_type"] not in CONFIG_MAPPING:
         raise ExplorerError(f"{name} needs code of its own, which is never run: {instead}.")
     logging.disable_progress_bar()
-    return AutoConfig.from_pretrained(folder, **arguments, trust_remote_code=False)
+    config = AutoConfig.from_pretrained(folder, **arguments, trust_remote_code=False)
+    config.auto_map = {}  # a build has refused such a model, unless the user set that aside
+    return config
 
 
 def pretrained(kind: Any, name: str, folder: Path, config: Any) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from ood_core.errors import ExplorerError
@@ -18,9 +19,17 @@ class Pooled(nn.Module):
 
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
-        self.model = model
+        self.model: Any = model
+        # A masked autoencoder drops and shuffles patches at random, even when it is not training.
+        self.masks = self.model.config.model_type == "vit_mae"
+        if self.masks:
+            self.model.config.mask_ratio = 0.0
 
     def forward(self, pixels: Tensor) -> Tensor:
+        if self.masks:
+            patches = self.model.embeddings.patch_embeddings.num_patches
+            in_order = torch.arange(patches, device=pixels.device).expand(pixels.shape[0], -1)
+            return self.model(pixel_values=pixels, noise=in_order).last_hidden_state[:, 0]
         made = self.model(pixel_values=pixels)
         # ViT's pooler is a layer that is often untrained, so its class token is taken as it is.
         if hasattr(getattr(self.model, "pooler", None), "dense"):
@@ -29,18 +38,21 @@ class Pooled(nn.Module):
         return made.last_hidden_state if pooled is None else pooled.flatten(1)
 
 
-def transformers_folder(name: str) -> Path | None:
+def transformers_folder(name: str, revision: str | None) -> Path | None:
     """Where its files are, if it is a model of transformers' and not of timm's."""
     from huggingface_hub import hf_hub_download, snapshot_download
 
     is_folder = Path(name, "config.json").is_file()
     if not is_folder and ("/" not in name or ":" in name or name.startswith("timm/")):
         return None
-    config = Path(name, "config.json") if is_folder else Path(hf_hub_download(name, "config.json"))
+    config = Path(name, "config.json")
+    config = config if is_folder else Path(hf_hub_download(name, config.name, revision=revision))
     if "model_type" not in json.loads(config.read_bytes()):
         return None
+    if is_folder:
+        return Path(name)
     wanted = ["*config.json", *WEIGHT_FILES]
-    return Path(name if is_folder else snapshot_download(name, allow_patterns=wanted))
+    return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
 
 
 def is_hub_backbone(model: nn.Module) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from ood_core.errors import ExplorerError
+from ood_core.models.hub_records import REVISION, pinned
 from ood_core.readers.columns import Choices
 from ood_core.readers.tensor_form import TensorForm
 from ood_core.records import Record
@@ -41,8 +42,14 @@ class ModelSpec(Record):
         form = self.tensors
         return form is None or bool(self.transform) or (form.resized and not form.normalised)
 
-    def anchored(self) -> "ModelSpec":
-        """With absolute paths, so that the study works from any folder."""
+    def anchored(self, of_text: bool = False) -> "ModelSpec":
+        """With absolute paths and the hub's revision, so that it means the same anywhere, later."""
+        spec = self._absolute()
+        if self.live or self.weights or not (self.is_named and self.arguments.get("pretrained", 1)):
+            return spec
+        return spec.model_copy(update={"arguments": pinned(spec.model, spec.arguments, of_text)})
+
+    def _absolute(self) -> "ModelSpec":
         weights = self.weights and str(Path(self.weights).expanduser().absolute())
         model = self.model if self.is_named else anchored_reference(self.model)
         if self.is_named and ((folder := Path(model).expanduser()) / "config.json").is_file():
@@ -54,13 +61,15 @@ class ModelSpec(Record):
         """With its files where they are now. A transform moves with the model beside it."""
         update: dict[str, Any] = {"model": model or self.model, "weights": weights or self.weights}
         if self.live:
-            return self.model_copy(update=update | {"live": not model}).anchored()
+            return self.model_copy(update=update | {"live": not model})._absolute()
+        if self.is_named and update["model"] != self.model:  # another place has other commits
+            update["arguments"] = {k: it for k, it in self.arguments.items() if k != REVISION}
         if model and self.transform and not self.is_named:
             # Windows' rules read both kinds of slash, whichever system built the study.
             old, transform = PureWindowsPath(self.model), PureWindowsPath(self.transform)
             if transform.parent == old.parent and ".py:" in model:
                 update["transform"] = str(Path(model).parent / transform.name)
-        return self.model_copy(update=update).anchored()
+        return self.model_copy(update=update)._absolute()
 
 
 class Anatomy(Record):

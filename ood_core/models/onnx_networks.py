@@ -106,13 +106,27 @@ class OnnxText:
         self._names = [each.name for each in self._session.get_inputs()]
         self._tokenizer = Tokenizer.from_str(tokenizer)
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(settings.longest)
+        self._marks = self._tokenizer.num_special_tokens_to_add(is_pair=False)
+        self._side = (self._tokenizer.truncation or {}).get("direction", "right")
+        self._tokenizer.no_truncation()
+
+    def _encoded(self, sentence: str) -> Any:
+        """Without the marks, which go on once it has been cut."""
+        settings = self._settings
+        text = settings.prompt + (sentence.lower() if settings.lower_case else sentence)
+        return self._tokenizer.encode(text, add_special_tokens=False)
+
+    def lengths(self, sentences: Sequence[str]) -> Integers:
+        """In tokens, with the prompt's and the marks."""
+        return np.array([len(self._encoded(each)) for each in sentences], int) + self._marks
 
     def features(self, sentences: Sequence[str], progress: Progress = silent) -> tuple[Floats, int]:
         """With how many were cut."""
-        settings = self._settings
-        texts = [settings.prompt + (s.lower() if settings.lower_case else s) for s in sentences]
-        tokens = [self._tokenizer.encode(text) for text in texts]
+        bare, room = [*map(self._encoded, sentences)], self.longest - self._marks
+        cut = sum(len(each) > room for each in bare)
+        for each in bare:
+            each.truncate(room, direction=self._side)
+        tokens = [*map(self._tokenizer.post_process, bare)]
         order = np.argsort([-len(each) for each in tokens], kind="stable")
         parts, done = [], 0
         while done < len(order):
@@ -123,7 +137,6 @@ class OnnxText:
             batch = self._padded([tokens[at] for at in order[done : done + size]])
             parts.append(self._session.run(None, {name: batch[name] for name in self._names})[0])
             done += size
-        cut = sum(bool(each.overflowing) for each in tokens)
         return np.concatenate(parts)[np.argsort(order)], cut
 
     def _padded(self, tokens: list[Any]) -> Mapping[str, Integers]:

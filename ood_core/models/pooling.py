@@ -84,13 +84,15 @@ def _dense(folder: Path, settings: dict[str, Any]) -> nn.Module:
     return nn.Sequential(linear, _ACTIVATIONS[settings["activation_function"].split(".")[-1]]())
 
 
-def declared_pooling(name: str, folder: Path) -> Pooling:
+def declared_pooling(name: str, folder: Path, prompt: str | None) -> Pooling:
+    """A `prompt` takes the place of the declared one."""
     reading = _settings(folder / "sentence_bert_config.json")
     prompting = _settings(folder / "config_sentence_transformers.json")
+    declared = prompting.get("prompts", {}).get(prompting.get("default_prompt_name"), "")
     pooling = Pooling(
         longest=reading.get("max_seq_length"),
         lower_case=reading.get("do_lower_case", False),
-        prompt=prompting.get("prompts", {}).get(prompting.get("default_prompt_name"), ""),
+        prompt=declared if prompt is None else prompt,
     )
     for step in _settings(folder / "modules.json"):
         kind, place = step["type"].split(".")[-1], folder / step["path"]

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -15,6 +15,7 @@ from ood_core.arrays import Array, Floats, Integers
 from ood_core.errors import ExplorerError
 from ood_core.models.devices import best_device, within_memory
 from ood_core.models.hub_folders import WEIGHT_FILES, checked_config, pretrained
+from ood_core.models.hub_records import PROMPT, REVISION
 from ood_core.models.pooling import EMBED_IT, Pooling, declared_pooling, last_token
 from ood_core.models.user_code import blaming
 from ood_core.progress import Progress, silent
@@ -26,7 +27,7 @@ USUAL_LENGTH = 512  # tokens, for a model that states no limit
 _FILES = ("*.json", "*.txt", "*.model", "*.codes", "*Dense/model.safetensors", *WEIGHT_FILES)
 
 
-def _folder(name: str) -> Path:
+def _folder(name: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
 
     if Path(name, "config.json").is_file():
@@ -37,7 +38,9 @@ def _folder(name: str) -> Path:
             "save_pretrained wrote."
         )
     others = ["onnx/*", "openvino/*", "coreml/*"]
-    return Path(snapshot_download(name, allow_patterns=[*_FILES], ignore_patterns=others))
+    return Path(
+        snapshot_download(name, revision=revision, allow_patterns=[*_FILES], ignore_patterns=others)
+    )
 
 
 def _longest(model: Any, tokenizer: Any) -> int:
@@ -57,10 +60,10 @@ class TextNetwork:
     def __init__(self, name: str, arguments: Mapping[str, Any]) -> None:
         self.name, self.device, self._lock = name, best_device(), Lock()
         self.class_names: list[str] = []
-        self.pooling, self._last = Pooling(), nn.Module()
+        self.pooling, self._last = Pooling(prompt=arguments.get(PROMPT) or ""), nn.Module()
         fix = "check its name, --model-args and the connection"
         with blaming(f"{name} cannot be loaded", fix), redirect_stdout(sys.stderr):
-            self._load(_folder(name), arguments)
+            self._load(_folder(name, arguments.get(REVISION)), arguments)
 
     def _load(self, folder: Path, arguments: Mapping[str, Any]) -> None:
         import transformers
@@ -87,7 +90,7 @@ class TextNetwork:
             self.class_names = [str(config.id2label[at]) for at in range(config.num_labels)]
             self._last = [m for m in model.modules() if isinstance(m, nn.Linear)][-1]
         else:
-            self.pooling = declared_pooling(self.name, folder)
+            self.pooling = declared_pooling(self.name, folder, arguments.get(PROMPT))
             model = model.get_encoder() if hasattr(model, "decoder") else model
         self.longest = self.pooling.longest or _longest(model, tokenizer)
         self.model = model.to(self.device).eval()
@@ -119,14 +122,21 @@ class TextNetwork:
         # GPT and its like classify every token, and answer with the last.
         return last_token(given[-1], mask) if given[-1].ndim == 3 else given[-1]
 
-    def _lengths(self, sentences: list[str]) -> Integers:
-        """In tokens, counted up to one more than the model reads."""
+    def _prompted(self, sentences: Sequence[str]) -> list[str]:
+        pooling = self.pooling
+        return [pooling.prompt + (s.lower() if pooling.lower_case else s) for s in sentences]
+
+    def lengths(self, sentences: Sequence[str]) -> Integers:
+        """In tokens, with the prompt's and the marks."""
         lengths: list[int] = []
-        for at in range(0, len(sentences), COUNTED_AT_ONCE):
-            part = sentences[at : at + COUNTED_AT_ONCE]
-            tokens = self.tokenizer(part, truncation=True, max_length=self.longest + 1)
-            lengths += map(len, tokens["input_ids"])
-        return np.array(lengths)
+        with self._lock, self._blaming():
+            for at in range(0, len(sentences), COUNTED_AT_ONCE):
+                part = self._prompted(sentences[at : at + COUNTED_AT_ONCE])
+                lengths += map(len, self.tokenizer(part, verbose=False)["input_ids"])
+        return np.array(lengths, int)
+
+    def _blaming(self) -> AbstractContextManager[None]:
+        return blaming(f"{self.name} cannot be run on sentences", "give another --model")
 
     def _batches(self, sentences: Array, lengths: Integers, progress: Progress) -> Iterator[Floats]:
         """The longest come first, so that a want of memory shows at once."""
@@ -134,7 +144,8 @@ class TextNetwork:
         work = np.cumsum(lengths)
 
         def batch(size: int) -> Floats:
-            return self.embed(self.tokens(sentences[done : done + size].tolist())).cpu().numpy()
+            texts = self._prompted(sentences[done : done + size].tolist())
+            return self.embed(self.tokens(texts)).cpu().numpy()
 
         while done < len(sentences):
             progress("Embedding the sentences", work[done] / work[-1])
@@ -145,14 +156,12 @@ class TextNetwork:
 
     def features(self, sentences: Sequence[str], progress: Progress = silent) -> tuple[Floats, int]:
         """With how many were cut. Batches go by length, so the sentences' order changes nothing."""
-        pooling = self.pooling
-        texts = [pooling.prompt + (s.lower() if pooling.lower_case else s) for s in sentences]
-        distinct, places = np.unique(np.array(texts, object), return_inverse=True)
-        running = blaming(f"{self.name} cannot be run on sentences", "give another --model")
-        with self._lock, torch.inference_mode(), running:
-            lengths = self._lengths(distinct.tolist())
-            order = np.argsort(-lengths, kind="stable")
-            parts = list(self._batches(distinct[order], lengths[order], progress))
+        distinct, places = np.unique(np.array(sentences, object), return_inverse=True)
+        lengths = self.lengths(distinct.tolist())
+        read = lengths.clip(max=self.longest)
+        order = np.argsort(-read, kind="stable")
+        with self._lock, torch.inference_mode(), self._blaming():
+            parts = list(self._batches(distinct[order], read[order], progress))
         features = np.concatenate(parts)[np.argsort(order)[places]]
         if not np.isfinite(features).all():
             raise ExplorerError(f"{self.name} gives features that are not numbers: give another.")

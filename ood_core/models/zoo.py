@@ -10,6 +10,7 @@ from torchvision import models, transforms
 
 from ood_core.errors import ExplorerError
 from ood_core.models.hub_pictures import from_transformers, transformers_folder
+from ood_core.models.hub_records import REVISION
 from ood_core.models.preprocessing import Preprocessing
 from ood_core.models.user_code import blaming
 
@@ -52,9 +53,14 @@ def _from_timm(
             f"Neither torchvision nor timm has a model {name}: "
             "check the name, or give your own as file.py:Class."
         )
-    on_hub = "/" in name and ":" not in name
-    settings = {"pretrained": pretrained, **arguments}
-    network = timm.create_model(f"hf-hub:{name}" if on_hub else name, **settings)
+    name = f"hf-hub:{name}" if "/" in name and ":" not in name else name
+    settings: dict[str, Any] = {"pretrained": pretrained, **arguments}
+    if (revision := settings.pop(REVISION, None)) and ":" in name:
+        name += f"@{revision}"
+    elif revision and (usual := timm.get_pretrained_cfg(name)):
+        place = {"hf_hub_id": f"{usual.hf_hub_id}@{revision}"}
+        settings["pretrained_cfg_overlay"] = place | settings.get("pretrained_cfg_overlay", {})
+    network = timm.create_model(name, **settings)
     config = resolve_model_data_config(network)
     wording = "the model's own, resized and cropped to {1} x {2}".format(*config["input_size"])
     return network, Preprocessing.of(create_transform(**config), wording)
@@ -73,7 +79,7 @@ def named_network(
             return _from_torchvision(bare, arguments, pretrained)
         if Path(name).is_absolute() and not Path(name, "config.json").is_file():
             raise ExplorerError(f"{name} has no config.json: give --model the model's folder.")
-        if folder := transformers_folder(name):
+        if folder := transformers_folder(name, arguments.get(REVISION)):
             if not pretrained:
                 raise ExplorerError(
                     f"{name} brings its own weights: drop --weights, and give --model the folder "

@@ -39,6 +39,18 @@ def _cells(line: str) -> list[str]:
     return [cell.strip(' "') for cell in re.split("[\t;|,]", line)]
 
 
+def _refuse_swallowed_rows(texts: Iterable[str], sheet: Sheet) -> None:
+    """Tab-separated files are often written with no quoting, and a sentence may open a quote."""
+    if not re.search(r"(?i)\.(tsv|tab|txt)(\.gz)?$", sheet.shown):
+        return
+    for at, text in enumerate(texts):
+        if 0 < text.count("\n") * (sheet.table.num_columns - 1) == text.count("\t"):
+            raise ExplorerError(
+                f"{sheet.shown}, row {at + 1:,} opens a quote that swallows the next rows: close "
+                "it, or save the table as CSV, Parquet or JSON Lines."
+            )
+
+
 @dataclass
 class SentenceReader(TableReader):
     """Its rows have no features yet. Only the training table must have all the chosen columns."""
@@ -110,11 +122,7 @@ class SentenceReader(TableReader):
         words, places = cells.texts(sheet.table[name], sheet.shown, name, LONGEST_SENTENCE)
         texts = np.array([word.strip() for word in words], object)[places]
         self.warnings += columns.doubts
-        if merged := [at for at, text in enumerate(texts) if "\t" in text and "\n" in text]:
-            self.warnings.append(
-                f"{sheet.shown}, row {merged[0] + 1:,} has tabs and line breaks in its sentence: "
-                "if an open quote has swallowed other rows, close it."
-            )
+        _refuse_swallowed_rows(texts, sheet)
         rows = RowSet(
             info,
             Outputs(np.empty((len(texts), 0)), np.empty((len(texts), 0))),

@@ -34,9 +34,13 @@ def test_the_map_is_searched_by_word_and_shows_sentences_as_text(visit, talk):
     expect(page.get_by_role("textbox", name="Search by word")).to_have_value("")
 
 
-def test_a_typed_sentence_is_judged_and_a_long_one_is_said_to_be_cut(visit, talk):
+def test_a_typed_sentence_is_judged_and_a_long_one_by_its_strangest_part(visit, talk):
     page = visit("/picture", at=talk[1]).page
-    for typed, shown in [("cook the rice soup", "sure of “food”"), ("pay " * 30, "is cut at")]:
+    long = "my card money pay bill loan cash " * 3 + "ball goal team run swim race match cup " * 2
+    for typed, shown in [
+        ("cook the rice soup", "sure of “food”"),
+        (long, "This row is flagged by"),
+    ]:
         page.get_by_role("textbox", name="Type a sentence").fill(typed)
         page.keyboard.press("Enter")
         expect(page.locator(".explained blockquote")).to_have_text(typed)

@@ -82,13 +82,6 @@ def test_strings_frames_and_files_are_read_alike(scorer, tmp_path):
             scorer.score(bad)
 
 
-def test_cut_sentences_are_counted(scorer):
-    assert not scorer.read(["pay " * 14]).warnings  # with its two marks, just 16 tokens
-    new = scorer.read(["pay " * 14, "pay " * 15, "pay " * 14 + "soup"])
-    assert "2 of the 3 sentences are cut at the model's length of 16 tokens" in new.warnings[0]
-    assert new.outputs.features[2] == pytest.approx(new.outputs.features[0], abs=1e-5)
-
-
 def test_cells_keep_their_spelling_and_empty_ones_are_named(tmp_path):
     (tmp_path / "a.csv").write_text('said;label\n007;a\nNA;a\n;b\n;\n"1,5; or so";b\n')
     reader = SentenceReader(text="said")
@@ -110,6 +103,15 @@ def test_the_chosen_column_marks_the_header(tmp_path, saved):
     (tmp_path / "a.csv").write_text(saved)
     sheet = SentenceReader(text="said").sentence_sheet(tmp_path / "a.csv", "")
     assert sheet.table["said"].to_pylist() == ["well, pay", "so; go, now"]
+
+
+def test_an_open_quote_that_swallows_rows_is_refused(scorer, tmp_path):
+    (tmp_path / "a.tsv").write_text('said\ttopic\n"pay\ta\nmy bill\tb\nsoup"\ta\nrice\tb\n')
+    with pytest.raises(ExplorerError, match="row 1 opens a quote"):
+        scorer.score(tmp_path / "a.tsv")
+    (tmp_path / "a.tsv").write_text('said\ttopic\n"pay\nmy bill"\ta\n')
+    assert list(scorer.score(tmp_path / "a.tsv")["text"]) == ["pay\nmy bill"]
+    assert not scorer.read(["pay\tmy\nbill"]).warnings
 
 
 def test_another_model_is_refused(study, tmp_path):

@@ -200,13 +200,11 @@ def test_the_moons_travel(tmp_path):
 
 
 @pytest.mark.slow
-def test_sentences_travel_with_their_tokenizer(tmp_path, caplog):
+def test_sentences_travel_with_their_tokenizer(tmp_path):
     study = text_study(tmp_path, model=tiny_model(tmp_path / "model", pooling_mode="mean"))
     new = [*sentences(["bank", "sport"], 20, 5)["said"], "cash", "pay " * 40]
     theirs = Scorer(study).score(new)
     pack(study, tmp_path / "d.ood")
     shutil.rmtree(tmp_path / "model")
-    caplog.clear()
     assert_alike(Scorer(tmp_path / "d.ood").score(new), theirs)
-    assert "1 of the 22 sentences is cut" in caplog.text
     assert str(tmp_path).encode() not in (tmp_path / "d.ood").read_bytes()
