@@ -1,6 +1,6 @@
-"""On `fashion`, 15 of the default judge's misses are drawn from the test rows and marked, ten times
+"""On `fashion`, 15 of the misses of `best` are drawn from the test rows and marked, ten times
 over. The figures are means, on the test rows that are left, for the examples alone and for the
-remedy that `improve` chooses. The times are medians of five rounds, on 50,000 rows of 256 features
+remedy that `improve` chooses, against `best` with no marks. The times are medians of five rounds, on 50,000 rows of 256 features
 with 20,000 training rows. The test figures of a remedy with inliers take longer, since every row's
 neighbours are searched again.
 """
@@ -35,7 +35,7 @@ def _some_misses(study: Study, draw: int) -> list[str]:
 def _on_fashion(what: str, remedy: str | None) -> list[Result]:
     study = open_study("fashion")
     draws = [
-        improve(study, _some_misses(study, draw), remedy=remedy, progress=silent).comparison
+        improve(study, _some_misses(study, draw), remedy=remedy, progress=silent).gain
         for draw in range(DRAWS)
     ]
     before, after = np.mean([(d.caught.before.share, d.caught.after.share) for d in draws], axis=0)
@@ -45,7 +45,7 @@ def _on_fashion(what: str, remedy: str | None) -> list[Result]:
     shares = f"{after:.1%}", f"{before:.1%}"
     return [
         Result(
-            f"{what}: the catch", *shares, 100 * (after - before), "at least", 15, "points more"
+            f"{what}: the catch", *shares, 100 * (after - before), "at least", 10, "points more"
         ),
         Result(f"{what}: the class that fares worst", "", "", worst, "at least", -5, "points"),
         limit(f"{what}: false alarms at 5% asked", alarms, 6, "%"),

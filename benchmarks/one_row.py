@@ -28,7 +28,7 @@ JUDGES = {
     "the paper's four": Judge.indicators,
 }
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-QUICKLY = {"layouts": False, "fgsm": False, "choose_judge": False, "on_summary": lambda *_: None}
+QUICKLY = {"layouts": False, "fgsm": False, "on_summary": lambda *_: None}
 
 
 def _pixels(features: np.ndarray) -> np.ndarray:

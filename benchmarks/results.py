@@ -7,6 +7,11 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
+from ood_core.analysis.recommendation import mean_catch
+from ood_core.combinations import GUARDED
+from ood_core.decision.judge import Judge
 from ood_core.files.folders import SHIPPED_STUDIES
 from ood_core.paper.claims import TOY, check_claims
 from ood_core.paper.experiments import (
@@ -25,6 +30,10 @@ from ood_core.study.study import Study
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 MARK = "<!-- `python -m benchmarks.results` writes everything below this line. -->"
+OF_THE_DEFAULT = (  # two more tuned networks on CIFAR-10 would only weigh that set more
+    *("cifar10", "cifar10-densenet-tuned", "cifar10-resnet50", "cifar10-dinov2"),
+    *("svhn-resnet34-tuned", "fashion", "mnist", "clinc150"),
+)
 METRICS = ("tnr95", "auroc")
 LEADS = (  # a rival of None is the study's best indicator
     (Entry("extended", "own"), ENSEMBLE),
@@ -49,6 +58,24 @@ def leads(studies: Sequence[Evaluation]) -> str:
     pairs = (f"{entry} over {rival or 'the best indicator'}" for entry, rival in LEADS)
     rows = ([f"`{on.study.name}`", *(cell(on, *pair) for pair in LEADS)] for on in studies)
     return markdown(["mean AUROC", *pairs], rows)
+
+
+def default_judge(studies: Sequence[Study]) -> str:
+    """`guarded` is what `best` would be, had the study no OOD rows."""
+    judges = Judge("together"), Judge(GUARDED), Judge("best")
+    catches = {s.name: [mean_catch(s, judge) for judge in judges] for s in studies}
+    alarms = {s.name: s.rate(s.verdicts().flagged, s.test_rows(IN_SET)).percent for s in studies}
+    catches["mean"] = np.mean(list(catches.values()), axis=0).tolist()
+    headings = ["caught, in percent", "`together`", "`best`, with no OOD rows", "`best`"]
+    rows = (
+        [
+            f"`{name}`" if name in alarms else name,
+            *(f"{it:.1f}" for it in own),
+            alarms.get(name, ""),
+        ]
+        for name, own in catches.items()
+    )
+    return markdown([*headings, "its false alarms"], rows)
 
 
 def networks(studies: Sequence[Evaluation]) -> Iterator[str]:
@@ -89,6 +116,8 @@ def study_section(on: Evaluation) -> Iterator[str]:
 
 def sections(studies: dict[str, Evaluation]) -> Iterator[str]:
     pictured = [on for name, on in studies.items() if name != TOY]
+    yield "## The default judge"
+    yield default_judge([studies[name].study for name in OF_THE_DEFAULT])
     yield "## The detector, or the network?"
     yield from networks(pictured)
     yield "## What the newer combinations gain"

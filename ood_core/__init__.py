@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ood_core.analysis.comparison import compare
+    from ood_core.builder.calibrating import calibrate
     from ood_core.builder.choosing import choose
     from ood_core.builder.entry import build
     from ood_core.decision.judge import Judge
@@ -28,6 +29,7 @@ __all__ = [
     "Scorer",
     "Study",
     "build",
+    "calibrate",
     "choose",
     "compare",
     "export",
@@ -45,6 +47,7 @@ _HOMES = {
     "Scorer": "scoring.scorer",
     "Study": "study.study",
     "build": "builder.entry",
+    "calibrate": "builder.calibrating",
     "choose": "builder.choosing",
     "compare": "analysis.comparison",
     "export": "study.exporting",

@@ -40,6 +40,7 @@ class _Address:
     shown: dict[str, str] = field(default_factory=dict)  # what the browser was last told
     left: dict[str, dict[str, str]] = field(default_factory=dict)  # by group of pages
     restored: bool = False  # from `left`, and the browser has yet to send it back
+    arrived: bool = False  # in this very run
     refused: list[str] = field(default_factory=list)
     notice: DeltaGenerator | None = None
     script: DeltaGenerator | None = None
@@ -55,6 +56,7 @@ def begin(page: str, group: str) -> None:
     """Take in the browser's address. A bare one returns to where that group was left."""
     address, incoming = _address(), st.query_params.to_dict()
     address.restored = not incoming and (page != address.page or address.restored)
+    address.arrived = address.restored and page != address.page
     address.refused, address.notice, address.script = [], st.empty(), st.empty()
     if address.restored:
         address.held = address.left.get(group, {})
@@ -121,6 +123,11 @@ def encoded(parameters: Mapping[str, object]) -> dict[str, str]:
 
 def current() -> dict[str, str]:
     return dict(_address().held)
+
+
+def is_restored() -> bool:
+    """Whether the menu has just led here, with the view that another page was left on."""
+    return _address().arrived
 
 
 def raw(name: str) -> str | None:

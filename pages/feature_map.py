@@ -2,7 +2,15 @@
 
 import streamlit as st
 
-from ood_ui.study import explained, figure4, judges, side_gallery, small_multiples, word_search
+from ood_ui.study import (
+    explained,
+    figure4,
+    judges,
+    side_gallery,
+    small_multiples,
+    studies,
+    word_search,
+)
 from ood_ui.study.colourings import APART
 from ood_ui.study.feature_map import KEY, feature_map, map_caption
 from ood_ui.study.judged_sets import open_row, read_judged_sets, study_controls, warnings
@@ -14,6 +22,7 @@ from ood_ui.study.view import apart_toggle, read_selection, view_controls, view_
 from ood_ui.text import plain
 
 with st.spinner("Opening the study…"):
+    studies.enter(studies.first_map)
     judged = filtered(read_judged_sets())
 view = view_from(judged)
 selection, row = word_search.narrowed(judged, read_selection(judged)), open_row(judged)

@@ -17,6 +17,8 @@ from ood_ui.views.improve.trial import Trial
 
 STEPS = {"fix": "Fix the errors", "compare": "Compare two studies"}
 
+if url.is_restored():  # it starts from the study's judge, whatever was being tried elsewhere
+    url.correct(judge=None, alpha=None, indicators=None, fitted_on=None, per=None)
 if not url.current():
     url.hold(study=studies.chosen_name(slow_work.quick_studies()[0]))
 judged, step = read_judged_sets(), url.choice("step", STEPS, "fix")

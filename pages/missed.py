@@ -48,7 +48,7 @@ else:
             place = url.current() | {"row": judged.study.rows["id"].iat[row], "zoom": None}
             place |= NO_FILTER
             navigation.link("feature_map", "Show it on the map", **place)
-        navigation.link("improve", "Fix the errors", study=judged.name, **judged.parameters)
+        navigation.link("improve", "Fix the errors", study=judged.name)
         picture_help(judged.study, judged.sets)
 st.markdown(plain(judged.summary))
 if explanation:

@@ -13,7 +13,7 @@ from ood_ui.study.view import View
 st.set_page_config(layout="wide")
 study = st.cache_resource(open_study)(os.environ["OOD_EXPLORER_STUDIES"])
 percent = st.slider("False-alarm rate", 1, 50, 5)
-judged = JudgedSets("", study, tuple(study.ood_sets), Judge(alpha=percent / 100))
+judged = JudgedSets("", study, tuple(study.ood_sets), Judge("together", percent / 100))
 layer = View(judged, "pca", "verdict", "", ()).layer
 styled = layer.styles_at(judged.verdicts.limit)
 

@@ -267,4 +267,7 @@ def compare(
     before, after = open_study(first), open_study(second)
     own, other = before.judge_or_own(judge), after.judge_or_own(judge)
     rate = own.alpha if alpha is None else alpha
-    return Comparison(before, after, (replace(own, alpha=rate), replace(other, alpha=rate)))
+    judges = replace(own, alpha=rate), replace(other, alpha=rate)
+    for study, its in zip((before, after), judges, strict=True):
+        study.board.check_rate(its)
+    return Comparison(before, after, judges)

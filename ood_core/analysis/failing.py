@@ -145,8 +145,8 @@ def judge_warnings(study: Study, judge: Judge) -> Iterator[str]:
     """All that is wrong with this judge on this study. A pack has no rows to show a failure."""
     usual = study.scored(study.calibration.table, study.calibration.columns)
     board = usual if isinstance(study, Pack) else study.board
-    if too_few := board.verdicts(judge).warning:
-        yield too_few
+    if too_few := board.shortage(judge):
+        yield f"{too_few}."
     yield from board.remarks(judge)
     if not isinstance(study, Pack):
         yield from (failure_sentence(study, each) for each in failures(study, judge))

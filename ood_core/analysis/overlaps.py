@@ -12,7 +12,7 @@ from ood_core.decision.judge import Judge
 from ood_core.decision.verdicts import Verdict, Verdicts
 from ood_core.study.study import Study
 
-USUAL_ALPHA = Judge().alpha
+USUAL_ALPHA = Judge.alpha
 CALLED_OUT = 2  # through each kind of uncertainty, as in the paper's Figure 4
 _ONE_KIND = (Verdict.EPISTEMIC, Verdict.ALEATORIC)
 

@@ -53,12 +53,15 @@ def _flagged(study: Study, judge: Judge, name: str) -> float:
     return 100 * float(study.verdicts(judge).flagged[rows].mean()) if rows.any() else np.nan
 
 
+def mean_catch(study: Study, judge: Judge) -> float:
+    """In percent of the test rows. Every OOD set counts alike, so a large one drowns no other."""
+    return pd.Series([_flagged(study, judge, name) for name in study.ood_sets], dtype=float).mean()
+
+
 def _line(study: Study, contender: Contender, own: Judge) -> dict[str, object]:
-    """Catches are means over the OOD sets, so that a large one does not drown the others."""
     judge = replace(contender.judge, alpha=own.alpha, per=own.per)
-    known, unforeseen = [], []
+    unforeseen = []
     for name in study.ood_sets:
-        known.append(_flagged(study, judge, name))
         if blind := study.chooser.unforeseen(contender, study.set_info(name)):
             unforeseen.append(_flagged(study, replace(blind, alpha=own.alpha, per=own.per), name))
     return {
@@ -66,8 +69,8 @@ def _line(study: Study, contender: Contender, own: Judge) -> dict[str, object]:
         "detector": judge.detector,
         "members": list(study.board.members(judge)),
         "false_alarms": _flagged(study, judge, IN_SET),
-        "known": pd.Series(known, dtype=float).mean(),
-        "unforeseen": np.mean(unforeseen) if len(unforeseen) == len(known) > 0 else np.nan,
+        "known": mean_catch(study, judge),
+        "unforeseen": np.mean(unforeseen) if len(unforeseen) == len(study.ood_sets) > 0 else np.nan,
     }
 
 

@@ -33,7 +33,7 @@ STARTERS = 8
 def starting_rows(study: Study) -> Integers:
     """A few rows to show: accepted iD rows of unlike classes, then some of each other set."""
     random = np.random.default_rng(0)
-    ordinary = study.test_rows(IN_SET) & (study.verdicts(Judge()).p > 0.5)
+    ordinary = study.test_rows(IN_SET) & (study.verdicts(Judge("together")).p > 0.5)
     inside = random.permutation(
         np.flatnonzero(ordinary if ordinary.any() else study.test_rows(IN_SET))
     )
@@ -124,12 +124,12 @@ class Examined:
         near = Neighbourhoods(**{key: part[alone] for key, part in vars(self.near).items()})
         predicted, confidence = int(new.predicted[step]), float(new.confidence[step])
         return explain(
-            self.scorer.study, self.scorer.checked(judge), board, near, predicted, confidence
+            self.scorer.study, self.scorer.runnable(judge), board, near, predicted, confidence
         )
 
     def p_values(self, judge: Judge) -> dict[Uncertainty, Floats]:
         """At each step, the false-alarm rate from which each kind of indicator flags it."""
-        verdicts = self.new.board.verdicts(self.scorer.checked(plane_judge(judge)))
+        verdicts = self.new.board.verdicts(self.scorer.runnable(plane_judge(judge)))
         ranks = {Uncertainty.EPISTEMIC: verdicts.eu_ranks, Uncertainty.ALEATORIC: verdicts.au_ranks}
         scale = verdicts.scale
         return {kind: scale.p(own) for kind, own in ranks.items() if own.max() < scale.never}

@@ -20,6 +20,7 @@ from ood_core.indicators import Family
 from ood_core.rows.roles import SMALLEST_SPLIT, Role
 from ood_core.rows.sets import SetKind
 from ood_core.stats.rates import Rate, percent
+from ood_core.study import view_part
 from ood_core.study.study import Study
 
 
@@ -43,7 +44,13 @@ ROUND_RATES = tuple(whole / 1000 for whole in range(1, 1000))
 
 @per_study
 def choosing_rows(study: Study) -> Integers:
-    return np.flatnonzero(study.of_kind(SetKind.OOD) & (study.roles == Role.CHOICES))
+    """One row of each group, since only those are like the row of a new one."""
+    rows = np.flatnonzero(study.of_kind(SetKind.OOD) & (study.roles == Role.CHOICES))
+    return (
+        rows[view_part.speaks_for_group(study.rows.iloc[rows])]
+        if view_part.GROUP in study.rows
+        else rows
+    )
 
 
 @dataclass(frozen=True, eq=False)

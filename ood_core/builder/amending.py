@@ -3,29 +3,28 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from ood_core.arrays import Mask
 from ood_core.builder.building import write_study
-from ood_core.builder.dealing import check_enough
-from ood_core.builder.near_copies import NAME_GROUPS, near_copy_warnings
+from ood_core.builder.dealing import check_enough, known_classes
 from ood_core.decision.calibration import RankScale
 from ood_core.decision.judge import CLASS, SELF_CHOOSING, Judge
 from ood_core.errors import ExplorerError
 from ood_core.names import counterparts
 from ood_core.progress import Progress, silent
 from ood_core.readers.metadata_file import MetadataFile
-from ood_core.readers.sources import in_set
+from ood_core.readers.sources import Source, in_set
 from ood_core.rows.labels import respelt
+from ood_core.rows.near_copies import FORMED, copy_distance, grouped
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import in_roles
 from ood_core.rows.sets import RowSet, SetKind
 from ood_core.scoring.given_scores import check_given
 from ood_core.scoring.scored_set import ScoredSet
 from ood_core.scoring.scorer import Scorer
-from ood_core.stats.rates import Rate
+from ood_core.stats.rates import Rate, percent
 from ood_core.study import view_part, writing
 from ood_core.study.scoring_part import read_row_features
 from ood_core.study.study import Study
@@ -46,7 +45,9 @@ def save_judge(study: Study, judge: Judge, resolved: Judge | None = None) -> Stu
     One that chooses itself is held to what it is now, or to `resolved`.
     """
     check_amendable(study)
+    judge = study.judge_or_own(judge)
     study.verdicts(judge)  # refuses a detector that the study lacks
+    study.board.check_rate(replace(resolved or judge, alpha=judge.alpha))
     resolved = (
         (resolved or study.board.resolved(judge)) if judge.detector in SELF_CHOOSING else None
     )
@@ -87,56 +88,64 @@ def _check_replacement(study: Study, rows: RowSet) -> None:
         raise ExplorerError(
             f"{shared.fraction} rows of {source} are this study's OODs: give unseen iD rows."
         )
-    old, new, judge = (
-        study.calibration.scale,
-        RankScale.of(in_roles(rows.units), rows.group_numbers),
-        study.manifest.judge,
-    )
-    # If groups are named only now, the old rows were counted too kindly.
+    new, judge = RankScale.of(in_roles(rows.units), rows.group_numbers), study.manifest.judge
+    old = study.calibration.scale
+    # If groups are known only now, the old rows were counted too kindly.
     sound = study.manifest.calibrated and (old.grouped or not new.grouped)
-    if sound and new.shortage(judge) and not old.shortage(judge):
+    lowest = new.at_least(len(members) + 1 if len(members := study.board.members(judge)) > 1 else 1)
+    if sound and lowest > judge.alpha and new.rows < old.rows:
         raise ExplorerError(
-            f"{source} would leave {new.rows:,} calibration {new.unit} in place of "
-            f"{old.rows:,}, too few for the study's judge: give more iD {new.unit}."
+            f"{source} would leave {new.rows:,} calibration {new.unit} in place of {old.rows:,}, "
+            f"which meet no rate below {percent(lowest)}: give more iD {new.unit}."
         )
 
 
-def _drift(study: Study, scored: ScoredSet) -> list[str]:
+def _check_alike(study: Study, scored: ScoredSet) -> None:
+    """Sound thresholds that flag most of the rows show that those are not the study's iD rows."""
     judge = replace(study.manifest.judge, per=None)
     flagged = Rate.of(study.board.of(scored.table).verdicts(judge).flagged)
-    if flagged.share <= max(0.5, 2 * judge.alpha):
-        return []
-    return [
-        f"The old thresholds flagged {flagged.fraction} of these rows, which now count as normal: "
-        "if they were outliers, calibrate again with iD rows."
-    ]
+    sound = study.manifest.calibrated and (study.manifest.grouped or scored.rows.groups is None)
+    if flagged.share > max(0.5 if sound else 0.9, 2 * judge.alpha):
+        raise ExplorerError(
+            f"The study flags {flagged.fraction} rows of {scored.rows.info.source}, so they would "
+            "teach it to accept outliers: if they are iD now, build it again with them as --test."
+        )
 
 
-def _seen(study: Study, rows: RowSet) -> Mask:
-    """The rows on which, or on whose groups, the classifier may have been trained."""
-    tables = [study.train_rows]
-    if not study.manifest.calibrated:
-        tables.append(study.rows[study.of_kind(SetKind.IN)])
+def _known_rows(study: Study) -> list[pd.DataFrame]:
+    """Those on which the classifier may have been trained."""
+    held_out = [] if study.manifest.calibrated else [study.rows[study.of_kind(SetKind.IN)]]
+    return [study.train_rows, *held_out]
+
+
+def _unseen(scorer: Scorer, rows: RowSet) -> tuple[RowSet, float | None]:
+    """Without known rows, their groups and their near-copies. Other near-copies are grouped."""
+    study, train = scorer.study, scorer.bank.train
+    tables = _known_rows(study)
     digests = np.concatenate([table["digest"].to_numpy() for table in tables])
     units = np.concatenate([view_part.units(table) for table in tables])
-    return np.isin(rows.digests, digests) | np.isin(rows.units, units)
-
-
-def _group_doubts(scorer: Scorer, rows: RowSet) -> Iterator[str]:
-    if rows.groups is None and scorer.study.manifest.grouped:
-        yield (
-            f"The study's iD rows had groups, and those of {rows.info.source} have none: if "
-            f"several show one object, {NAME_GROUPS}."
+    seen = np.isin(rows.digests, digests) | np.isin(rows.units, units)
+    distance = study.manifest.copy_distance or copy_distance(train, rows)
+    if distance is None and rows.groups is None and study.manifest.grouped:
+        raise ExplorerError(
+            f"The study's iD rows have groups, and those of {rows.info.source} have none: give "
+            "--group the column that names each row's object, or its id if each stands alone."
         )
-    if rows.groups is None:
-        yield from near_copy_warnings(scorer.bank.train, rows, NAME_GROUPS)
-    elif view_part.GROUP not in scorer.study.train_rows:
-        yield from near_copy_warnings(scorer.bank.train, rows, "build it again with --group")
+    if distance and (rows.groups is None or view_part.GROUP not in study.train_rows):
+        features = [train.features, read_row_features(study.part("scoring"))]
+        old = np.concatenate([own[: len(t)] for own, t in zip(features, tables, strict=False)])
+        labels = np.concatenate([table["label"].to_numpy(str) for table in tables])
+        known = RowSet(study.manifest.train, Outputs(old, old[:, :0]), digests, labels)
+        known, formed = grouped([known, rows], [old, rows.outputs.features], distance)
+        seen |= np.isin(formed.units, known.units)
+        if rows.groups is None:
+            return formed.take(np.flatnonzero(~seen)), distance
+    return rows.take(np.flatnonzero(~seen)) if seen.any() else rows, None
 
 
 def calibrate(
     scorer: Scorer,
-    source: Path,
+    source: Source,
     progress: Progress = silent,
     group: str | None = None,
     about: MetadataFile | None = None,
@@ -159,22 +168,22 @@ def calibrate(
         [rows], unmatched = about.join([rows], whole=False)
         warnings += unmatched
     check_given(rows, study.manifest.indicators)
-    known = _seen(study, rows)
-    if known.any():
+    rows, strangers = known_classes(rows, study.classes)
+    count, (rows, distance) = len(rows), _unseen(scorer, rows)
+    warnings += [*strangers, *[f"Groups: {FORMED}."] * bool(distance)]
+    if left_out := count - len(rows):
         warnings.append(
-            f"{Rate.of(known).fraction} rows of {source} are left out, since the classifier may "
-            f"have been trained on them{'' if rows.groups is None else ', or on their groups'}."
+            f"{left_out:,} of {count:,} rows of {rows.info.source} are left out, since the "
+            "classifier may have been trained on them, or on other rows of their objects."
         )
-        rows = rows.take(np.flatnonzero(~known))
     check_enough(rows)
     _check_replacement(study, rows)
-    warnings += _group_doubts(scorer, rows)
     scored = [
         ScoredSet.of(rows, scorer.bank, study.manifest.indicators, progress),
         *_other_sets(study),
     ]
-    warnings += _drift(study, scored[0])
-    manifest = study.manifest.model_copy(update={"calibrated": True})
+    _check_alike(study, scored[0])
+    manifest = study.manifest.model_copy(update={"calibrated": True, "copy_distance": distance})
     written = write_study(
         study.folder,
         manifest,
@@ -185,17 +194,31 @@ def calibrate(
         manifest.build,
         read_thumbnails(study.part("view")),
     )
-    judge = written.manifest.judge
-    columns = [] if rows.metadata is None else list(rows.metadata.columns)
-    if judge.per and not counterparts([judge.per], [CLASS, *columns])[0]:
-        warnings.append(f"{source} has no column {judge.per}: the judge now has one threshold.")
-        judge = replace(judge, per=None)
-        written = save_judge(written, judge, written.manifest.resolved_judge)
-    try:
-        written.verdicts(judge)
-    except ExplorerError:
-        written = save_judge(written, Judge(alpha=judge.alpha, per=judge.per))
+    return _with_usable_judge(written, warnings), warnings
+
+
+def _with_usable_judge(new: Study, warnings: list[str]) -> Study:
+    """The saved judge, as far as the new iD rows allow it. `warnings` gains what had to change."""
+    judge, resolved = new.manifest.judge, new.manifest.resolved_judge
+    inside = new.metadata[new.of_kind(SetKind.IN)].dropna(axis=1, how="all")
+    if judge.per and not counterparts([judge.per], [CLASS, *inside.columns])[0]:
         warnings.append(
-            f"There are too few rows to fit {judge.detector}: the judge is now together."
+            f"The new rows have no column {judge.per}: the judge now has one threshold."
         )
-    return written, warnings
+        judge = replace(judge, per=None)
+    try:
+        new.verdicts(replace(judge, per=None))
+    except ExplorerError:
+        warnings.append("There are too few rows to fit the saved judge, so it is chosen afresh.")
+        judge, fresh = replace(judge, detector="best"), new.choice("best").contender.judge
+        resolved = replace(fresh, alpha=judge.alpha)
+    wanted = new.manifest.wanted_judge.alpha
+    judge = replace(judge, alpha=max(wanted, new.board.lowest_rate(resolved or judge)))
+    if judge.alpha > wanted:
+        warnings.append(
+            f"The study judges at {percent(judge.alpha)}, the lowest rate that it can meet."
+        )
+    if (judge, resolved) == (new.manifest.judge, new.manifest.resolved_judge):
+        return new
+    writing.write_judge(new.folder, new.manifest.build, judge, resolved)
+    return Study(new.folder, new.trusted)

@@ -21,6 +21,7 @@ from ood_core.rows.roles import Role
 from ood_core.rows.sets import RowSet, SetKind, assign_roles, identities
 from ood_core.scoring.scored_set import ScoredSet
 from ood_core.study import storage, writing
+from ood_core.study.best import with_best
 from ood_core.study.layouts import principal_plane, unrated, write_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.marks import following_rows
@@ -50,6 +51,7 @@ class Plan:
     given: Available = field(default_factory=dict)  # scores that the sets have as metadata
     fgsm: bool = True
     calibrated: bool = True
+    copy_distance: float | None = None
     notes: Sequence[str] = ()
     provenance: Mapping[str, Any] = field(default_factory=dict)
 
@@ -154,14 +156,15 @@ def write_study(
         "fits": tuple(fit.info for fit in fits),
         "grouped": sets[0].groups is not None,
     }
-    manifest = manifest.model_copy(update=update)
+    manifest, rows = manifest.model_copy(update=update), _rows(scored, np.concatenate(roles))
+    manifest = manifest if amended else with_best(manifest, rows, fits)
     view, layouts, scoring = (
         storage.part_folder(folder, manifest, part) for part in ("view", "layouts", "scoring")
     )
     near = neighbourhoods(bank.train, [rows.outputs for rows in sets])
     with writing.locked(folder):
         with following_rows(folder, bool(amended)), writing.committing(folder, manifest, amended):
-            write_view(view, _rows(scored, np.concatenate(roles)), train, near, fits)
+            write_view(view, rows, train, near, fits)
             write_metadata(view, sets)
             pictured = [thumbnails or {}, *(rows.thumbnails for rows in sets)]
             write_thumbnails(view, {at: file for each in pictured for at, file in each.items()})
@@ -193,6 +196,7 @@ def build_study(plan: Plan, folder: Path, progress: Progress = silent) -> Study:
         fits=(),
         fgsm=plan.fgsm,
         calibrated=plan.calibrated,
+        copy_distance=plan.copy_distance,
         notes=(*plan.notes, *([APPROXIMATE.format(min(recalls.values()))] if recalls else [])),
         provenance={**plan.provenance, **made},
     )

@@ -1,4 +1,4 @@
-"""What to warn of before a study is built."""
+"""What to refuse, and what to tell of, before a study is built."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -10,10 +10,13 @@ from ood_core.arrays import Integers
 from ood_core.builder.building import Plan
 from ood_core.decision.calibration import RankScale
 from ood_core.decision.judge import Judge
+from ood_core.errors import ExplorerError
 from ood_core.names import listed, lookalikes
 from ood_core.rows.roles import SMALLEST_SPLIT
 from ood_core.rows.sets import RowSet, SetKind, assign_roles
-from ood_core.stats.rates import Rate
+from ood_core.stats.rates import Rate, percent
+
+FEWEST_TO_TELL = 20  # training rows, from which another order of the logits is no accident
 
 
 def class_numbers(rows: RowSet, classes: Sequence[str]) -> Integers:
@@ -36,16 +39,39 @@ def accuracy(plan: Plan) -> tuple[Rate, float, str]:
     return Rate.of(predicted == true, groups), float(np.dot(*shares)), which
 
 
-def seen_in_training(plan: Plan) -> Rate:
-    return Rate.of(np.isin(plan.sets[0].digests, plan.train.digests))
-
-
-def _reordered_accuracy(plan: Plan) -> float:
-    """The accuracy on training rows if each logit stood for the class that it wins most in."""
+def _likely_order(plan: Plan) -> tuple[list[str], float]:
+    """The class that each logit wins most in, and the accuracy on training rows if it were so."""
     true, predicted = plan.train.outputs.labels, plan.train.outputs.logits.argmax(axis=1)
     pairs = pd.DataFrame({"predicted": predicted, "true": true}).value_counts().reset_index()
     best = pairs.drop_duplicates("predicted").drop_duplicates("true")
-    return float(best["count"].sum() / len(true))
+    meant = dict(zip(best["predicted"], best["true"], strict=True))
+    rest = iter(sorted(set(range(len(plan.classes))) - set(meant.values())))
+    order = [meant[at] if at in meant else next(rest) for at in range(len(plan.classes))]
+    return [plan.classes[at] for at in order], float(best["count"].sum() / len(true))
+
+
+def check_plan(plan: Plan, named_classes: bool) -> None:
+    """Refuse what would give wrong classes or wrong figures."""
+    train = plan.train.outputs
+    as_given = (train.logits.argmax(axis=1) == train.labels).mean()
+    order, reordered = _likely_order(plan)
+    if reordered > max(0.6, as_given + 0.15) and len(train) >= FEWEST_TO_TELL:
+        raise ExplorerError(
+            f"With the logits in the order {listed(order, 20)}, the accuracy on training rows "
+            f"would be {reordered:.1%}, not {as_given:.1%}: rename them, or give their order "
+            "with --classes."
+        )
+    if (alike := lookalikes(plan.classes)) and not named_classes:
+        raise ExplorerError(
+            f"The labels {listed(alike)} may be one class: spell them alike or, if they do differ, "
+            "list every class with --classes."
+        )
+    sample = train.logits[:1000]
+    if sample.min() >= 0 and np.allclose(sample.sum(axis=1), 1, atol=0.01):
+        raise ExplorerError(
+            "The logits are probabilities: give the values from before the softmax or, in a "
+            "table, call the columns prob_<class>."
+        )
 
 
 def plan_warnings(plan: Plan) -> Iterator[str]:
@@ -54,33 +80,16 @@ def plan_warnings(plan: Plan) -> Iterator[str]:
     if (gain < 0.1 and right.share < 3 * chance) or (gain < 0.4 and right.interval[0] <= chance):
         yield (
             f"The accuracy of {right.share:.1%} is near chance ({chance:.1%}), which usually means "
-            "wrong preprocessing, or logits in another order than the classes."
+            "wrong preprocessing, or an untrained model."
         )
-    train = plan.train.outputs
-    as_given = (train.logits.argmax(axis=1) == train.labels).mean()
-    if (reordered := _reordered_accuracy(plan)) > max(0.6, as_given + 0.15):
-        yield (
-            f"With the logits in another order, the accuracy on training rows would be "
-            f"{reordered:.1%}, not {as_given:.1%}: check their names, or give --classes."
-        )
-    if alike := lookalikes(plan.classes):
-        yield f"These count as different classes: {listed(alike)}. If they are not, respell them."
     inside = plan.sets[0]
-    if (seen := seen_in_training(plan)).count:
+    scale = RankScale.of(assign_roles([inside])[0], inside.group_numbers)
+    if (lowest := scale.at_least(1)) > Judge.alpha:
         yield (
-            f"{seen.fraction} test rows are also training rows, which makes the thresholds too "
-            "tight: remove them from one of the two."
+            f"{scale.rows:,} calibration {scale.unit} are too few for {percent(Judge.alpha)} false "
+            f"alarms, so the study judges at {percent(lowest)}, the lowest rate that they can "
+            f"meet: for {percent(Judge.alpha)}, give 50 iD {scale.unit}."
         )
-    if inside.labels is not None and (strange := set(inside.labels) - {"", *plan.classes}):
-        yield (
-            f"Some iD rows have labels that no training row has ({listed(sorted(strange))}): "
-            "if they are outliers, give them as an OOD set."
-        )
-    sample = plan.train.outputs.logits[:1000]
-    if sample.min() >= 0 and np.allclose(sample.sum(axis=1), 1, atol=0.01):
-        yield "The logits look like probabilities: give the values from before the softmax."
-    if too_few := RankScale.of(assign_roles([inside])[0], inside.group_numbers).shortage(Judge()):
-        yield too_few
     oods = [rows for rows in plan.sets if rows.info.kind is SetKind.OOD]
     for rows in oods:
         if (shared := Rate.of(np.isin(rows.digests, plan.train.digests))).count:

@@ -9,13 +9,15 @@ import pandas as pd
 from ood_core.arrays import Integers, Mask
 from ood_core.builder.checks import class_numbers
 from ood_core.errors import ExplorerError
+from ood_core.names import listed
 from ood_core.rows.digests import Digests
 from ood_core.rows.joining import joined
 from ood_core.rows.sets import IN_SET, RowSet
 from ood_core.stats.rates import Rate
 
 MOST_HELD_OUT = 10_000
-ENOUGH_HELD_OUT = 250  # to calibrate the default judge
+ENOUGH_HELD_OUT = 250  # to calibrate the paper's four, or any one score at 1%
+FEWEST_UNSEEN = 50  # test rows; with fewer, held-out ones serve better
 FEWEST_IN_ROWS = 2  # one to calibrate and one to test
 
 
@@ -25,6 +27,7 @@ class Deal:
     inside: RowSet
     unseen: bool  # False if the classifier may have been trained on iD rows, or on their groups
     warnings: Sequence[str] = ()
+    held_out: bool = False  # the iD rows come out of the training source
 
 
 def _wanted(distinct: int, grouped: bool) -> int:
@@ -58,7 +61,8 @@ def _held_out(rows: RowSet, classes: Sequence[str]) -> Deal:
     held = np.isin(rows.units, drawn) & labelled
     info = rows.info.model_copy(update={"name": IN_SET, "title": "iD"})
     inside = replace(rows.take(np.flatnonzero(held)), info=info)
-    return Deal(_training(rows, classes, held), inside, unseen=False)
+    own_classifier = bool(rows.outputs.logits.shape[1])  # or else ours is fitted on the rest alone
+    return Deal(_training(rows, classes, held), inside, not own_classifier, held_out=True)
 
 
 def _dealt_afresh(train: RowSet, test: RowSet, shared: Mask, classes: Sequence[str]) -> Deal:
@@ -85,16 +89,48 @@ def _dealt_afresh(train: RowSet, test: RowSet, shared: Mask, classes: Sequence[s
     return Deal(_training(rest, classes), inside, unseen, warnings)
 
 
+def _leaked(train: RowSet, test: RowSet) -> Mask:
+    """The test rows that are training rows too, unless rows repeat about as often among those."""
+    seen = np.isin(test.digests, train.digests)
+    repeating = pd.Series(train.digests).duplicated(keep=False).mean()
+    return seen & (seen.mean() > 2 * repeating)
+
+
+def known_classes(rows: RowSet, classes: Sequence[str]) -> tuple[RowSet, list[str]]:
+    """iD rows without those of a class that the classifier lacks, which are outliers to it."""
+    if rows.labels is None:
+        return rows, []
+    strange = (class_numbers(rows, classes) < 0) & (rows.labels != "")
+    if not strange.any():
+        return rows, []
+    names, source = listed(sorted(set(rows.labels[strange]))), rows.info.source
+    told = f"{Rate.of(strange).fraction} rows of {source} have labels that no training row has"
+    if strange.mean() > 0.5:
+        raise ExplorerError(
+            f"{told} ({names}): label them as the training rows, {listed(classes)}."
+        )
+    left_out = f"{told} ({names}), and are left out: if they are outliers, give them as an OOD set."
+    return rows.take(np.flatnonzero(~strange)), [left_out]
+
+
 def deal(train: RowSet, test: RowSet | None, classes: Sequence[str]) -> Deal:
     """Without `test`, the iD rows are held out of `train`."""
     if test is None:
         return _held_out(train, classes)
-    labelled = _training(train, classes)
+    labelled, (test, warnings) = _training(train, classes), known_classes(test, classes)
+    dealt = Deal(labelled, test, unseen=True)
     if test.groups is not None:
         shared = (test.groups != "") & np.isin(test.units, labelled.units)
-        if shared.any():
-            return _dealt_afresh(train, test, shared, classes)
-    return Deal(labelled, test, unseen=True)
+        dealt = _dealt_afresh(train, test, shared, classes) if shared.any() else dealt
+    if (leaked := _leaked(dealt.train, dealt.inside)).any():
+        told = f"{Rate.of(leaked).fraction} test rows are also training rows, so "
+        if leaked.mean() > 0.5 and (~leaked).sum() < FEWEST_UNSEEN:
+            dealt, told = _held_out(train, classes), told + "some of those are held out instead."
+        else:
+            dealt = replace(dealt, inside=dealt.inside.take(np.flatnonzero(~leaked)))
+            told += "they are left out of the iD rows."
+        warnings.append(told)
+    return replace(dealt, warnings=[*dealt.warnings, *warnings])
 
 
 def check_enough(inside: RowSet) -> None:

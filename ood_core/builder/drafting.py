@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from ood_core.builder import checks
 from ood_core.builder.building import Plan, build_study
-from ood_core.builder.dealing import check_enough, deal
-from ood_core.builder.near_copies import NAME_GROUPS, near_copy_warnings
+from ood_core.builder.dealing import Deal, check_enough, deal
 from ood_core.errors import ExplorerError
+from ood_core.extractors.base import Extractor, Setup
 from ood_core.extractors.linear_head import fit_head, head_rows
 from ood_core.extractors.options import BuildOptions
 from ood_core.extractors.recovered_head import recovered_head
@@ -25,13 +25,13 @@ from ood_core.progress import Progress, silent
 from ood_core.readers.metadata_file import MetadataFile
 from ood_core.readers.sources import Sources
 from ood_core.rows.labels import respelt
+from ood_core.rows.near_copies import FORMED, copy_distance, grouped
 from ood_core.rows.sets import RowSet, SetKind
 from ood_core.scoring.given_scores import named_scores
 from ood_core.scoring.plugins import Plugin, installed_plugins, named_plugins
 from ood_core.study.layouts import start_layouts
+from ood_core.study.manifest import FITTED_HEAD
 from ood_core.study.study import Study
-
-ONE_ROW_EACH = "keep one row of each object"  # for an upload, which has no flags
 
 
 @dataclass(frozen=True)
@@ -85,44 +85,32 @@ def draft(sources: Sources, options: BuildOptions, progress: Progress = silent) 
         )
     if gaps := int((numbers < 0).sum()):
         warnings.append(f"{gaps:,} rows of {source} have no label, and are left out.")
-    dealt = deal(read[0], read[1] if has_test else None, classes)
-    train, sets = dealt.train, [dealt.inside, *read[1 + has_test :]]
-    check_enough(sets[0])
-    setup = extractor.settled(setup, train, options)
-    extractor = setup.extractor
-    train, *sets = map(extractor.on_scale, (train, *sets))
+    first, distance = setup, None
+    setup, dealt, (train, *sets), classifier = _classified(first, read, has_test, options, progress)
+    if sets[0].groups is None and (distance := copy_distance(train.outputs, sets[0])):
+        read = _in_groups(read, has_test, setup.extractor, distance)
+        setup, dealt, (train, *sets), classifier = _classified(
+            first, read, has_test, options, progress
+        )
     warnings += [*setup.warnings, *dealt.warnings]
-    notes, classifier, head = [], "your own", None
-    if not train.outputs.logits.shape[1]:
-        progress("Fitting a linear head", 0)
-        chosen = head_rows(train.outputs.labels, train.digests)
-        head = fit_head(train.outputs.features[chosen], train.outputs.labels[chosen])
-        extractor = extractor.ending_in(head)
-        classifier = f"a linear head, fitted here on {len(chosen):,} training rows"
-        notes.append("The classifier is a linear head that was fitted on the training features.")
-    elif not train.outputs.head and (own := recovered_head(train)):
-        train = replace(train, outputs=replace(train.outputs, head=own))
-        classifier += ", with its last layer recovered from the training rows' logits"
-    train, *sets = (extractor.completed(rows, head, progress) for rows in (train, *sets))
+    notes = [] if read[0].outputs.logits.shape[1] else [FITTED_HEAD]
     if len(train) > conformance.SAMPLE:
         notes.append(
             f"The conformance statistics come from a sample of {conformance.SAMPLE:,} of the "
             f"{len(train):,} training rows."
         )
-    name, provenance = options.name, {extractor.key: setup.record.model_dump(mode="json")}
+    name, provenance = options.name, {setup.extractor.key: setup.record.model_dump(mode="json")}
     plan = Plan(name, name, classes, train, sets, notes=notes, provenance=provenance)
     indicators = [*_wanted(plan, options), *plugins.values()]
     plan = replace(plan, indicators=indicators, given=given, fgsm=options.fgsm)
-    mostly_unseen = checks.seen_in_training(plan).share < 0.5
-    plan = replace(plan, calibrated=dealt.unseen and mostly_unseen)
-    if sets[0].groups is None:
-        advice = ONE_ROW_EACH if options.uploaded else NAME_GROUPS
-        warnings += near_copy_warnings(train.outputs, sets[0], advice)
-    origin = "from" if has_test else "held out of"
+    plan = replace(plan, calibrated=dealt.unseen, copy_distance=distance)
+    checks.check_plan(plan, bool(options.classes))
+    origin = "held out of" if dealt.held_out else "from"
     right, _, which = checks.accuracy(plan)
     understood = {
         "Training rows": f"{_size(train)} from {train.info.source}",
         "iD rows": f"{_size(sets[0])} {origin} {sets[0].info.source}",
+        **({"Groups": FORMED} if distance else {}),
         **_other_sets(sets[1:]),
         "Classes": f"{len(classes):,}: {listed(classes, 10)}",
         **setup.facts,
@@ -132,6 +120,42 @@ def draft(sources: Sources, options: BuildOptions, progress: Progress = silent) 
         "Accuracy": f"{right.percent}: {right.fraction} {which}",
     }
     return Draft(plan, understood, [*warnings, *checks.plan_warnings(plan)], setup.scratch)
+
+
+def _classified(
+    setup: Setup, read: Sequence[RowSet], has_test: bool, options: BuildOptions, progress: Progress
+) -> tuple[Setup, Deal, list[RowSet], str]:
+    """Deal the iD rows out, and give every set logits. The last is the classifier, in words."""
+    dealt = deal(read[0], read[1] if has_test else None, setup.classes)
+    check_enough(dealt.inside)
+    setup = setup.extractor.settled(setup, dealt.train, options)
+    extractor = setup.extractor
+    train, *sets = map(extractor.on_scale, (dealt.train, dealt.inside, *read[1 + has_test :]))
+    train = replace(train, outputs=replace(train.outputs, is_table=extractor.is_table))
+    classifier, head = "your own", None
+    if not train.outputs.logits.shape[1]:
+        progress("Fitting a linear head", 0)
+        chosen = head_rows(train.outputs.labels, train.digests)
+        head = fit_head(train.outputs.features[chosen], train.outputs.labels[chosen])
+        extractor = extractor.ending_in(head)
+        classifier = f"a linear head, fitted here on {len(chosen):,} training rows"
+    elif not train.outputs.head and (own := recovered_head(train)):
+        train = replace(train, outputs=replace(train.outputs, head=own))
+        classifier += ", with its last layer recovered from the training rows' logits"
+    every = [extractor.completed(rows, head, progress) for rows in (train, *sets)]
+    return setup, dealt, every, classifier
+
+
+def _in_groups(
+    read: Sequence[RowSet], has_test: bool, extractor: Extractor, distance: float
+) -> list[RowSet]:
+    """An object may span the training and test rows, but no two other sets."""
+    parts = [read[: 1 + has_test], *([rows] for rows in read[1 + has_test :])]
+    return [
+        rows
+        for part in parts
+        for rows in grouped(part, [extractor.on_scale(s).outputs.features for s in part], distance)
+    ]
 
 
 def _own_scores(plugins: Mapping[str, Plugin], given: Available) -> dict[str, str]:

@@ -9,7 +9,6 @@ from typing import Any
 
 from ood_core.builder import arguments, drafting
 from ood_core.builder.arguments import Names, Numbers
-from ood_core.builder.choosing import choose
 from ood_core.builder.succeeding import succeeding
 from ood_core.errors import naming_what_is_missing
 from ood_core.extractors.options import BuildOptions
@@ -68,14 +67,13 @@ def build(
     fgsm: bool = True,
     layouts: bool = True,
     overwrite: bool = False,
-    choose_judge: bool = True,
     progress: Progress | None = None,
     on_summary: Callable[[str, Sequence[str]], object] = _summarise,
 ) -> Study:
     """Make a study in the folder `out`, and return it. docs/python-api.md has examples.
 
     Each flag of `ood-explorer build` is a keyword, which takes the flag's text or a Python value.
-    `choose_judge` saves `best` as the study's judge. `progress` replaces the progress bar.
+    `progress` replaces the progress bar.
     An earlier build in `out` hands on its marks and judge; to lose anything takes `overwrite`.
     `on_summary` is given what was understood of the sources, and the warnings, to show.
     """
@@ -121,7 +119,5 @@ def build(
         on_summary(str(draft), draft.warnings)
         plan = replace(draft.plan, provenance={**draft.plan.provenance, **training_file(train)})
         with succeeding(plan, folder, overwrite):
-            study = replace(draft, plan=plan).build(folder, progress or bar, layouts)
-            if choose_judge:
-                choose(study, save=True)
+            replace(draft, plan=plan).build(folder, progress or bar, layouts)
     return open_study(folder)

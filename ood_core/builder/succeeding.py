@@ -9,7 +9,8 @@ import numpy as np
 
 from ood_core.builder.amending import save_judge
 from ood_core.builder.building import Plan
-from ood_core.decision.judge import CLASS, MODES
+from ood_core.combinations import GUARDED
+from ood_core.decision.judge import CLASS, MODES, Judge
 from ood_core.errors import ExplorerError
 from ood_core.indicators import PAPER_FOUR
 from ood_core.names import counterparts
@@ -41,14 +42,20 @@ def _successor(plan: Plan) -> Successor:
     return Successor(plan.provenance, plan.train.digests, digests, sources, keys, keeps_judge)
 
 
+def _has_saved_judge(study: Manifest) -> bool:
+    """A study that was stored without `best` got `together` unasked."""
+    has_best = any(fit.detector == GUARDED for fit in study.fits)
+    return study.wanted_judge not in (Judge("best"), None if has_best else Judge("together"))
+
+
 @contextmanager
 def succeeding(plan: Plan, folder: Path, overwrite: bool) -> Iterator[None]:
     """Around the build of `plan`. The same study again keeps its saved judge."""
     old = check_replaceable(folder, _successor(plan), overwrite)
     yield
-    if old is None or (study := Study(folder)).is_shipped or study.manifest.judge == old.judge:
+    if old is None or (study := Study(folder)).is_shipped or not _has_saved_judge(old):
         return
     try:
-        save_judge(study, old.judge)
+        save_judge(study, old.wanted_judge)
     except ExplorerError as error:
         log.warning("The earlier judge, %s, is not kept. %s", old.judge.detector, error)

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from ood_core.combinations.base import Combiner
 from ood_core.combinations.experts import DETECTOR_1, DETECTOR_2, MixtureOfExperts
 from ood_core.combinations.fisher import FisherSum
+from ood_core.combinations.guarded import Guarded, Tuned, guarded_members, tuned_members
 from ood_core.combinations.logistic import Logistic
-from ood_core.combinations.pooled import PooledSum
 from ood_core.combinations.rules import AnyOf, LargestExcess
 from ood_core.indicators import PAPER_FOUR, Family, Uncertainty
 from ood_core.indicators.info import Available
 from ood_core.indicators.taught import TAUGHT
+
+GUARDED, TUNED = "guarded", "tuned"  # `best` is one of them
+POOLED = {GUARDED: "pooled", TUNED: "pooled_wide"}  # or, in an improved study, one of these
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,14 @@ def _steady(available: Available) -> tuple[str, ...]:
     return tuple(members)
 
 
-def _pooled(available: Available, wide: bool) -> tuple[str, ...]:
-    """The taught indicators, after the paper's four and, if `wide`, the steady ones."""
-    taught = [key for key in available if key in TAUGHT]
-    others = {key: info for key, info in available.items() if key not in TAUGHT}
-    partners = [*(key for key in PAPER_FOUR if key in others), *(_steady(others) if wide else ())]
-    return (*dict.fromkeys(partners or others), *taught) if taught else ()
+def _with_taught(
+    members: Callable[[Available], tuple[str, ...]],
+) -> Callable[[Available], tuple[str, ...]]:
+    def both(available: Available) -> tuple[str, ...]:
+        own, taught = members(available), [key for key in available if key in TAUGHT]
+        return (*own, *taught) if own and taught else ()
+
+    return both
 
 
 # Under a tied covariance, the Mahalanobis score is -2 log of the largest class density.
@@ -131,18 +135,32 @@ COMBINATIONS = {
             _steady,
         ),
         Combination(
-            "pooled",
-            "Pooled evidence",
-            "Fisher's sum over the paper's four and the indicators that the study was taught.",
-            partial(PooledSum, 2.0),
-            partial(_pooled, wide=False),
+            GUARDED,
+            "Guarded sum",
+            "Fisher's sum, with a guard against the plainly odd. It needs no OOD rows.",
+            Guarded,
+            guarded_members,
         ),
         Combination(
-            "pooled_wide",
-            "Widely pooled evidence",
-            "The pooled evidence, with the steadiest indicators too.",
-            partial(PooledSum, 1.5),
-            partial(_pooled, wide=True),
+            TUNED,
+            "Tuned sum",
+            "A regression on the study's OOD rows, guarded against the unforeseen.",
+            Tuned,
+            tuned_members,
+        ),
+        Combination(
+            POOLED[GUARDED],
+            "Guarded sum, improved",
+            "The guarded sum, pooled with the indicators that `improve` added.",
+            Guarded,
+            _with_taught(guarded_members),
+        ),
+        Combination(
+            POOLED[TUNED],
+            "Tuned sum, improved",
+            "The tuned sum, pooled with the indicators that `improve` added.",
+            Tuned,
+            _with_taught(tuned_members),
         ),
     )
 }

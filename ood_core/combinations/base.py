@@ -14,6 +14,7 @@ class Combiner(Stateful, ABC):
     """Works on matrices of shape (n, members), with a column for each indicator."""
 
     learns_from_oods: ClassVar[bool] = True
+    evens_sets: ClassVar[bool] = False  # a small OOD set's rows are repeated, to count alike
 
     def meet(self, members: Available) -> Self:
         """Learn which indicator each column is, before `fit`. Most treat all columns alike."""

@@ -25,6 +25,7 @@ class FitRows:
 
     weights: ScoreTable
     choices: ScoreTable
+    sizes: tuple[int, ...] = ()  # of each set in `weights`, if there are several
 
     @classmethod
     def of(cls, table: ScoreTable, roles: Integers) -> "FitRows":
@@ -35,7 +36,10 @@ class FitRows:
     def joined(cls, parts: Sequence["FitRows"]) -> "FitRows":
         if len(parts) == 1:
             return parts[0]
-        return cls(_stacked([p.weights for p in parts]), _stacked([p.choices for p in parts]))
+        sizes = tuple(len(next(iter(part.weights.values()))) for part in parts)
+        return cls(
+            _stacked([p.weights for p in parts]), _stacked([p.choices for p in parts]), sizes
+        )
 
     def __bool__(self) -> bool:
         return all(len(next(iter(half.values()))) for half in (self.weights, self.choices))
@@ -100,11 +104,14 @@ def fit_combination(
         return Fit(info, combination.combiner().meet(infos).fit(rows, rows[:0]))
 
     def fit_at(k: int | None) -> Fit:
-        matrices = (_matrix(rows.weights, members, k) for rows in (inside, outside))
+        usual, odd = (_matrix(rows.weights, members, k) for rows in (inside, outside))
+        if combination.combiner().evens_sets and outside.sizes:
+            sets = np.split(np.arange(len(odd)), np.cumsum(outside.sizes)[:-1])
+            odd = odd[np.concatenate([np.resize(own, max(outside.sizes)) for own in sets])]
         info = FitInfo(
             detector=combination.key, fitted_on=fitted_on, ood_set=ood_set, members=members, k=k
         )
-        return Fit(info, combination.combiner().meet(infos).fit(*matrices))
+        return Fit(info, combination.combiner().meet(infos).fit(usual, odd))
 
     ks = [k for k in CHOICES if any(variant_column(key, k) in inside.weights for key in members)]
     if not ks:

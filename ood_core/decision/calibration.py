@@ -63,18 +63,11 @@ class RankScale:
         rounded = (math.ceil(exact * 10**digits) / 10**digits for digits in range(2, 10))
         return next((alpha for alpha in rounded if self.limit(alpha) == limit), exact)
 
-    def shortage(self, judge: Judge) -> str | None:
-        """Says so if there are too few calibration rows for this judge at its alpha."""
-        # A row beyond all of them still ties with each indicator's most extreme calibration row.
-        lowest_rank = len(judge.indicators) + 1 if judge.detector == "together" else 1
-        needed = math.ceil(lowest_rank / judge.alpha - 1e-9) - 1
-        if self.rows >= needed:
-            return None
-        return (
-            f"{self.rows:,} calibration {self.unit} are too few for {judge.alpha:.1%} "
-            f"false alarms, which take {needed:,}, so even the strangest row may pass: "
-            f"raise the rate, or add iD {self.unit}."
-        )
+    def at_least(self, rank: int) -> float:
+        """The lowest rate that flags that rank, to a tenth of a percent or to two digits."""
+        exact = rank / (self.rows + 1)
+        digits = max(3, 1 - math.floor(math.log10(exact)))
+        return math.ceil(exact * 10**digits - 1e-9) / 10**digits
 
     def excess(self, judge: Judge, false_alarms: Rate) -> str | None:
         """Says how far few calibration rows let a threshold stray, if the rate is clearly too high.

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ood_core.arrays import Floats, Integers
+from ood_core.combinations import GUARDED, POOLED, TUNED
+from ood_core.combinations.guarded import Guarded
 from ood_core.decision.contest import Contender, Contest
 from ood_core.decision.judge import Judge
 from ood_core.decision.scored_rows import ScoredRows
@@ -17,13 +19,13 @@ from ood_core.rows.roles import SMALLEST_SPLIT, Role
 from ood_core.rows.sets import SetInfo, SetKind, strangers
 from ood_core.stats.rates import percent
 
-# `ood_free` leads on networks but ignores a row's length, which the other three see.
-SAFE = ("ood_free", "mahalanobis", "conformance", "odin")
-GUARDS = ("ood_free", "mahalanobis", "odin")
 SAFE_PAIR = ("mahalanobis", "odin")
 FEWEST_ROWS = 10  # of a set, in the half that chooses
 LEAST_LEAD = 0.02  # in merit; a smaller one is not worth being tuned to the outliers at hand
 CLEAR_LEAD = 2  # standard errors
+# With this many OOD rows, tuning wins so reliably that only a large loss speaks against it.
+TRUSTED_ROWS, LARGE_LOSS = 100, 0.05
+ALL_CAUGHT = 0.995  # by the guarded sum, which leaves nothing to tune for
 
 
 class Choice(NamedTuple):
@@ -35,13 +37,28 @@ def _together(keys: Sequence[str]) -> Judge:
     return Judge(keys[0]) if len(keys) == 1 else Judge("together", indicators=tuple(keys))
 
 
-def _guarded(judge: Judge, guards: Sequence[str]) -> Judge:
-    own = judge.indicators if judge.detector == "together" else (judge.detector,)
-    return replace(judge, detector="together", indicators=(*own, *guards))
+def _catch(rates: Mapping[SetInfo, Floats]) -> float:
+    return float(np.mean([(own <= Judge.alpha).mean() for own in rates.values()]))
 
 
-def _catch(rates: Mapping[SetInfo, Floats]) -> str:
-    return percent(round(np.mean([(own <= Judge.alpha).mean() for own in rates.values()]), 2))
+def _reasoned(contest: Contest, chosen: Contender, safe: Judge) -> Choice:
+    reason = (
+        f"At {percent(Judge.alpha)} false alarms, it catches "
+        f"{_catch(contest.rates(chosen.judge)):.0%} of the "
+        f"{sum(map(len, contest.sets.values())):,} held-out OOD rows that it was chosen on"
+    )
+    if len(contest.sets) > 1:
+        reason += " (each set counting alike)"
+    if chosen.judge == safe:
+        return Choice(chosen, f"{reason}. It is tuned to no outlier, since that would gain little.")
+    if contest.can_foresee:
+        reason += f", and {_catch(contest.unforeseen_rates(chosen)):.0%} of a set left out in turn"
+    reason += (
+        f". The safe one, which is tuned to no outlier, catches {_catch(contest.rates(safe)):.0%}."
+    )
+    if not contest.can_foresee:
+        reason += " A second, unlike OOD set would show how it fares on unforeseen ones."
+    return Choice(chosen, reason)
 
 
 class Chooser:
@@ -62,7 +79,6 @@ class Chooser:
         self._rows = rows.take(slice(0))
         # A judge that chooses itself must do for new rows, which bring no given scores.
         infos = {key: info for key, info in rows.indicators.items() if not info.is_given}
-        self._detectors = [k for k in rows.detectors if infos.keys() >= {*rows.consulted(Judge(k))}]
         # Table 2's slow detectors cannot always judge new rows, so they are a last resort.
         quick = [key for key in infos if infos[key].family is not Family.SURVEYED]
         self._quick = quick if len({infos[key].uncertainty for key in quick}) > 1 else list(infos)
@@ -76,29 +92,40 @@ class Chooser:
         safe = next((pair for pair in pairs if pair.indicators == SAFE_PAIR), pairs[0])
         if not self._fit_rows.sets:
             return self._untried(safe)
-        return self._least_tuned(self._fit_rows, [Contender(safe), self._leading_pair], len(pairs))
+        contest, rival = self._fit_rows, self._fit_rows.leader(pairs)
+        lead, error = contest.lead(rival, Contender(safe))
+        if lead > max(LEAST_LEAD, CLEAR_LEAD * error):
+            return _reasoned(contest, rival, safe)
+        return _reasoned(contest, Contender(safe), safe)
 
     @cached_property
     def best(self) -> Choice:
-        safe, contest = Contender(self._safe()), self._unweighted
-        if not contest.sets:
-            return self._untried(safe.judge)
-        combinations = [key for key in self._detectors if key not in self._rows.indicators]
-        field = [
-            safe,
-            Contender(self._rows.resolved(Judge())),
-            self._fit_rows.leader([Judge(key) for key in self._quick]),
-            *([self._leading_pair] if self._pairs() else []),
-            *map(self._combination, combinations),
-        ]
-        field = [each for each in field if self._has_room(each.judge)] or [safe]
-        winner = max(field, key=contest.merit)
-        guards = self._present(GUARDS)
-        without = winner.without and (lambda info: _guarded(winner.unforeseen(info), guards))
-        guarded = Contender(_guarded(winner.judge, guards), without)
-        ladder = [safe, *([guarded] if self._has_room(guarded.judge) else []), winner]
-        tried = len({*self._quick, *combinations, *self._pairs(), *(c.judge for c in field[:2])})
-        return self._least_tuned(contest, ladder, tried)
+        """One score that can be packed, whatever the study."""
+        safe, tuned = map(self._packable, (GUARDED, TUNED))
+        if safe is None:  # with under ten iD rows, nothing can be fitted
+            infos = self._rows.indicators
+            return self._untried(Judge(min(self._quick, key=lambda k: bool(infos[k].obstacle))))
+        if tuned is None or not self._unweighted.sets:
+            return self._untried(Judge(safe))
+        contest, plain = self._unweighted, Judge(safe)
+        lead, error = contest.lead(Contender(Judge(tuned)), Contender(plain))
+        is_trusted = sum(map(len, contest.sets.values())) >= TRUSTED_ROWS
+        if _catch(contest.rates(plain)) >= ALL_CAUGHT or lead <= (
+            -LARGE_LOSS if is_trusted else error
+        ):
+            return _reasoned(contest, Contender(plain), plain)
+        rival = Contender(Judge(tuned), lambda s: Judge(tuned, fitted_on="others", ood_set=s.name))
+        return _reasoned(contest, rival, plain)
+
+    def _packable(self, key: str) -> str | None:
+        """That sum, with what `improve` has added if a pack can hold that."""
+        rows = self._rows
+        for each in (each for each in (POOLED[key], key) if each in rows.detectors):
+            fit = rows.fit(each)
+            obstacles = (rows.indicators[member].obstacle for member in fit.info.members)
+            if isinstance(fit.combiner, Guarded) and not any(obstacles):
+                return each
+        return None
 
     def unforeseen(self, contender: Contender, ood_set: SetInfo) -> Judge | None:
         """The judge as it would be without that set's fit rows; None if nothing would be left."""
@@ -117,10 +144,6 @@ class Chooser:
             return contender.without(ood_set)
         return replace(judge, fitted_on="others", ood_set=ood_set.name)
 
-    @cached_property
-    def _leading_pair(self) -> Contender:
-        return self._fit_rows.leader(self._pairs())
-
     def _pairs(self) -> list[Judge]:
         infos = self._rows.indicators
         eu, au = (
@@ -128,59 +151,9 @@ class Chooser:
         )
         return [_together((first, second)) for first in eu for second in au]
 
-    def _combination(self, key: str) -> Contender:
-        if self._rows.fit(key).info.fitted_on == "none":
-            return Contender(Judge(key))
-        return Contender(Judge(key), lambda s: Judge(key, fitted_on="others", ood_set=s.name))
-
-    def _present(self, keys: Sequence[str]) -> list[str]:
-        return [key for key in keys if key in self._detectors]
-
-    def _has_room(self, judge: Judge) -> bool:
-        return not self._rows.calibration.scale.shortage(judge)
-
-    def _safe(self) -> Judge:
-        """With fewer members if the calibration rows are too few for all."""
-        groups = (SAFE, GUARDS, SAFE_PAIR, SAFE[:1])
-        judges = [_together(keys) for group in groups if (keys := self._present(group))]
-        return next(filter(self._has_room, judges), judges[-1] if judges else Judge())
-
     def _untried(self, judge: Judge) -> Choice:
         return Choice(
             Contender(judge),
-            f"Comparing judges takes an OOD set of {SMALLEST_SPLIT} rows and enough iD rows, so "
-            "this is the safe one, which is tuned to no outlier.",
+            f"It is tuned to no outlier, since that takes an OOD set of {SMALLEST_SPLIT} rows and "
+            f"{10 * FEWEST_ROWS} iD rows.",
         )
-
-    def _least_tuned(self, contest: Contest, ladder: Sequence[Contender], tried: int) -> Choice:
-        """The first of `ladder` that its last does not clearly beat."""
-        safe, winner = ladder[0], ladder[-1]
-
-        def holds_its_own(contender: Contender) -> bool:
-            lead, error = contest.lead(winner, contender)
-            return lead <= max(LEAST_LEAD, CLEAR_LEAD * error)
-
-        chosen = next(filter(holds_its_own, ladder))
-        reason = (
-            f"At {percent(Judge.alpha)} false alarms, it catches "
-            f"{_catch(contest.rates(chosen.judge))} of the "
-            f"{sum(map(len, contest.sets.values())):,} OOD fit rows that it was chosen on"
-        )
-        if len(contest.sets) > 1:
-            reason += " (each set counting alike)"
-        if contest.can_foresee:
-            reason += f", and {_catch(contest.unforeseen_rates(chosen))} of a set left out in turn"
-        reason += f". None of {tried} judges is clearly better"
-        if chosen is safe:
-            reason += ", and this one is tuned to no outlier."
-        else:
-            caught = _catch(contest.rates(safe.judge))
-            reason += f", and the safe one, which is tuned to no outlier, catches {caught}."
-            if chosen is not winner:
-                reason = (
-                    f"The others guard {self._rows.judge_name(winner.judge)} against unforeseen "
-                    f"outliers, which can cost some known ones. {reason}"
-                )
-            if not contest.can_foresee:
-                reason += " A second, unlike OOD set would show how it fares on unforeseen ones."
-        return Choice(chosen, reason)

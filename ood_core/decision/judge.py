@@ -11,28 +11,35 @@ CLASS = "class"  # as `per`, the predicted one
 NO_COLUMN = "none"  # as `per` in a flag or a link, which sets aside that of a saved judge
 
 
+class _Unnamed(tuple[str, ...]):
+    """Indicators that the caller left to the default, which is not the same as naming them."""
+
+
 @dataclass(frozen=True)
 class Judge:
     """One detector at one false-alarm rate.
 
     `detector` is `together`, `each`, the key of an indicator or a combination, or `best` or
-    `best_pair`, which each study resolves to one of those. The two modes consult `indicators`,
-    among which a combination may stand. A combination uses the weights that `fitted_on` names,
-    with `ood_set` saying which set is `own`, or is left out by `others`.
+    `best_pair`, which each study resolves to one of those. Left out, it is the study's own, or
+    `together` if `indicators` are named. The two modes consult `indicators`, by default the
+    paper's four, among which a combination may stand. A combination uses the weights that
+    `fitted_on` names, with `ood_set` saying which set is `own`, or is left out by `others`.
 
     `per` is `class` or a metadata column, each of whose values is then calibrated apart.
     """
 
-    detector: str = "together"
+    detector: str = ""
     alpha: float = 0.05
-    indicators: tuple[str, ...] = PAPER_FOUR
+    indicators: tuple[str, ...] = _Unnamed(PAPER_FOUR)
     fitted_on: str = "all"
     ood_set: str | None = None
     per: str | None = None
 
     def __post_init__(self) -> None:
-        keys = [self.indicators] if isinstance(self.indicators, str) else self.indicators
-        object.__setattr__(self, "indicators", tuple(dict.fromkeys(keys)))
+        if self.detector or not isinstance(self.indicators, _Unnamed):
+            keys = [self.indicators] if isinstance(self.indicators, str) else self.indicators
+            object.__setattr__(self, "indicators", tuple(dict.fromkeys(keys)))
+            object.__setattr__(self, "detector", self.detector or "together")
         if not 0 < self.alpha < 1:
             raise ExplorerError(
                 f"Alpha is a share between 0 and 1, not {self.alpha:g}: for 5%, give 0.05."
@@ -41,6 +48,15 @@ class Judge:
             raise ExplorerError("A judge needs indicators: choose at least one.")
         if not (self.per is None or (isinstance(self.per, str) and self.per)):
             raise ExplorerError(f"A judge cannot be per {self.per!r}: give class, or one column.")
+
+    def filled_from(self, own: "Judge") -> "Judge":
+        """With the detector of a study's `own` judge, and all that goes with it, if it has none."""
+        if self.detector:
+            return self
+        weights = own if self.fitted_on == Judge.fitted_on else self
+        own = replace(own, fitted_on=weights.fitted_on, ood_set=weights.ood_set)
+        per = None if self.per == NO_COLUMN else self.per or own.per
+        return replace(own, alpha=self.alpha, per=per)
 
     @property
     def ranking(self) -> "Judge":

@@ -17,6 +17,7 @@ from ood_core.decision.verdicts import Verdicts
 from ood_core.errors import ExplorerError
 from ood_core.indicators import PAPER_FOUR, Uncertainty
 from ood_core.indicators.info import Available
+from ood_core.stats.rates import percent
 
 
 class ScoredRows:
@@ -34,7 +35,7 @@ class ScoredRows:
         chosen: Callable[[str], Judge] | None = None,
         columns: Columns = no_columns,
     ) -> None:
-        """`chosen` says what a judge that chooses itself stands for."""
+        """`chosen` says what a judge that chooses itself stands for, and for "" the usual one."""
         self.table = table
         self.calibration = calibration
         self.indicators = indicators
@@ -79,6 +80,8 @@ class ScoredRows:
 
         The default indicators are those of the paper's four that are here, or else all.
         """
+        if not judge.detector:
+            judge = judge.filled_from(self._chosen("") if self._chosen else Judge("together"))
         if judge.detector in SELF_CHOOSING and self._chosen:
             chosen = self._chosen(judge.detector)
             consulted = chosen.indicators if chosen.detector in MODES else judge.indicators
@@ -117,6 +120,35 @@ class ScoredRows:
         if judge.detector == "together":
             return self.calibration.together(sharing)[None], 0
         return np.arange(self.calibration.scale.never + 1, dtype=np.int32)[None], 0
+
+    def lowest_rate(self, judge: Judge) -> float:
+        """Below it, not even a row that is stranger than every calibration row is flagged.
+
+        Under `together`, such a row still ties with each member's strangest calibration row.
+        """
+        judge = replace(self.resolved(judge), per=None)  # a value with too few rows is pooled
+        table, _ = self.thresholds(judge, self.sharing(judge, self.members(judge)[0]))
+        return self.calibration.scale.at_least(int(table[0, 1]))
+
+    def shortage(self, judge: Judge, fdr: float | None = None) -> str | None:
+        """Says so if there are too few calibration rows for the judge's rate, or for `fdr`."""
+        scale, rate, lowest = self.calibration.scale, fdr or judge.alpha, self.lowest_rate(judge)
+        if scale.limit(rate) >= scale.limit(lowest):
+            return None
+        alone = scale.at_least(1)
+        better = f", and best can meet {percent(alone)}" if alone < lowest else ""
+        return (
+            f"{scale.rows:,} calibration {scale.unit} are too few for "
+            f"{percent(rate)} false {'discoveries' if fdr else 'alarms'}: the lowest rate that "
+            f"{self.judge_name(judge)} can meet is {percent(lowest)}{better}"
+        )
+
+    def check_rate(self, judge: Judge, fdr: float | None = None) -> None:
+        """Refuse a rate at which no row could be flagged."""
+        if shortage := self.shortage(judge, fdr):
+            ask = f"{'--fdr' if fdr else '--alpha'} {self.lowest_rate(judge):g}"
+            unit = self.calibration.scale.unit
+            raise ExplorerError(f"{shortage}, so give {ask}, or more iD {unit}.")
 
     def sharing(self, judge: Judge, key: str) -> tuple[str, ...]:
         """The detectors with which `key` shares its false alarms, itself included."""

@@ -13,6 +13,7 @@ from ood_core.decision.calibration import RankScale
 from ood_core.decision.judge import Judge
 from ood_core.errors import ExplorerError
 from ood_core.stats.discoveries import q_values
+from ood_core.stats.rates import percent
 
 
 class Verdict(IntEnum):
@@ -130,13 +131,13 @@ class Verdicts:
 
     @property
     def warning(self) -> str | None:
-        if self.fdr is None:
-            return self.scale.shortage(self.judge)
-        if self.limit:
+        """Says so if the false discovery rate leaves nothing flagged."""
+        if self.fdr is None or self.limit:
             return None
         lowest, rows = self.batch.p[0], int(self.batch.counts.sum())
-        return (
-            f"Nothing is flagged, which does not show that all is iD: the {self.batch.counts[0]:,} "
-            f"strangest of {rows:,} rows have p = {lowest:.2g}, and it would take "
-            f"{math.ceil(rows * lowest / self.fdr):,} such rows."
+        told = (
+            f"No row stands out enough for {percent(self.fdr)} false discoveries: the "
+            f"{self.batch.counts[0]:,} strangest of {rows:,} have p = {lowest:.2g}"
         )
+        least = math.ceil(100 * self.batch.q[0]) / 100
+        return told + (f", and the lowest rate that flags any is {least:g}." if least < 1 else ".")

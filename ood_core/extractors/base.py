@@ -55,6 +55,7 @@ class Extractor(ABC):
     precedence: ClassVar[int] = 2  # the highest wins, of several that fit a build or a study
     safe_for_uploads: ClassVar[bool] = False  # it runs no code, and opens no path, that is recorded
     movable: ClassVar[tuple[str, ...]] = ()  # of "model", "weights" and "transform"
+    is_table: ClassVar[bool] = False  # its features are the rows themselves, which a pack hides
     example_source: ClassVar[str] = "new.csv"  # for the commands that pages suggest
 
     @classmethod

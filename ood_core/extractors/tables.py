@@ -38,6 +38,7 @@ class TableExtractor(Extractor):
 
     key = "table"
     precedence = 0
+    is_table = True
     safe_for_uploads = True
 
     @classmethod

@@ -14,7 +14,7 @@ from ood_core.analysis.comparison import Comparison, records
 from ood_core.decision.judge import Judge
 from ood_core.improving.applying import check_destination, write_improved
 from ood_core.improving.case import Case
-from ood_core.improving.mark_sources import Given
+from ood_core.improving.mark_sources import Given, marks_path
 from ood_core.improving.opinion import backbones
 from ood_core.improving.opinion import second_opinion as opinion_of
 from ood_core.improving.remedies import TITLES, Remedies, Remedy, check_remedy
@@ -27,7 +27,7 @@ from ood_core.scoring.backbone import Backbone, inputs_of
 from ood_core.scoring.known_features import KnownFeatures
 from ood_core.stats.rates import Rate
 from ood_core.study.layouts import Fitting, fitting_state, start_layouts
-from ood_core.study.marks import MARKS_FILE, Mark, read_marks
+from ood_core.study.marks import Mark, read_marks
 from ood_core.study.study import Study, open_study
 
 NONE_HELPS = "No remedy clearly helps, so the judge stays as it is."
@@ -83,6 +83,24 @@ class Improvement:
         return Comparison(case.study, self.study or teaching.study(judge), (case.judge, judge))
 
     @cached_property
+    def gain(self) -> Comparison:
+        """What the marks add: the same rows, against the best judge that has no marks."""
+        whole, start = self.comparison, self._tried.ground.own
+        if self.remedy in (None, "judge") or start == whole.before.board.resolved(whole.judges[0]):
+            return whole
+        return Comparison(whole.before, whole.after, (start, whole.judges[1]))
+
+    @property
+    def credit(self) -> str:
+        """Says so if some of the change would have come without any mark."""
+        if self.gain is self.comparison or not (caught := self.gain.caught).rows:
+            return ""
+        return (
+            f"With no marks, {self.gain.judge_names[0]} already catches {caught.before.share:.1%}, "
+            f"so the marks add {caught.points} points."
+        )
+
+    @cached_property
     def reasons(self) -> list[str]:
         """Why what is still missed is so."""
         case = self._tried.case
@@ -118,6 +136,7 @@ class Improvement:
             "remedies": records(self.remedies),
             "untried": self.untried,
             "comparison": self.comparison.record(),
+            "gain": self.gain.record()["caught"],
             "reasons": self.reasons,
             "remarks": self.remarks,
         }
@@ -125,9 +144,8 @@ class Improvement:
     def __str__(self) -> str:
         if not self.remedy:
             return NONE_HELPS
-        return (
-            f"{TITLES[self.remedy]}, judged by {self.comparison.judge_names[1]}. {self.comparison}"
-        )
+        name = self.comparison.judge_names[1]
+        return f"{TITLES[self.remedy]}, judged by {name}. {self.comparison} {self.credit}".rstrip()
 
     def __repr__(self) -> str:
         return f"<Improvement. {self}>"
@@ -166,6 +184,7 @@ def improve(
     own, folder = study.manifest.judge, None if out is None else Path(out).expanduser()
     judge = own if alpha is None else replace(own, alpha=alpha)
     check_remedy(remedy)
+    study.board.check_rate(judge)
     if folder:
         check_destination(study, folder, overwrite)
     asked = second_opinion or remedy == "second_opinion"
@@ -177,7 +196,7 @@ def improve(
             if source is not None:
                 given.read(source, mark)
         if outliers is None and inliers is None:
-            given.marks = read_marks(study.folder / MARKS_FILE)
+            given.marks = read_marks(marks_path(study))
         tried = Remedies(_case(study, judge, given, model if asked else None, progress), progress)
         improvement = Improvement(tried, tried[remedy] if remedy else tried.chosen, given.remarks)
         if folder:

@@ -1,5 +1,7 @@
 """Reads the rows that a user says are outliers, or belong: ids of the study's own, or new rows."""
 
+import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +15,7 @@ import pandas as pd
 from ood_core.errors import ExplorerError
 from ood_core.extractors.pictures import PictureExtractor
 from ood_core.extractors.registry import kind_of
+from ood_core.files.folders import uploads_folder
 from ood_core.names import class_name, counterparts, listed
 from ood_core.progress import Progress, silent
 from ood_core.readers import cells
@@ -20,11 +23,24 @@ from ood_core.readers.formats import DELIMITED, TABLE_SUFFIXES, read_source
 from ood_core.readers.headers import tidied
 from ood_core.readers.limits import LIMITS
 from ood_core.scoring.scorer import NewRows, Scorer
-from ood_core.study.marks import Mark
+from ood_core.study.marks import MARKS_FILE, Mark
 from ood_core.study.study import Study
 
 MARK = "mark"
 _SPELLINGS = {spelt: mark for mark in Mark for spelt in (mark.value, mark.words)}
+
+
+def marks_name(study: Study) -> str:
+    """That of the file for someone's marks on a study that they cannot write to."""
+    place = hashlib.sha256(bytes(study.folder.resolve())).hexdigest()[:16]
+    return study.name if study.is_shipped else place
+
+
+def marks_path(study: Study) -> Path:
+    """Where the app saves the marks of the person at this computer."""
+    is_writable = not study.is_shipped and os.access(study.folder, os.W_OK)
+    apart = uploads_folder() / "own" / "marks" / f"{marks_name(study)}.csv"
+    return study.folder / MARKS_FILE if is_writable or not apart.exists() else apart
 
 
 def _id_columns(study: Study) -> list[str]:

@@ -1,16 +1,17 @@
 """The remedies, each tried at the study's false-alarm rate, and ranked by its gain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from ood_core.combinations import POOLED
 from ood_core.decision.judge import Judge
 from ood_core.errors import ExplorerError
 from ood_core.improving.case import Case
 from ood_core.improving.opinion import backbones
-from ood_core.improving.teaching import POOLED, WEIGHED, Teaching
+from ood_core.improving.teaching import SUMS, Teaching
 from ood_core.improving.trials import Ground, Trial
 from ood_core.progress import Progress, silent
 from ood_core.study.marks import Mark
@@ -43,7 +44,15 @@ class Remedy:
 
     @property
     def helps(self) -> bool:
-        return self.trial.gain >= max(LEAST_GAIN, CLEAR_GAIN * self.trial.error)
+        return self.trial.gain >= self._clear
+
+    @property
+    def harms(self) -> bool:
+        return self.trial.gain <= -self._clear
+
+    @property
+    def _clear(self) -> float:
+        return max(LEAST_GAIN, CLEAR_GAIN * self.trial.error)
 
 
 def check_remedy(key: str | None) -> None:
@@ -71,39 +80,48 @@ def _of(judge: Judge, *keys: str) -> Judge:
 
 
 class Remedies:
+    """Marks are credited only with what they add to the best judge that has none."""
+
     def __init__(self, case: Case, progress: Progress = silent) -> None:
-        self.case, self.ground = case, Ground(case)
-        self.untried: dict[str, str] = {}  # why, by key
-        tried, teachings = [], self._teachings()
+        self.case, self.untried = case, dict[str, str]()  # why, by key
+        board, own = case.study.board, Ground(case, case.judge)
+        fresh = case.study.choice("best").contender.judge
+        self._best = replace(fresh, alpha=case.judge.alpha, per=case.judge.per)
+        self.ground, self.ranked, plain = own, [], None
+        if board.members(self._best) == board.members(own.own):
+            self.untried["judge"] = "The judge is already the best that the study has."
+        else:
+            plain = Remedy("judge", Teaching(case), own.trials(Teaching(case), [self._best])[0])
+            self.ground = own if plain.harms else Ground(case, self._best)
+        teachings = self._teachings()
         for at, (key, teaching) in enumerate(teachings.items()):
             progress("Trying the remedies", at / len(teachings))
-            trials = self.ground.trials(teaching, self._judges(key, teaching))
-            tried.append(Remedy(key, teaching, trials[_preferred(trials)]))
-        self.ranked = sorted(tried, key=lambda remedy: -np.nan_to_num(remedy.trial.gain))
+            trials = self.ground.trials(teaching, self._judges(teaching))
+            self.ranked.append(Remedy(key, teaching, trials[_preferred(trials)]))
+        self.ranked += [plain] if plain else []
+        start = None if self.ground is own else plain
+        self.ranked.sort(key=lambda it: 0 if it is start else -np.nan_to_num(it.trial.gain))
 
     @cached_property
     def chosen(self) -> Remedy | None:
         """None if none helps. Where nothing can be measured, the marks are taken on trust."""
+        taught = [each for each in self.ranked if each.key != "judge"]
         if not self.ground.pools:
-            taught = [each for each in self.ranked if each.key != "judge"]
             return taught[-1] if taught else None
-        helping = [each for each in self.ranked if each.helps]
+        helping = [each for each in taught if each.helps] or [e for e in self.ranked if e.helps]
         return helping[_preferred([each.trial for each in helping])] if helping else None
 
-    def __getitem__(self, key: str) -> Remedy:
-        if found := [each for each in self.ranked if each.key == key]:
-            return found[0]
+    def __getitem__(self, key: str) -> Remedy | None:
+        """None for `judge`, if that would change nothing. `all` may be a single remedy."""
+        tried = {each.key: each for each in self.ranked}
+        if key == "all" and tried:
+            return tried.get(key) or min(self.ranked, key=lambda each: each.key == "judge")
+        if key in tried or key == "judge":
+            return tried.get(key)
         raise ExplorerError(f"The remedy {key} cannot be tried. {self.untried[key]}")
 
-    @cached_property
-    def _best(self) -> Judge:
-        study = self.case.study
-        best = study.board.resolved(study.choice("best").contender.judge)
-        weighted = replace(self.ground.own, fitted_on=best.fitted_on, ood_set=best.ood_set)
-        return _of(weighted, *study.board.members(best))
-
     def _teachings(self) -> dict[str, Teaching]:
-        case, members = self.case, self.case.study.board.members
+        case = self.case
         outliers, inliers = case.teachers(Mark.OUTLIER), case.teachers(Mark.INLIER)
         featureless = not case.features and "It takes the rows' features, which are not at hand."
         hindrances = {
@@ -116,41 +134,34 @@ class Remedies:
                 else "It takes every row's picture or sentence, which are not at hand."
             ),
         }
-        self.untried = {k: why for k, own in hindrances.items() if (why := featureless or own)}
-        if set(members(self._best)) == set(members(self.ground.own)):
-            self.untried["judge"] = "The judge is already the best that the study has."
+        self.untried |= {k: why for k, own in hindrances.items() if (why := featureless or own)}
         each = {
             "examples": Teaching(case, outliers=outliers),
             "inliers": Teaching(case, inliers=inliers),
             "second_opinion": Teaching(case, second=True),
-            "judge": Teaching(case),
         }
         each = {key: teaching for key, teaching in each.items() if key not in self.untried}
-        weighed = WEIGHED in case.study.detectors
-        if len(each) + (weighed and "judge" not in each) < 2:
+        if len(each) < 2:
             self.untried["all"] = "Fewer than two remedies could be tried."
             return each
-        return each | {"all": Teaching(case, outliers, inliers, "second_opinion" in each, weighed)}
+        return each | {"all": Teaching(case, outliers, inliers, "second_opinion" in each)}
 
-    def _judges(self, key: str, teaching: Teaching) -> list[Judge]:
-        """The forms that a remedy may take. The first keeps the study's judge among its members."""
-        if key == "judge":
-            return [self._best]
-        bases = [self.ground.own, *([self._best] if key == "all" else [])]
-        judges = [*dict.fromkeys(judge for base in bases for judge in self._forms(base, teaching))]
-        shortage = self.case.study.calibration.scale.shortage
-        return [judge for judge in judges if not shortage(judge)] or judges
-
-    def _forms(self, base: Judge, teaching: Teaching) -> Iterator[Judge]:
-        members = self.case.study.board.members(base)
-        pooled = [key for key in POOLED if key in teaching.detectors]
-        kept = [key for key in members if key not in pooled]
-        for key in pooled:
-            yield _of(base, *kept, key)
-            yield _of(base, key)
-            if teaching.weighed and base.fitted_on == "all":
-                yield _of(base, WEIGHED, key)
-        if not pooled:
-            yield _of(base, *kept, *teaching.taught)
+    def _judges(self, teaching: Teaching) -> list[Judge]:
+        """The forms that a remedy may take. The first is the nearest to the judge without it."""
+        base, board = self.ground.own, self.case.study.board
+        plain, own = Judge("best", base.alpha, per=base.per), board.members(base)
+        keys = [*(POOLED.values() if teaching.taught else POOLED)]
+        keys.sort(key=lambda key: key not in (*own, POOLED.get(own[0])))
+        sums = [key for key in keys if key in teaching.detectors]
+        judges = [_of(plain, key) for key in sums]
+        if own[0] not in SUMS or not sums:  # the user's own judge, which `best` does not match
+            judges.insert(0, _of(base, *own, *(sums[:1] or teaching.taught)))
         if len(teaching.inliers) and teaching.local:
-            yield _of(base, *teaching.local, *teaching.taught)
+            judges.append(_of(plain, *teaching.local, *teaching.taught))
+        lowest = board.calibration.scale.at_least
+        meetable = [
+            j
+            for j in judges
+            if j.detector != "together" or lowest(len(j.indicators) + 1) <= j.alpha
+        ]
+        return meetable or judges

@@ -10,42 +10,48 @@ import numpy as np
 import pandas as pd
 
 from ood_core.arrays import Integers, Mask, ScoreTable
-from ood_core.combinations import COMBINATIONS
+from ood_core.combinations import COMBINATIONS, POOLED, Combination
 from ood_core.combinations.fitting import Fit, FitRows, fit_combination
 from ood_core.decision.judge import Judge
 from ood_core.decision.scored_rows import ScoredRows
 from ood_core.errors import ExplorerError
+from ood_core.extractors.base import Extractor
+from ood_core.extractors.registry import kind_of
 from ood_core.improving.case import Case
 from ood_core.indicators import INDICATORS, Family, Indicator
 from ood_core.indicators.bank import IndicatorBank, Seat
 from ood_core.indicators.base import NeighbourIndicator
+from ood_core.indicators.centres import NearestCentre
 from ood_core.indicators.info import IndicatorInfo
 from ood_core.indicators.taught import SECOND, TAUGHT
 from ood_core.indicators.taught.examples import Examples
 from ood_core.progress import Progress, silent
 from ood_core.rows.outputs import Need, Outputs
 from ood_core.rows.roles import Role
+from ood_core.rows.sets import SetKind
 from ood_core.study.study import Study
-from ood_core.study.view_part import SCORE
+from ood_core.study.view_part import SCORE, fitted_afresh
 
 Made = TypeVar("Made")
-POOLED = ("pooled", "pooled_wide")
-WEIGHED = "extended"
+SUMS = (*POOLED, *POOLED.values())  # what `best` may stand for
 NO_ROWS: Integers = np.empty(0, int)
+
+
+def _by_name(fits: Iterable[Fit]) -> dict[tuple[str, str, str | None], Fit]:
+    return {(fit.info.detector, fit.info.fitted_on, fit.info.ood_set): fit for fit in fits}
 
 
 @dataclass(frozen=True, eq=False)
 class Teaching:
     """An indicator is fitted only when a judge asks for it, so a trial is quick.
 
-    Old combinations keep their weights. Any fixed weights are sound, as calibration comes after.
+    Only the sums are fitted again. Any fixed weights are sound, as calibration comes after.
     """
 
     case: Case
     outliers: Integers = field(default_factory=NO_ROWS.copy)
     inliers: Integers = field(default_factory=NO_ROWS.copy)
     second: bool = False
-    weighed: bool = False  # the OOD fit rows give the indicators their weights afresh
 
     def without(self, rows: Integers) -> "Teaching":
         outliers, inliers = (np.setdiff1d(own, rows) for own in (self.outliers, self.inliers))
@@ -67,13 +73,21 @@ class Teaching:
 
     @property
     def train(self) -> Outputs:
-        return self._shared("", self._extended) if len(self.inliers) else self._old.train
+        return self._shared("", self._extended)
 
     def _extended(self) -> Outputs:
         old = self._old.train
+        if self._is_table:
+            old = replace(old, is_table=True)
+        if not len(self.inliers):
+            return old
         features = np.concatenate([old.features, self.case.outputs(self.inliers).features])
         labels = np.concatenate([old.labels, self.case.classes(self.inliers)])
         return replace(old, features=features, labels=labels, logits=np.empty((len(labels), 0)))
+
+    @property
+    def _is_table(self) -> bool:
+        return (kind_of(self.case.study) or Extractor).is_table
 
     @cached_property
     def _changing(self) -> dict[str, Seat]:
@@ -82,7 +96,8 @@ class Teaching:
         seats = [Seat(Examples())] if len(self.outliers) else []
         seats += [Seat(kind()) for kind in SECOND if self.second]
         if len(self.inliers):
-            on_features = (s for s in self._old.seats if s.indicator.facts.needs == {Need.FEATURES})
+            known = {Need.FEATURES, Need.TABLE}
+            on_features = (s for s in self._old.seats if s.indicator.facts.needs <= known)
             seats = [Seat(copy(s.indicator)) for s in on_features if not s.stage] + seats
         return {seat.key: seat for seat in seats}
 
@@ -122,7 +137,9 @@ class Teaching:
 
     @property
     def local(self) -> list[str]:
-        """The indicators that a few more training rows can change: those that ask neighbours."""
+        """The indicators that a few more training rows can change: those that look nearby."""
+        if self._is_table:  # whose pack may hold no row
+            return [key for key in self._changing if key == NearestCentre.facts.key]
         kinds = {key: INDICATORS.get(key, Indicator) for key in self._changing}
         quick = (key for key in kinds if self.infos[key].family is not Family.SURVEYED)
         return [key for key in quick if issubclass(kinds[key], NeighbourIndicator)]
@@ -142,22 +159,25 @@ class Teaching:
 
     @cached_property
     def fits(self) -> list[Fit]:
-        """The study's own, with the pooled ones, and the extended ensemble if it is `weighed`."""
-        fits = {
-            (f.info.detector, f.info.fitted_on, f.info.ood_set): f for f in self.case.study.fits
-        }
-        numbers = self.case.set_numbers
-        keys = [*POOLED * bool(self.taught), *[WEIGHED] * self.weighed] if self._changing else []
-        members = {key: COMBINATIONS[key].members(self.infos) for key in keys}
+        """The study's own, with the sums that these indicators change, on all the OOD sets."""
+        fits = _by_name(self.case.study.fits)
+        numbers, members = self.case.set_numbers, {s.key: s.members(self.infos) for s in self._sums}
         every = {member for own in members.values() for member in own}
-        inside = self._fit_rows(numbers == 0, every)
-        for key in keys if inside else ():
-            outside = self._fit_rows(numbers > 0, every) if key == WEIGHED else None
-            if outside is None or outside:
-                infos = {member: self.infos[member] for member in members[key]}
-                fit = fit_combination(COMBINATIONS[key], infos, inside, outside)
-                fits[key, fit.info.fitted_on, None] = fit
+        oods = np.flatnonzero([s.kind is SetKind.OOD for s in self.case.study.manifest.sets])
+        inside, *each_set = (self._fit_rows(numbers == at, every) for at in (0, *oods))
+        outside = FitRows.joined(usable) if (usable := [*filter(None, each_set)]) else None
+        for each in self._sums if inside else ():
+            if not (learns := each.combiner().learns_from_oods) or outside:
+                infos = {member: self.infos[member] for member in members[each.key]}
+                fits |= _by_name(
+                    [fit_combination(each, infos, inside, outside if learns else None)]
+                )
         return list(fits.values())
+
+    @cached_property
+    def _sums(self) -> list[Combination]:
+        sums = (COMBINATIONS[key] for key in SUMS)
+        return [each for each in sums if self._changing.keys() & {*each.members(self.infos)}]
 
     def _board(self, table: ScoreTable) -> ScoredRows:
         """Good for scores alone: its calibration is that of the study as it was."""
@@ -198,10 +218,15 @@ class Teaching:
         rows = naming.assign(role=self.case.roles[: len(old)]).join(
             pd.DataFrame({SCORE + column: scores[: len(old)] for column, scores in table.items()})
         )
+        manifest = old.manifest.model_copy(update={"indicators": infos})
+        if whole:  # in every way, and not only on all the OOD sets
+            changed = {each.key for each in self._sums}
+            fits = [fit for fit in fits if fit.info.detector not in changed]
+            fits += fitted_afresh(manifest, rows, self._sums)
+        is_best = judge.detector in SUMS and not any(infos[key].obstacle for key in consulted)
         update = {
-            "indicators": infos,
             "fits": tuple(fit.info for fit in fits),
-            "judge": judge,
-            "resolved_judge": None,
+            "judge": replace(judge, detector="best") if is_best else judge,
+            "resolved_judge": judge if is_best else None,
         }
-        return old.altered(old.manifest.model_copy(update=update), rows, fits)
+        return old.altered(manifest.model_copy(update=update), rows, fits)

@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    """How one judge fares against the study's own."""
+    """How one judge fares against that of its `Ground`."""
 
     judge: Judge
     pools: dict[str, Outcome]
@@ -92,9 +92,10 @@ class Ground:
     that was taught without them.
     """
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, judge: Judge) -> None:
+        """Gains are over `judge`."""
         self.case, study = case, case.study
-        judge = study.board.resolved(case.judge)
+        judge = study.board.resolved(judge)
         # Indicators that each have the whole rate would not be compared at the same one.
         self.own = replace(judge, detector="together") if judge.detector == "each" else judge
         self._inside = np.flatnonzero((case.set_numbers == 0) & (case.roles <= Role.CHOICES))
@@ -129,7 +130,7 @@ class Ground:
         folds = np.unique(units[rows], return_inverse=True)[1] % FOLDS
         for held in (folds == fold for fold in np.unique(folds)):
             blind = teaching.without(np.flatnonzero(np.isin(units, units[rows[held]])))
-            # With its only example held out, a remedy is the study's own judge again.
+            # With its only example held out, a remedy is the judge that it started from.
             asked = judges if blind.taught == teaching.taught else [self.own] * len(judges)
             flagged[:, held] = self._flagged(blind, rows[held], asked)
         return flagged

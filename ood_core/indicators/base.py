@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar, Self
 
+import numpy as np
+
 from ood_core.arrays import Array, Scores
 from ood_core.indicators.state import Stateful
 from ood_core.rows.outputs import Need, Outputs
-from ood_core.stats.gaussians import has_few_rows
+from ood_core.stats.gaussians import LowRank, has_few_rows
 
 
 class Uncertainty(StrEnum):
@@ -77,8 +79,13 @@ class Indicator(Stateful, ABC):
         return self
 
     def state_for(self, ks: Set[int]) -> dict[str, Array]:
-        """`state()`, for one that need give only those of its `variants`."""
+        """What a pack holds of `state()`: it need give only those of its `variants`."""
         return self.state()
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether a row's features could be read back from its pack."""
+        return False
 
     def variants(self, rows: Outputs) -> dict[int, Scores]:
         """The score at each k that a combination may choose from, if it has such a choice."""
@@ -109,7 +116,19 @@ class GaussianIndicator(Indicator, ABC):
     def state(self) -> dict[str, Array]:
         return {} if self.low_rank else super().state()
 
+    def state_for(self, ks: Set[int]) -> dict[str, Array]:
+        """A pack has no rows to fit it again on, so it holds the factors."""
+        state = {}
+        for name, learnt in vars(self).items():
+            if isinstance(learnt, LowRank):
+                state |= {f"{name}scales": learnt.scales, f"{name}spanned": learnt.turned()}
+            elif name.endswith("_"):
+                state[name] = np.asarray(learnt)
+        return state
+
     def restore(self, state: Mapping[str, Array], train: Outputs) -> Self:
+        for name in (name.removesuffix("scales") for name in state if name.endswith("_scales")):
+            setattr(self, name, LowRank(state[f"{name}scales"], state[f"{name}spanned"]))
         return super().restore(state, train) if state else self.fit(train)
 
 
@@ -117,6 +136,10 @@ class NeighbourIndicator(Indicator, ABC):
     """Keeps the training rows, which a study stores once for all such indicators."""
 
     train: Outputs
+
+    @property
+    def holds_rows(self) -> bool:
+        return True
 
     def fit(self, train: Outputs) -> Self:
         self.train = train

@@ -5,8 +5,11 @@ from typing import Any
 
 from pydantic import Field
 
-from ood_core.indicators import Family, Uncertainty
+from ood_core.indicators import INDICATORS, Family, Uncertainty
+from ood_core.indicators.odin import Odin
+from ood_core.indicators.taught import TAUGHT
 from ood_core.records import Key, Record
+from ood_core.rows.outputs import Need
 
 # The `base` of a user's own: scores that were given as numbers, and those of a plugin.
 GIVEN, PLUGIN = "given", "plugin"
@@ -23,6 +26,21 @@ class IndicatorInfo(Record):
     @property
     def is_given(self) -> bool:
         return self.base == GIVEN
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why a pack cannot hold it, if it cannot."""
+        if self.is_given:
+            return None
+        if self.base == PLUGIN:
+            return "is a plugin, and a pack holds no code"
+        if (kind := (INDICATORS | TAUGHT).get(self.base)) is None:
+            return "is not installed"
+        if kind is Odin and self.title == Odin.facts.title:  # or else it is the temperature alone
+            return "needs the network's gradients"
+        if Need.OPINION in kind.facts.needs:
+            return "needs a second network"
+        return "runs a model of its own on raw inputs" if Need.INPUTS in kind.facts.needs else None
 
 
 Available = Mapping[str, IndicatorInfo]

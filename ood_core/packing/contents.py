@@ -8,19 +8,13 @@ from ood_core.arrays import Array
 from ood_core.combinations.fitting import Fit
 from ood_core.decision.judge import CLASS, MODES, SELF_CHOOSING, Judge
 from ood_core.decision.strata import Values
-from ood_core.indicators.bank import IndicatorBank, Seat, variant_column
-from ood_core.indicators.base import GaussianIndicator, NeighbourIndicator
+from ood_core.indicators.bank import IndicatorBank, variant_column
+from ood_core.indicators.base import NeighbourIndicator
 from ood_core.records import Record
 from ood_core.rows.sets import SetInfo
 from ood_core.study import storage
 from ood_core.study.manifest import Manifest
 from ood_core.study.study import Study
-
-
-def _reads_training_rows(seat: Seat) -> bool:
-    indicator = seat.indicator
-    refitted = isinstance(indicator, GaussianIndicator) and not indicator.state()
-    return refitted or isinstance(indicator, NeighbourIndicator)
 
 
 def _nameless(info: SetInfo) -> SetInfo:
@@ -47,6 +41,14 @@ class Contents:
             self.columns[judge.per] = study.calibration.columns(
                 judge.per
             ).remove_unused_categories()
+
+    @property
+    def holds_rows(self) -> bool:
+        return any(seat.indicator.holds_rows for seat in self.seats)
+
+    @property
+    def holds_class_means(self) -> bool:
+        return any("means_" in vars(seat.indicator) for seat in self.seats)
 
     def manifest(self, key: str, record: Record) -> Manifest:
         """`record` is that of the extractor `key`."""
@@ -78,7 +80,7 @@ class Contents:
 
     def _training_rows(self) -> dict[str, Array]:
         train = self.bank.train
-        read = {seat.stage for seat in self.seats if _reads_training_rows(seat)}
+        read = {seat.stage for seat in self.seats if isinstance(seat.indicator, NeighbourIndicator)}
         layers = [train.features, *train.stages[: max(self.stages, default=0)]]
         arrays: dict[str, Array] = {
             f"stage{at}" if at else "features": layer if at in read else layer[:0]

@@ -11,7 +11,7 @@ from ood_core.packing import checking
 from ood_core.packing.card import card
 from ood_core.packing.contents import Contents
 from ood_core.packing.networks import carried
-from ood_core.packing.portable import check_portable
+from ood_core.packing.portable import check_portable, check_private
 from ood_core.progress import Progress, silent
 from ood_core.scoring.scorer import Scorer
 from ood_core.study.out_files import OutFile
@@ -40,18 +40,21 @@ def pack(
     if path.suffix != PACK_SUFFIX or path.is_dir():
         raise ExplorerError(f"Cannot write {path}: name a file that ends in {PACK_SUFFIX}.")
     study = open_study(study)
-    judge = study.judge_or_own(judge)
+    asked, judge = judge, study.judge_or_own(judge)
     study.verdicts(judge)  # a wrong one is refused before any slow work
+    study.check_calibrated()
     check_portable(study, judge)
     output = OutFile(path, is_pack_of(study), overwrite, [weights])
     scorer = Scorer(
         study, weights=weights, model=model, transform=transform, device="cpu", progress=progress
     )
     contents = Contents(study, scorer.bank, scorer.checked(judge))
+    if scorer.extractor.is_table:
+        check_private(contents, is_named=bool(asked and asked.detector))
     progress("Packing", 0)
     load = carried(scorer.extractor, contents, checking.rows_to_try(study))
     header = Header(
-        card=card(contents, load),
+        card=card(contents, load, scorer.extractor.is_table),
         manifest=contents.manifest(load.key, load.record),
         columns={name: tuple(values.categories) for name, values in contents.columns.items()},
     )

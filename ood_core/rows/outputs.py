@@ -27,6 +27,7 @@ class Need(StrEnum):
     MODEL = "the model"
     INPUTS = "raw inputs"
     OUTLIERS = "auxiliary outliers"
+    TABLE = "a table"
     OPINION = "a second backbone's features"
 
 
@@ -72,6 +73,7 @@ class Outputs:
     outliers: Inputs | None = None  # auxiliary ones to train against, never from a scored set
     nudged: Mapping[Nudge, Floats] = field(default_factory=dict)  # logits, if made on the way
     opinion: Floats | None = None  # the features of a second, pretrained backbone
+    is_table: bool = False  # the features are the user's rows themselves, and no network's
     _searches: dict[Outputs, Neighbours] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -86,6 +88,7 @@ class Outputs:
             Need.INPUTS: self.inputs,
             Need.OUTLIERS: self.outliers,
             Need.OPINION: self.opinion,
+            Need.TABLE: self.is_table or None,
         }
         present = (need for need, value in optional.items() if value is not None)
         return frozenset({Need.FEATURES, Need.LOGITS, *present})

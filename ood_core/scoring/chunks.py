@@ -19,6 +19,7 @@ from ood_core.progress import Progress, silent, stretch
 from ood_core.readers import pieces
 from ood_core.readers.picture_files import NoPicturesError, SomeFiles, Unread
 from ood_core.readers.pixels import PixelRange
+from ood_core.rows.near_copies import grouped
 from ood_core.rows.outputs import Outputs
 from ood_core.scoring.new_columns import About
 from ood_core.scoring.scored_set import ScoredSet
@@ -39,6 +40,7 @@ class Chunk:
 class Asked:
     columns: Sequence[str | None]
     metadata: About = None
+    copy_distance: float | None = None  # rows this near are grouped, if they have no groups
 
 
 class Warnings:
@@ -76,8 +78,10 @@ def _chunks(
             if isinstance(source, pieces.TableChunk):
                 raise ExplorerError(pieces.renumbered(str(error), source.rows_before)) from error
             raise
-        nothing = np.empty((len(scored.rows), 0))
-        rows = replace(scored.rows, outputs=Outputs(nothing, nothing))
+        rows, nothing = scored.rows, np.empty((len(scored.rows), 0))
+        if asked.copy_distance and rows.groups is None:
+            [rows] = grouped([rows], [rows.outputs.features], asked.copy_distance)
+        rows = replace(rows, outputs=Outputs(nothing, nothing))
         yield Chunk(replace(scored, rows=rows), read.warnings, read.unread)
 
 

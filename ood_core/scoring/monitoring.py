@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 NO_VALUE = "(no value)"
 FEW_ROWS = 30  # in a batch
 LOST_GROUPS = (
-    "The iD rows came in groups, and these have none: if several show one object, false alarms "
-    "will be commoner than stated, so name their column with --group."
+    "The iD rows came in groups, and these have none, so a clean batch could raise an alarm: give "
+    "--group the column that names each row's object, or its id if each stands alone."
 )
 
 
@@ -61,7 +61,8 @@ def monitor(
     watch = Watch(scorer.usual, judge, chance)
     if ray and not isinstance(scorer.study, Pack):
         raise ExplorerError("A pack is what goes to the workers: give monitor one, from pack.")
-    warnings, asked = Warnings(), Asked([judge.per, by, group], metadata)
+    asked = Asked([judge.per, by, group], metadata, scorer.study.manifest.copy_distance)
+    warnings = Warnings()
     warnings.add(scorer.usual.remarks(judge))
 
     def add(name: str, new: NewRows) -> None:
@@ -73,7 +74,7 @@ def monitor(
         watch.add(new.board, new.board.columns(by) if by else name, groups)
         warnings.add(new.board.strangers(judge))
         if not groups and scorer.usual.calibration.scale.grouped:
-            warnings.add([LOST_GROUPS])
+            raise ExplorerError(LOST_GROUPS)
 
     with connected(ray):
         for name, source in named.items():

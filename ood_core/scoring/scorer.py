@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ood_core.arrays import Floats, Integers
+from ood_core.combinations import GUARDED
 from ood_core.decision.judge import CLASS, MODES, Judge
 from ood_core.decision.scored_rows import ScoredRows
 from ood_core.decision.verdicts import Batch, check_fdr
@@ -164,10 +165,17 @@ class Scorer:
         return table
 
     def checked(self, judge: Judge | None, fdr: float | None = None) -> Judge:
-        """The judge to use. A wrong one is refused before any slow work."""
-        judge = self.study.judge_or_own(judge)
+        """The judge to use. One whose rate would not hold is refused before any slow work."""
+        judge = self.runnable(judge)
         if fdr is not None:
             check_fdr(judge, fdr)
+        self.study.check_calibrated()
+        self._one_row.check_rate(judge, fdr)
+        return judge
+
+    def runnable(self, judge: Judge | None) -> Judge:
+        """The judge to explore with, if this scorer has all that it takes."""
+        judge = self.study.judge_or_own(judge)
         self.require(self._one_row.consulted(judge))
         self._one_row.verdicts(judge)
         return judge
@@ -207,7 +215,7 @@ class Scorer:
     @property
     def _instead(self) -> str:
         usable = self.study.scored({key: np.empty(0) for key in self.bank.infos()}).detectors
-        return "ood_free" if "ood_free" in usable else usable[0]
+        return GUARDED if GUARDED in usable else usable[0]
 
     def require_given(self, new: NewRows, judge: Judge) -> None:
         if len(new.board.indicators) == len(self.usual.indicators):

@@ -67,6 +67,11 @@ class LowRank(NamedTuple):
     scales: Floats  # (d,)
     spanned: Floats  # (d, r)
 
+    def turned(self) -> Floats:
+        """`spanned` on its own axes, which gives the same lengths, and no column for each row."""
+        axes, lengths, _ = np.linalg.svd(self.spanned, full_matrices=False)
+        return axes * lengths
+
 
 Whitener = Floats | LowRank
 

@@ -8,8 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from ood_core.combinations import COMBINATIONS
-from ood_core.combinations.fitting import Fit, FitRows, fit_combinations
-from ood_core.rows.sets import SetKind
+from ood_core.combinations.fitting import Fit
 from ood_core.study import storage, view_part, writing
 from ood_core.study.layouts import Fitting, fitting_state, start_layouts
 from ood_core.study.manifest import Manifest
@@ -21,15 +20,8 @@ _OUTDATED = ("rows.parquet", "fits.npz", "intervals.npz")
 
 def _refitted(manifest: Manifest, rows: pd.DataFrame, key: str) -> list[Fit]:
     """The combinations that take in `key`. FGSM rows are not kept, so their fits stay."""
-
-    def fit_rows(name: str) -> FitRows:
-        own = rows[rows["set"] == name]
-        return FitRows.of(view_part.score_table(own), own["role"].to_numpy())
-
-    infos, (inside, *others) = manifest.indicators, manifest.sets
-    oods = {info: fit_rows(info.name) for info in others if info.kind is SetKind.OOD}
-    changed = [each for each in COMBINATIONS.values() if key in each.members(infos)]
-    return fit_combinations(infos, fit_rows(inside.name), oods, combinations=changed)
+    changed = [each for each in COMBINATIONS.values() if key in each.members(manifest.indicators)]
+    return view_part.fitted_afresh(manifest, rows, changed)
 
 
 def _copy_part(part: str, old: Path, new: Path) -> None:

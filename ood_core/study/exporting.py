@@ -48,7 +48,9 @@ def export(
 ) -> pd.DataFrame:
     """A line for each row but the training rows, or for `rows` alone, in their order."""
     study = open_study(study)
-    judge = judge or study.manifest.judge
+    judge = study.judge_or_own(judge)
+    if judge != study.manifest.judge:  # whatever a study has stored can be had
+        study.board.check_rate(judge)
     if judge.fitted_on in ("own", "others") and judge.ood_set not in study.ood_sets:
         raise ExplorerError(
             f"A fit on {judge.fitted_on} rows needs its set: "

@@ -1,8 +1,9 @@
 """The contents of `study.json`. docs/study-format.md describes the folder around it."""
 
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from ood_core.combinations.info import FitInfo
 from ood_core.decision.judge import Judge
@@ -11,11 +12,8 @@ from ood_core.records import Key, Record
 from ood_core.rows.sets import SetInfo
 
 FORMAT_VERSION = 1
-# Stored among the notes while the judge has `per`. Only versions that lack `per` show it.
-PER_IS_IGNORED = (
-    "This study's judge has a threshold per class or per column, which this version ignores: it "
-    "uses one overall threshold, at the same rate. Upgrade OOD Explorer for the saved verdicts."
-)
+FITTED_HEAD = "The classifier is a linear head that was fitted on the training features."
+_NOT_FOR_US = "This study's judge has a threshold per class"  # begins a note of some stored studies
 
 
 class Manifest(Record):
@@ -28,20 +26,28 @@ class Manifest(Record):
     sets: tuple[SetInfo, ...]
     indicators: dict[Key, IndicatorInfo]
     fits: tuple[FitInfo, ...]
-    judge: Judge = Judge()
+    judge: Judge = Judge("best")
     resolved_judge: Judge | None = None  # what `best` was when it was saved, so that it stays so
     calibrated: bool = True  # false while the calibration rows may have trained the classifier
     grouped: bool = False  # whether the iD rows come in groups, of which one row each calibrates
+    copy_distance: float | None = None  # if the groups were formed here, from rows this near
     fgsm: bool = True  # false if the user left the proxies out
     notes: tuple[str, ...] = ()  # what to know wherever the study's figures appear
     provenance: dict[str, Any] = Field(default_factory=dict)
 
+    @property
+    def wanted_judge(self) -> Judge:
+        """At the rate of `resolved_judge`, which is lower while too few rows cannot meet it."""
+        return replace(self.judge, alpha=(self.resolved_judge or self.judge).alpha)
+
+    @model_validator(mode="after")
+    def _honestly_held_out(self) -> Self:
+        """Some stored studies say that they are uncalibrated, though our head never saw them."""
+        if FITTED_HEAD in self.notes and self.sets and self.sets[0].source == self.train.source:
+            object.__setattr__(self, "calibrated", True)
+        return self
+
     @field_validator("notes")
     @classmethod
     def _for_this_version(cls, notes: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(note for note in notes if note != PER_IS_IGNORED)
-
-
-def noted_for_old_versions(record: dict[str, Any]) -> dict[str, Any]:
-    notes = [note for note in record.get("notes", ()) if note != PER_IS_IGNORED]
-    return record | {"notes": notes + [PER_IS_IGNORED] * bool(record["judge"].get("per"))}
+        return tuple(note for note in notes if not note.startswith(_NOT_FOR_US))

@@ -13,6 +13,7 @@ import pandas as pd
 
 from ood_core.arrays import Integers, Mask, Scores, ScoreTable
 from ood_core.cache import weakly
+from ood_core.combinations import GUARDED
 from ood_core.combinations.fitting import Fit
 from ood_core.decision.calibration import Calibration
 from ood_core.decision.choosing import Choice, Chooser
@@ -28,6 +29,7 @@ from ood_core.rows.sets import IN_SET, SetInfo, SetKind
 from ood_core.stats.rates import Rate
 from ood_core.study import showing, storage, view_part, writing
 from ood_core.study.added_score import check_copy, write_with_score
+from ood_core.study.best import chooser_of, missing_sums
 from ood_core.study.layouts import PROJECTIONS, Layout, read_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.metadata import read_metadata
@@ -38,7 +40,7 @@ log = logging.getLogger(__name__)
 PACK_SUFFIX = ".ood"
 UNCALIBRATED = (
     "Uncalibrated: the thresholds come from rows that the classifier may have been trained on, so "
-    "new rows may raise more false alarms. `ood-explorer calibrate STUDY SRC` takes unseen iD rows."
+    "it judges no new rows yet. `ood-explorer calibrate STUDY SRC` takes unseen iD rows."
 )
 GROUPED = (
     "The rows come in groups: one row of each calibration group sets the thresholds, and intervals "
@@ -57,7 +59,7 @@ class Study:
         self.folder = folder
         self.trusted = trusted
         self.manifest = storage.read_manifest(folder)
-        self.fits = view_part.read_fits(self.part("view"), self.manifest)
+        self._stored_fits = view_part.read_fits(self.part("view"), self.manifest)
         self._columns: dict[str, Values] = {}
         if not lazy:
             _ = self.board
@@ -73,6 +75,12 @@ class Study:
     @cached_property
     def rows(self) -> pd.DataFrame:
         return view_part.read_rows(self.part("view"), self.manifest)
+
+    @cached_property
+    def fits(self) -> list[Fit]:
+        stored = self._stored_fits
+        is_whole = any(fit.info.detector == GUARDED for fit in stored)
+        return stored if is_whole else [*stored, *missing_sums(self.manifest, self.rows)]
 
     @cached_property
     def metadata(self) -> pd.DataFrame:
@@ -126,7 +134,7 @@ class Study:
 
     @cached_property
     def chooser(self) -> Chooser:
-        return Chooser(self.board, self.roles, self.set_numbers, self.manifest.sets)
+        return chooser_of(self.manifest, self.rows, self.board)
 
     @property
     def self_choosing(self) -> list[str]:
@@ -150,6 +158,8 @@ class Study:
         )
 
     def _chosen(self, key: str) -> Judge:
+        if not key:
+            return self.manifest.judge
         saved = self.manifest.resolved_judge if key == self.manifest.judge.detector else None
         return saved or self.choice(key).contender.judge
 
@@ -180,6 +190,15 @@ class Study:
         """What to say wherever this study's rates appear."""
         applies = {UNCALIBRATED: not self.manifest.calibrated, GROUPED: self.manifest.grouped}
         return [*filter(applies.get, applies), *self.manifest.notes]
+
+    def check_calibrated(self) -> None:
+        """New rows would raise far more false alarms than were asked for."""
+        if not self.manifest.calibrated:
+            raise ExplorerError(
+                "The thresholds come from rows that your classifier may have been trained on, so "
+                "they would not hold: first give unseen iD rows to `ood-explorer calibrate STUDY "
+                "SRC` (in Python, ood_core.calibrate), or build again with --test."
+            )
 
     def show(self, port: int | None = None, height: int = 900) -> showing.App:
         """Open the app on this study: inline in Jupyter, or else in the browser."""
@@ -262,7 +281,7 @@ class Study:
     def judge_or_own(self, judge: Judge | None) -> Judge:
         if not isinstance(judge, Judge | None):
             raise ExplorerError(f"{judge!r} is no judge: give one such as Judge('knn', 0.05).")
-        return judge or self.manifest.judge
+        return judge.filled_from(self.manifest.judge) if judge else self.manifest.judge
 
     def test_rows(self, *sets: str) -> Mask:
         """The rows of those sets on which figures may be reported."""

@@ -9,14 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ood_core.arrays import Array, Floats, Integers, ScoreTable
-from ood_core.combinations import COMBINATIONS
-from ood_core.combinations.fitting import Fit
+from ood_core.arrays import Array, Floats, Integers, Mask, ScoreTable
+from ood_core.combinations import COMBINATIONS, POOLED, Combination
+from ood_core.combinations.fisher import FisherSum
+from ood_core.combinations.fitting import Fit, FitRows, fit_combinations
 from ood_core.decision.calibration import Calibration
 from ood_core.decision.strata import Columns
 from ood_core.rows.digests import Digests, unit_digests
 from ood_core.rows.roles import Role, one_of_each
-from ood_core.rows.sets import IN_SET
+from ood_core.rows.sets import IN_SET, SetKind
 from ood_core.study import storage
 from ood_core.study.manifest import Manifest
 
@@ -79,6 +80,15 @@ def units(rows: pd.DataFrame) -> Digests:
     return unit_digests(rows["digest"].to_numpy(), groups)
 
 
+def speaks_for_group(rows: pd.DataFrame) -> Mask:
+    """One row of each group in each set."""
+    speaking = np.zeros(len(rows), bool)
+    for own in rows.groupby("set", observed=True).indices.values():
+        part = rows.iloc[own]
+        speaking[own[one_of_each(units(part), part["digest"].to_numpy())]] = True
+    return speaking
+
+
 def calibration(rows: pd.DataFrame, grouped: bool, columns: Columns) -> Calibration:
     """Of the rows with that role. If they are grouped, one row stands for each group.
 
@@ -125,9 +135,26 @@ def restored_fits(manifest: Manifest, arrays: Mapping[str, Array]) -> list[Fit]:
         if unknown := set(info.members) - set(manifest.indicators):
             raise KeyError(unknown)
         if info.detector in COMBINATIONS:
-            fits.append(Fit(info, COMBINATIONS[info.detector].combiner()))
-            fits[-1].combiner.load_state(states[str(number)])
+            state, combiner = states[str(number)], COMBINATIONS[info.detector].combiner()
+            if info.detector in POOLED.values() and "reference_" in state:
+                combiner = FisherSum()  # as those were stored before they had guards
+            combiner.load_state(state)
+            fits.append(Fit(info, combiner))
     return fits
+
+
+def fitted_afresh(
+    manifest: Manifest, rows: pd.DataFrame, combinations: Sequence[Combination]
+) -> list[Fit]:
+    """From a finished study's own rows, which hold no FGSM proxies."""
+    rows = rows[rows["role"] <= Role.CHOICES]
+
+    def fit_rows(name: str) -> FitRows:
+        own = rows[rows["set"] == name]
+        return FitRows.of(score_table(own), own["role"].to_numpy())
+
+    oods = {info: fit_rows(info.name) for info in manifest.sets if info.kind is SetKind.OOD}
+    return fit_combinations(manifest.indicators, fit_rows(IN_SET), oods, combinations=combinations)
 
 
 def read_fits(folder: Path, manifest: Manifest) -> list[Fit]:

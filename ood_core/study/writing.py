@@ -18,7 +18,7 @@ from ood_core.errors import ExplorerError
 from ood_core.files.atomic import replacing
 from ood_core.study import storage
 from ood_core.study.layouts import LAYOUT_FILES
-from ood_core.study.manifest import Manifest, noted_for_old_versions
+from ood_core.study.manifest import Manifest
 from ood_core.study.metadata import METADATA_FILE
 from ood_core.study.thumbnails import THUMBNAILS_FILE
 
@@ -147,7 +147,7 @@ def committing(folder: Path, manifest: Manifest, amended: str | None = None) -> 
     try:
         _write_journal(folder, journal)
         yield
-        storage.write_record(folder, noted_for_old_versions(record))
+        storage.write_record(folder, record)
     finally:
         # The file says which build won, wherever an interruption fell.
         with suppress(OSError):
@@ -161,7 +161,7 @@ def write_judge(folder: Path, build: str, judge: Judge, resolved: Judge | None) 
     with locked(folder, JUDGE_WAITS):
         stored = _still(folder, build)
         new = {"judge": asdict(judge), "resolved_judge": resolved and asdict(resolved)}
-        storage.write_record(folder, noted_for_old_versions(_merged(stored, new)))
+        storage.write_record(folder, _merged(stored, new))
 
 
 def _still(folder: Path, build: str) -> dict[str, Any]:

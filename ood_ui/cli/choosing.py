@@ -16,8 +16,23 @@ if TYPE_CHECKING:
 FIGURES = {"false_alarms": "false alarms", "known": "known OODs", "unforeseen": "unforeseen"}
 
 
+def judge_line(study: "Study") -> str:
+    """The study's judge, with its rates on test rows."""
+    from ood_core.analysis.recommendation import mean_catch
+    from ood_core.rows.sets import IN_SET
+    from ood_core.stats.rates import percent
+
+    judge = study.manifest.judge
+    alarms = study.rate(study.verdicts().flagged, study.test_rows(IN_SET))
+    caught = f" and {mean_catch(study, judge):.1f}% of the OODs" if study.ood_sets else ""
+    return (
+        f"Judge: {study.board.judge_key(judge)} at {percent(judge.alpha)} false alarms. "
+        f"It flags {alarms.fraction} iD test rows{caught}."
+    )
+
+
 def advice_lines(study: "Study", place: str) -> list[str]:
-    """What `build` and `report` say of the study's judge and of the best one."""
+    """What `report` says of the study's judge and of the best one."""
     from ood_core.analysis.failing import failure_sentence, failures
     from ood_core.analysis.recommendation import recommend
 

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from ood_core.errors import ExplorerError
 from ood_core.jobs.progress_bar import ProgressBar
-from ood_ui.cli.choosing import advice_lines
+from ood_ui.cli.choosing import judge_line
 from ood_ui.cli.detectors import scorer_of
 from ood_ui.cli.options import (
     Alpha,
@@ -251,10 +251,9 @@ def build(
         fgsm=fgsm,
         layouts=layouts,
         overwrite=overwrite,
-        choose_judge=False,
         on_summary=summarise,
     )
-    print(f"Study: {out}", *advice_lines(study, str(out)), sep="\n")
+    print(f"Study: {out}", judge_line(study), sep="\n")
     if warned:
         say("Heed the warnings above before you trust its verdicts.")
     say_all(study.caveats)
@@ -343,22 +342,13 @@ def calibrate(
     plugin: MovedPlugin = None,
 ) -> None:
     """Replace a study's iD rows, and so its thresholds, with rows that the classifier never saw."""
-    from ood_core import Scorer, open_study
-    from ood_core.builder import amending
+    import ood_core
     from ood_core.rows.sets import IN_SET
-    from ood_core.study.layouts import start_layouts
 
-    opened = open_study(study)
-    amending.check_amendable(opened)
-    about = metadata_file(metadata, id_column, group)
-    code: dict[str, Any] = {"model": model, "transform": transform, "plugin": plugin}
-    with ProgressBar() as progress:
-        scorer = Scorer(opened, weights=weights, device=device, progress=progress, **code)
-        done, warnings = amending.calibrate(scorer, source, progress, group, about)
-    if layouts:
-        start_layouts(done.part("scoring"), done.part("layouts"), detached=True)
+    about: dict[str, Any] = {"group": group, "metadata": metadata, "id": id_column}
+    about |= {"model": model, "transform": transform, "plugin": plugin, "weights": weights}
+    done = ood_core.calibrate(study, source, layouts=layouts, device=device, **about)
     verdicts = done.verdicts()
-    say_all([*warnings, verdicts.warning], "Warning: ")
     false_alarms = done.rate(verdicts.flagged, done.test_rows(IN_SET))
     print(f"Calibration {verdicts.scale.unit}: {verdicts.scale.rows:,} from {source}")
     print(

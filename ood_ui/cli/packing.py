@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ood_core.decision.judge import MODES
+from ood_core.decision.judge import MODES, Judge
 from ood_core.errors import ExplorerError
 from ood_core.jobs.progress_bar import ProgressBar
 from ood_ui.cli import own_data
@@ -41,6 +41,8 @@ def pack(
             raise ExplorerError(f"--indicators is for together or each, not {detector}: drop one.")
         members = tuple(indicators.replace(",", " ").split())
         judge = replace(judge, detector=detector or "together", indicators=members)
+    elif not detector:  # left unnamed, a table's pack may hold no row
+        judge = Judge(alpha=judge.alpha, per=per)
     code = {"model": model, "transform": transform}
     with ProgressBar() as progress:
         card = ood_core.pack(

@@ -1,5 +1,7 @@
 """A study's report, as plain text."""
 
+from dataclasses import replace
+
 from ood_core.paper.conventions import CONVENTIONS
 from ood_core.paper.reporting import Part, Report
 from ood_core.rows.sets import IN_SET
@@ -52,11 +54,14 @@ def reading_notes(report: Report) -> list[str]:
 
 def report_text(report: Report, advice: list[str]) -> str:
     study = report.evaluation.study
-    judge, flagged = study.manifest.judge, study.verdicts().flagged
+    judge, shortage = study.manifest.judge, study.board.shortage(study.manifest.judge)
+    judge = replace(judge, alpha=study.board.lowest_rate(judge)) if shortage else judge
+    flagged = study.verdicts(judge).flagged
     rates = {name: study.rate(flagged, study.test_rows(name)) for name in (IN_SET, *study.ood_sets)}
     parts = [
         f"{study.name}: {study.manifest.title}",
         *study.caveats,
+        *([f"{shortage}."] if shortage else []),
         f"Accuracy on iD test rows: {study.accuracy}",
         f"False alarms of {study.board.judge_key(judge)} at {judge.alpha:.1%}: {rates[IN_SET]}",
         *filter(None, [study.calibration.scale.excess(judge, rates[IN_SET])]),

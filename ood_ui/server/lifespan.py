@@ -25,13 +25,12 @@ def _load() -> None:
     from ood_core.decision.judge import Judge
     from ood_core.study.study import find_study
     from ood_ui.study import studies
-    from ood_ui.study.openings import FIRST_STUDY, opening
+    from ood_ui.study.openings import FIRST_JUDGE, FIRST_STUDY
 
     with suppress(ExplorerError):  # the page that needs the study will say what is wrong
         given = Hosting.current().studies
         study = studies.shared_study(given[0] if given else find_study(FIRST_STUDY))
-        judge = opening(study.folder.name, study).get("judge")
-        study.verdicts(Judge(judge) if judge else None)
+        study.verdicts(None if given else Judge(FIRST_JUDGE["judge"]))
 
 
 def _sweep() -> None:

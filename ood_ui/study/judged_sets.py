@@ -30,6 +30,7 @@ class JudgedSets:
     sets: tuple[str, ...]  # beside the iD set
     asked: Judge  # as the URL has it, which may be `best`
     where: Where | None = None  # the map's filter
+    shortage: str | None = None  # why its rate is higher than the one asked for
 
     @cached_property
     def judge(self) -> Judge:
@@ -59,9 +60,21 @@ class JudgedSets:
         """With the judge's own kind of weights only if `detector` is the judge."""
         if detector == self.asked.detector:
             return self
-        return replace(
-            self, asked=Judge(detector, self.judge.alpha, self.asked.indicators, per=self.asked.per)
-        )
+        judge = Judge(detector, self.judge.alpha, self.asked.indicators, per=self.asked.per)
+        return replace(self, asked=judge).at_usable_rate()
+
+    def at_usable_rate(self) -> "JudgedSets":
+        """At the lowest rate that can be met, if nothing could be flagged at its own."""
+        board = self.study.board
+        if not (shortage := board.shortage(self.asked)):
+            return self
+        judge = replace(self.asked, alpha=min(board.lowest_rate(self.asked), 0.999))
+        return replace(self, asked=judge, shortage=shortage)
+
+    def tell_of_rate(self) -> None:
+        if self.shortage:
+            shown = percent(self.judge.alpha)
+            st.info(plain(f"{self.shortage}, so this is at {shown}."), icon=":material/info:")
 
     @property
     def summary(self) -> str:
@@ -97,15 +110,20 @@ def judged_sets_from(name: str, study: Study, read: judges.Reader) -> JudgedSets
         return tuple(map(judges.one_of(others), (n for n in dict.fromkeys(given) if n != "in")))
 
     sets = read("sets", parse, tuple(info.name for info in study.manifest.sets[1:] if info.on_map))
-    return JudgedSets(name, study, sets, judges.read_judge(study, next(iter(sets), None), read))
+    judge = judges.read_judge(study, next(iter(sets), None), read)
+    return JudgedSets(name, study, sets, judge).at_usable_rate()
 
 
-def read_judged_sets() -> JudgedSets:
+def read_judged_sets(tell: bool = True) -> JudgedSets:
+    """Unless it is not to `tell`, it says so if the rate had to be raised."""
     studies.enter()
     name = studies.chosen_name()
     if url.raw("study") is None:
         url.hold(study=name)  # so that a copied link names it, whatever the server's default
-    return judged_sets_from(name, studies.by_name(name), url.read)
+    judged = judged_sets_from(name, studies.by_name(name), url.read)
+    if tell:
+        judged.tell_of_rate()
+    return judged
 
 
 def open_row(judged: JudgedSets) -> int | None:
@@ -149,8 +167,6 @@ def warnings(judged: JudgedSets, marks: DeltaGenerator | None = None, explained:
 
     `explained` is a judge whose choice the page has already given the reason for.
     """
-    if warning := judged.verdicts.warning:
-        st.warning(plain(warning), icon=":material/warning:")
     for remark in judged.study.board.remarks(judged.judge):
         st.caption(f":material/info: {plain(remark)}")
     with marks or nullcontext():

@@ -118,7 +118,7 @@ def judge_picker(study: Study, judge: Judge, usable: Callable[[str], bool] = _an
 
 def judge_switch(study: Study, judge: Judge) -> None:
     """The three judges to try first. With any other, none of them is lit."""
-    usual = study.board.resolved(Judge()).indicators
+    usual = study.board.resolved(Judge("together")).indicators
     papers = "The paper's four" if usual == PAPER_FOUR else "Indicators together"
     titles = {"together": papers, "best_pair": "Best pair", "best": "Best"}
     options = ["together", *study.self_choosing]

@@ -1,6 +1,5 @@
 """A visitor's marks on a study: where they are kept, and how they are undone."""
 
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ import streamlit as st
 from ood_core.arrays import Integers
 from ood_core.errors import ExplorerError
 from ood_core.files.folders import uploads_folder
+from ood_core.improving.mark_sources import marks_name
 from ood_core.study.marks import MARKS_FILE, Mark, change_marks, read_marks
 from ood_core.study.study import Study
 from ood_ui.study.studies import may_change
@@ -47,8 +47,7 @@ class StudyMarks:
 
     @cached_property
     def _key(self) -> str:
-        place = hashlib.sha256(bytes(self.study.folder.resolve())).hexdigest()[:16]
-        return self.study.name if self.study.is_shipped else place
+        return marks_name(self.study)
 
     @cached_property
     def _path(self) -> Path:

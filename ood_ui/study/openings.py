@@ -1,10 +1,11 @@
-"""How the app's own ways in offer a study, and open it. A link's defaults are older, and stay."""
+"""How the app's own ways in offer a study, and open it."""
 
 from collections import Counter
 
 from ood_core.study.study import Study
 
 FIRST_STUDY = "cifar10-resnet50"
+FIRST_JUDGE = {"judge": "best_pair"}  # of the first map alone
 FEATURED = {  # on the Start page
     FIRST_STUDY: "The paper's Figure 4: EU and AU catch different OODs",
     "cifar10": "A network on which plain Mahalanobis fails",
@@ -43,10 +44,7 @@ def good_for(name: str, study: Study | None) -> str:
 
 
 def opening(name: str, study: Study | None) -> dict[str, str]:
-    """Anyone's own study keeps the judge that it records."""
     view = {"study": name}
-    if study and study.is_shipped:
-        view["judge"] = study.self_choosing[0]
     if study and "balanced" in study.projections:
         view["map"] = "balanced"
     return view

@@ -1,5 +1,6 @@
 """The studies that a visitor can open: the server's, shared by all, and their own uploads."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -13,7 +14,7 @@ from ood_core.study.study import UNCALIBRATED, Study, named_studies
 from ood_ui import url
 from ood_ui.hosting import Hosting
 from ood_ui.study import sharing
-from ood_ui.study.openings import FIRST_STUDY, GOOD_FOR, good_for, opening, titles
+from ood_ui.study.openings import FIRST_JUDGE, FIRST_STUDY, GOOD_FOR, good_for, opening, titles
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
 from ood_ui.uploads.limits import KEPT_DAYS
@@ -169,10 +170,16 @@ def first_view(name: str | None = None) -> dict[str, str]:
     return opening(name, catalogue().get(name))
 
 
-def enter() -> None:
-    """An address with no parameters at all, such as the menu's, opens the first view."""
+def first_map() -> dict[str, str]:
+    """The first view, with the best pair on the first study, since that shows the paper's idea."""
+    view = first_view()
+    return view | (FIRST_JUDGE if view["study"] == FIRST_STUDY else {})
+
+
+def enter(view: Callable[[], dict[str, str]] = first_view) -> None:
+    """An address with no parameters at all, such as the menu's, becomes a link to that view."""
     if not url.current():
-        (url.correct if _preferred() else url.hold)(**first_view())
+        url.correct(**view())
 
 
 def _moved_to(name: str | None) -> dict[str, str | None]:
@@ -186,10 +193,7 @@ def switch(name: str | None, **also: object) -> None:
 
 
 def _pick(name: str) -> None:
-    """A judge that chooses itself means something in any study, so it stays."""
-    judge, study = url.raw("judge"), catalogue().get(name)
-    kept = {"judge": judge} if study and judge in study.self_choosing else {}
-    switch(name, **kept, map=first_view(name).get("map"))
+    switch(name, map=first_view(name).get("map"))
 
 
 @st.fragment(run_every=REFRESH_SECONDS)

@@ -54,11 +54,9 @@ def preview(
 def from_tables(
     files: HeldFiles, choices: Choices, name: str, folder: Path, progress: Progress
 ) -> Iterator[Understanding]:
-    from ood_core import choose
-
     drafted = _draft(files, choices, name, stretch(progress, 0.05, 0.3))
     yield Understanding((), dict(drafted.facts), tuple(drafted.warnings))
-    choose(drafted.build(folder, stretch(progress, 0.3, 1), layouts=False), save=True)
+    drafted.build(folder, stretch(progress, 0.3, 1), layouts=False)
 
 
 def from_archive(archive: Path, folder: Path, progress: Progress) -> None:

@@ -1,11 +1,12 @@
 """A progress bar that appears only once the work has taken a while."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import streamlit as st
 
+from ood_core.jobs.pool import Job
 from ood_core.progress import Progress
 from ood_ui.text import plain
 
@@ -24,3 +25,14 @@ def waiting() -> Iterator[Progress]:
 
     yield report
     slot.empty()
+
+
+@st.fragment(run_every=0.5)
+def progress_of(job: Job, has_ended: Callable[[], bool], cancel: Callable[[], None] | None) -> None:
+    if has_ended():
+        st.rerun()
+    status = job.status
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.progress(min(status.done, 1.0), plain(status.task))
+        if cancel:
+            st.button("Cancel", icon=":material/close:", on_click=cancel)

@@ -19,11 +19,13 @@ from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page
 from ood_ui.study import studies
 from ood_ui.study.export_buttons import study_download
+from ood_ui.study.pack_button import pack_button
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import command_line, plain
 from ood_ui.uploads.workspace import TRUSTED, study_name
 from ood_ui.views.improve import slow_work
 from ood_ui.views.improve.trial import Trial
+from ood_ui.widgets.progress_bar import progress_of
 
 
 def write_remedy(
@@ -74,7 +76,7 @@ def _outcome(trial: Trial) -> bool:
     if source != trial.judged.name:
         return False
     if not making.settled.is_set():
-        slow_work.progress_of(making.job, making.settled.is_set, own_workspace().cancel)
+        progress_of(making.job, making.settled.is_set, own_workspace().cancel)
         return True
     if making.error and not making.is_cancelled:
         st.error(plain(for_page(making.error)), icon=":material/error:")
@@ -83,8 +85,9 @@ def _outcome(trial: Trial) -> bool:
         with st.container(horizontal=True, vertical_alignment="center"):
             view = {"step": "compare", "against": making.name, "start": None, "row": None}
             st.button("Compare the two", on_click=url.write, kwargs=view)
-            study_download(making.name, studies.by_name(making.name))
+            study_download(making.name, made := studies.by_name(making.name))
             navigation.link("feature_map", "See it on the map", study=making.name)
+        pack_button(making.name, made, made.manifest.judge)
     return False
 
 

@@ -94,7 +94,6 @@ def headline(comparison: Comparison) -> None:
 
 def proof(trial: Trial) -> None:
     improvement = trial.improvement
-    comparison = improvement.comparison
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("3. Prove it on unmarked rows", width="stretch")
         if improvement.remedy:
@@ -104,12 +103,17 @@ def proof(trial: Trial) -> None:
         tried = bool(trial.remedies.ranked and trial.remedies.ground.pools)
         untried = (
             "Mark some rows to try a remedy."
-            if has_features(comparison.before)
+            if has_features(trial.judged.study)
             else "No remedy can be tried."
         )
         st.info(NONE_HELPS if tried else untried, icon=":material/info:")
         return
+    comparison = improvement.gain
     headline(comparison)
+    if improvement.credit:
+        whole = improvement.comparison.caught
+        told = f"The study's own judge catches {whole.before.share:.1%}. {improvement.credit}"
+        st.caption(plain(told))
     slices = [part for part in comparison.by_slice if part.kind is not SetKind.IN]
     whole = {part.set for part in slices if part.column == "label" and len(slices) <= MOST_SLICES}
     sets = [p for p in comparison.by_set if p.kind is not SetKind.IN and p.set not in whole]

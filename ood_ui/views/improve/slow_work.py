@@ -1,6 +1,5 @@
 """The networks that the page may have to run. Each runs once, in another process, for everyone."""
 
-from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
@@ -16,8 +15,8 @@ from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
+from ood_ui.widgets.progress_bar import progress_of
 
-REFRESH_SECONDS = 0.5
 # Their networks run in seconds, on rows that are shipped.
 QUICK = {"fashion": "Fashion-MNIST", "moons": "the half-moons"}
 _POOL = Pool(1)
@@ -63,17 +62,6 @@ def start(study: Study, model: str = "") -> None:
         if is_idle(study, model):
             job = _POOL.start(run_network, study.folder, study.trusted, model)
             _jobs[study.manifest.build, model] = job
-
-
-@st.fragment(run_every=REFRESH_SECONDS)
-def progress_of(job: Job, has_ended: Callable[[], bool], cancel: Callable[[], None] | None) -> None:
-    if has_ended():
-        st.rerun()
-    status = job.status
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.progress(min(status.done, 1.0), plain(status.task))
-        if cancel:
-            st.button("Cancel", icon=":material/close:", on_click=cancel)
 
 
 def is_running(study: Study, model: str = "") -> bool:

@@ -12,7 +12,7 @@ from ood_ui.text import with_and
 from ood_ui.widgets.canvas import canvas
 
 SHOWN = {"pca": ":blue[**Blue**]: flagged by an EU", "dknn": ":orange[**Orange**]: by an AU"}
-ALPHA = Judge().alpha
+ALPHA = Judge.alpha
 
 
 def picture() -> None:

@@ -15,7 +15,7 @@ from ood_ui.text import plain
 def first_map() -> None:
     """Whoever named a study on the command line came for that one."""
     st.html(Path(__file__).with_name("start.css"))
-    view = studies.first_view()
+    view = studies.first_map()
     name = view["study"]
     label = f"Open your study, {plain(name)}"
     if name in GOOD_FOR and not studies.given_folders():

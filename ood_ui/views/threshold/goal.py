@@ -47,9 +47,9 @@ def _choose(pick: str) -> None:
 
 
 def read_choice() -> Choice:
-    tried = read_judged_sets()
+    tried = read_judged_sets(tell=False)
     study = tried.study
-    goal: Goal = Budget(tried.judge.alpha)
+    goal: Goal = Budget(url.number("alpha", 1e-6, 1 - 1e-6, study.manifest.judge.alpha))
     goals = GOALS if len(thresholds.choosing_rows(study)) else ["budget"]
     if url.choice("goal", goals, "budget") == "catch":
         goal = Catch(url.number("catch", 0.001, 0.999, 0.9))
@@ -62,10 +62,11 @@ def read_choice() -> Choice:
     if pick == SAVED:
         judge = meeting(study.manifest.judge)
     elif pick == "together":
-        judge = meeting(Judge(indicators=tried.asked.indicators))
+        judge = meeting(Judge("together", indicators=tried.asked.indicators))
     elif pick != RECOMMENDED:
         judge = meeting(Judge(pick))
-    judged = replace(tried, sets=tuple(study.ood_sets), asked=judge)
+    judged = replace(tried, sets=tuple(study.ood_sets), asked=judge, shortage=None).at_usable_rate()
+    judged.tell_of_rate()
     return Choice(judged, goal, pick, recommended)
 
 

@@ -16,6 +16,7 @@ from ood_ui.hosting import Hosting
 from ood_ui.study import studies
 from ood_ui.study.export_buttons import study_download
 from ood_ui.study.judged_sets import JudgedSets
+from ood_ui.study.pack_button import pack_button
 from ood_ui.study.sharing import may_write, offer_sign_in
 from ood_ui.text import command_line, plain
 from ood_ui.views.threshold.goal import SAVED, Choice
@@ -108,6 +109,10 @@ def ship_it(judged: JudgedSets) -> None:
     by_name = is_upload or study.is_shipped or not may_write()
     place = judged.name if by_name else str(study.folder)
     st.header("Judge new rows with it")
+    if not study.manifest.calibrated:
+        st.caption("Not yet: it first takes iD rows that your classifier has never seen.")
+        return
+    pack_button(judged.name, study, judged.asked)
     if ships_without_weights(study):
         st.caption("This study's network is too large to ship, so first train a copy of your own.")
         st.code(command_line(["ood-explorer", "rebuild", place, "--out", "mine"]), None)

@@ -105,7 +105,7 @@ def recommendation(choice: Choice) -> None:
     study = choice.judged.study
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**Recommended.** {plain(study.choice_reason('best'))}")
-        if choice.judged.judge != study.board.resolved(choice.recommended):
+        if study.board.members(choice.judged.judge) != study.board.members(choice.recommended):
             st.button("Use it", on_click=lambda: url.write(pick=RECOMMENDED))
 
 

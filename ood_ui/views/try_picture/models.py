@@ -90,10 +90,13 @@ def running(judged: JudgedSets, examiner: Examiner) -> tuple[JudgedSets, Callabl
         judged = replace(judged, asked=replace(judged.asked, per=None))
     if runs(judged.judge) and all(map(usable, judged.judge.indicators)):
         return judged, usable
-    kept = tuple(filter(usable, judged.judge.indicators)) or board.resolved(Judge()).indicators
+    kept = (
+        tuple(filter(usable, judged.judge.indicators))
+        or board.resolved(Judge("together")).indicators
+    )
     judge = replace(judged.judge, indicators=kept)
     if not runs(judge):
-        judge = Judge(alpha=judge.alpha, indicators=kept, per=judge.per)
+        judge = Judge("together", judge.alpha, kept, per=judge.per)
     if not runs(judged.judge):
         note = (
             f"This server cannot run {judged.judge_name} on a new input, so the judge is "

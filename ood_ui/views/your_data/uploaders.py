@@ -22,7 +22,7 @@ SLOTS = {
     "test": (
         "Unseen iD rows (advised)",
         "In-distribution (iD) rows of the same classes, which the classifier never saw. They set "
-        "the thresholds. Without them, training rows are held out and the study is *uncalibrated*.",
+        "the thresholds. Without them, some training rows are held out.",
     ),
     "oods": (
         "OOD sets (optional)",

@@ -50,7 +50,7 @@ def pair(tmp_path_factory):
         table(600, 0, "t"),
         table(800, 2, "o", 0.4),
     )
-    options = {"meta": ["camera"], "layouts": False, "choose_judge": False}
+    options = {"meta": ["camera"], "layouts": False}
     test = table(900, 1, "i")
     first = ood_core.build(train=train, test=test, ood={"odd": odd}, out=folder / "a", **options)
     odd = (

@@ -12,7 +12,7 @@ from ood_core.jobs.progress_bar import TimeLeft
 from ood_ui.cli import app
 from tests.own_examples import blobs, run
 
-ONLY_IN_PYTHON = {"choose_judge", "progress", "on_summary"}
+ONLY_IN_PYTHON = {"progress", "on_summary"}
 
 
 def flags():

@@ -40,7 +40,7 @@ def batch(rows, seed):
 
 def build(out, **changes):
     usual = {"model": Masked(), "train": batch(80, 0), "test": batch(90, 1), "layouts": False}
-    quick = {"indicators": ["max_logit", "odin"], "choose_judge": False}
+    quick = {"indicators": ["max_logit", "odin"]}
     return ood_core.build(out=out, **usual | quick | changes)
 
 

@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from ood_core.builder.near_copies import near_copy_warnings
 
 from ood_core import ExplorerError, Scorer, export, open_study
 from ood_core.builder import amending
-from ood_core.builder.near_copies import near_copy_warnings
 from ood_core.decision.judge import Judge
 from ood_core.paper.measuring import Entry, Evaluation
 from ood_core.rows.digests import digest_rows

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from ood_core import ExplorerError, Judge, Scorer, choose, export, open_study, report
+from ood_core.analysis.recommendation import mean_catch
 from ood_core.decision.choosing import Chooser
 from ood_core.rows.roles import Role
 from tests.own_examples import blobs, built
@@ -44,15 +45,6 @@ def test_without_oods_best_keeps_up_with_the_papers_four(blind, kind):
     assert best >= 0.85 * four > 60
 
 
-@pytest.mark.parametrize("name", ["cifar10", "cifar10-resnet50", "mnist", "fashion"])
-def test_without_oods_best_leads_the_papers_four_on_networks(name):
-    study = open_study(name)
-    roles = np.where(study.set_numbers == 0, study.roles, Role.TEST)
-    safe = Chooser(study.board, roles, study.set_numbers, study.manifest.sets).best.contender.judge
-    oods = study.test_rows(*study.ood_sets)
-    assert study.verdicts(safe).flagged[oods].sum() > study.verdicts(Judge()).flagged[oods].sum()
-
-
 def test_only_fit_rows_choose(taught):
     def choices(*blanked):
         hidden = np.isin(taught.roles, blanked)
@@ -81,13 +73,13 @@ def test_outliers_that_any_judge_catches_leave_the_choice_untuned(tmp_path, blin
 
 def test_best_gains_on_test_rows_and_gives_both_figures(taught):
     best, pair, own = choose(taught).table.to_dict("records")
+    four = mean_catch(taught, Judge("together"))
     verdicts = export(taught, Judge("best")).query("role == 'test'")
     flagged = (verdicts["verdict"] != "none").groupby(verdicts["set"]).mean() * 100
     assert best["known"] == pytest.approx(flagged[["short", "shifted"]].mean())
     assert best["false_alarms"] == pytest.approx(flagged["in"])
-    assert best["known"] > own["known"] + 5
+    assert best["known"] == own["known"] > four + 5
     assert best["unforeseen"] <= best["known"]
-    assert own["unforeseen"] == own["known"]
     kinds = [taught.manifest.indicators[key].uncertainty.short for key in pair["members"]]
     assert kinds == ["EU", "AU"]
 

@@ -66,7 +66,8 @@ def test_the_command_sifts_and_says_why_it_flags_nothing(tmp_path, capsys):
     assert (out["flagged"] == (out["verdict"] != "none")).all()
     assert list(Scorer(study).score(mixed, fdr=0.1)["flagged"]) == list(out["flagged"])
     assert not run(line + "one.csv")
-    assert "Nothing is flagged" in capsys.readouterr().err
+    assert "the lowest rate that flags any is" in capsys.readouterr().err
+    assert "can meet is 0.17%" in run(line + "one.csv --fdr 0.001")
     assert "give one of them" in run(line + "one.csv --alpha 0.1")
     assert "use together" in run(line + "one.csv --detector each")
     assert "for 10%, give 0.1" in run(line + "one.csv --fdr 10")

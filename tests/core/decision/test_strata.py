@@ -1,6 +1,5 @@
 """`per`: each class, or each value of a column, gets the false alarms that were asked for."""
 
-import json
 import shutil
 
 import numpy as np
@@ -95,7 +94,7 @@ def test_a_missing_column_is_refused(study):
 
 
 def test_an_explanation_agrees_with_the_verdict(study):
-    judge = Judge(alpha=0.2, per="site")
+    judge = Judge("together", 0.2, per="site")
     flagged = study.verdicts(judge).flagged
     for row in range(0, 200, 5):
         told = explain_row(study, judge, row)
@@ -121,19 +120,9 @@ def test_a_saved_judge_keeps_it_and_a_flag_sets_it_aside(copied, tmp_path, capsy
     assert open_study(saved.folder).manifest.judge.per == "site"
 
 
-def test_a_version_without_per_is_left_a_note_that_this_one_hides(copied):
-    def notes():
-        return json.loads((copied.folder / "study.json").read_bytes())["notes"]
-
-    saved = save_judge(copied, Judge(per="class"))
-    assert "this version ignores" in notes()[-1] and saved.caveats == copied.caveats
-    save_judge(saved, Judge())
-    assert notes() == copied.caveats
-
-
-def test_calibrating_with_rows_that_lack_the_column_says_so(copied, tmp_path, capsys):
+def test_calibrating_with_rows_that_lack_the_column_says_so(copied, tmp_path, caplog):
     save_judge(copied, Judge("knn", per="site"))
     blobs(600, 9).to_csv(tmp_path / "in.csv", index=False)
     assert not run(f"calibrate {copied.folder} {tmp_path}/in.csv --no-layouts")
-    assert "has no column site" in capsys.readouterr().err
+    assert "have no column site" in caplog.text
     assert open_study(copied.folder).manifest.judge == Judge("knn")

@@ -100,10 +100,17 @@ def test_a_score_that_always_ties_flags_nothing():
 
 
 @pytest.mark.parametrize(("detector", "enough"), [("together", 99), ("each", 19), ("pca", 19)])
-def test_too_few_calibration_rows_bring_a_warning(detector, enough):
-    few, more = (board(np.ones((n, 4)), np.ones((1, 4))) for n in (enough - 1, enough))
-    assert f"which take {enough}" in few.verdicts(Judge(detector)).warning
-    assert more.verdicts(Judge(detector)).warning is None
+def test_a_rate_that_cannot_be_met_is_refused_with_the_lowest_that_can(detector, enough):
+    def of(rows):  # each indicator finds another calibration row the strangest
+        return board(np.arange(rows)[:, None] * np.ones(4) + 500 * np.eye(rows, 4), [[999] * 4])
+
+    few, judge = of(enough - 1), Judge(detector)
+    lowest = few.lowest_rate(judge)
+    with pytest.raises(ExplorerError, match=f"--alpha {lowest:g}"):
+        few.check_rate(judge)
+    assert few.verdicts(Judge(detector, lowest)).flagged.all()
+    assert not few.verdicts(Judge(detector, lowest - 0.001)).flagged.any()
+    assert of(enough).shortage(judge) is None and of(enough).verdicts(judge).flagged.all()
 
 
 @pytest.mark.parametrize("alpha", [0, 1, 5, -0.05, float("nan")])

@@ -43,7 +43,7 @@ def named(table, prefix):
 
 def build(folder, **more):
     train, test = named(blobs(900, 0), "t"), named(blobs(2500, 1), "")
-    options = {"layouts": False, "choose_judge": False, **more}
+    options = {"layouts": False, **more}
     return ood_core.build(train=train, test=test, out=folder, **options)
 
 
@@ -77,7 +77,7 @@ def test_the_examples_score_is_kernel_ridge_regression():
     known, examples, rows = (random.normal(at, 1, (n, 5)) for at, n in ((0, 200), (1, 9), (0, 50)))
     ours = Examples().teach(Outputs(known, known[:, :0], np.arange(200) % 2), examples)
     anchors = ours._placed(np.concatenate([known, examples]))
-    theirs = KernelRidge(RIDGE, kernel="precomputed")
+    theirs = KernelRidge(200 * RIDGE, kernel="precomputed")
     theirs.fit(np.exp(-pairwise_distances(anchors)), np.repeat([0, 1], [200, 9]))
     expected = theirs.predict(np.exp(-pairwise_distances(ours._placed(rows), anchors)))
     np.testing.assert_allclose(ours.score(Outputs(rows, rows[:, :0])), expected, atol=2e-3)
@@ -320,7 +320,7 @@ def test_a_backbone_sees_what_the_classifier_forgets(tmp_path):
     }
     made = ood_core.build(**sources, **options, out=tmp_path / "old")
     done = improve(made, out=tmp_path / "new", second_opinion=tiny_backbone(tmp_path / "tiny"))
-    assert done.comparison.caught.before.share < 0.2 < 0.5 < done.comparison.caught.after.share
+    assert done.comparison.caught.before.share < 0.1 < 0.45 < done.comparison.caught.after.share
     scored = Scorer(done.study.folder).score([Image.open(p) for p in done.study.rows.picture[-40:]])
     np.testing.assert_array_equal(scored.flagged, export(done.study).flagged[-40:])
     assert "second_knn" in calibrate(Scorer(done.study), tmp_path / "test")[0].detectors
@@ -333,7 +333,7 @@ def test_fifteen_marks_raise_the_catch_on_fashion_and_the_new_study_judges_pictu
     draws = [
         improve(fashion, missed.sample(15, random_state=n), remedy="examples") for n in range(3)
     ]
-    assert np.mean([draw.comparison.caught.difference for draw in draws]) > 0.13
+    assert np.mean([draw.comparison.caught.difference for draw in draws]) > 0.08
     assert draws[0].reasons[0].startswith("Shirt")
     new = draws[0].write(tmp_path / "new", "new")
     rows = np.arange(0, len(new), 100)

@@ -48,7 +48,8 @@ def assert_alike(ours, theirs):
     "judge",
     [
         None,
-        Judge(),
+        Judge("together"),
+        Judge(alpha=0.2),
         Judge("each", 0.1, ("knn", "gen")),
         Judge("ood_free", per="class"),
         Judge("ensemble", 0.02, ("knn",), "own", "far", per="site"),
@@ -96,7 +97,8 @@ def test_a_lone_row_is_read_as_it_is_among_others(tmp_path, logits, dtype):
         return {"features": table.filter(regex="^f").to_numpy(dtype), **own}
 
     train = blobs(300, 0, logits=True)
-    given = {"indicators": ["knn", "gen"], "layouts": False, "choose_judge": False}
+    given = {"indicators": ["knn", "gen"], "layouts": False}
+    given |= {"test": arrays(blobs(100, 1, logits=True))}
     build(train=arrays(train) | {"labels": train["label"]}, out=tmp_path / "s", **given)
     scorer, new = Scorer(tmp_path / "s"), arrays(NEW[:3])
     lone = {key: array[0] for key, array in new.items()}
@@ -108,7 +110,7 @@ def test_a_lone_row_is_read_as_it_is_among_others(tmp_path, logits, dtype):
 def test_a_judge_that_it_does_not_hold_is_refused(study, tmp_path):
     pack(study, tmp_path / "d.ood", Judge("mahalanobis"))
     scorer = Scorer(tmp_path / "d.ood")
-    for judge in (Judge(), Judge("knn"), Judge("best")):
+    for judge in (Judge("together"), Judge("knn"), Judge("best")):
         with pytest.raises(ExplorerError, match="holds only mahalanobis"):
             scorer.score(NEW, judge)
     with pytest.raises(ExplorerError, match="no thresholds per site"):
@@ -156,13 +158,14 @@ def test_a_pack_that_differs_from_its_study_is_not_written(study, tmp_path, monk
 
 
 @pytest.mark.slow
-def test_gradients_stay_behind_and_the_judge_that_is_named_travels(tmp_path):
+def test_gradients_stay_behind_and_best_is_offered(tmp_path):
     own = shutil.copytree(STORED / "pictures", tmp_path / "own")
     places = f"--model {own}/net.py:Net --weights {own}/net.safetensors"
     command = f"pack {own}/study --out {tmp_path}/d.ood {places}"
     complaint = run(f"{command} --detector together")
     assert "ODIN needs the network's gradients" in complaint
-    assert run(f"{command} {complaint.rpartition(', give ')[2].rstrip('.')}") is None
+    assert re.search(r"catches [\d.]+% of the OOD", complaint)
+    assert run(f"{command} {re.search('--detector [a-z]+', complaint)[0]}") is None
     scorer = Scorer(tmp_path / "d.ood")
     in_python = eval(re.search(r"Judge\(.*\)", complaint)[0], {"Judge": Judge})
     assert in_python == scorer.study.manifest.judge

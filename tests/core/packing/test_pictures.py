@@ -45,7 +45,7 @@ def folder(tmp_path_factory):
 
 
 def build(out, **given):
-    quick = {"indicators": ["max_logit"], "layouts": False, "fgsm": False, "choose_judge": False}
+    quick = {"indicators": ["max_logit"], "layouts": False, "fgsm": False}
     return ood_core.build(**{"model": net(), "out": out} | quick | given)
 
 
