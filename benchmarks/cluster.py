@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.features import FeatureSource
 from benchmarks.measuring import Result, Settings
 from benchmarks.one_row import ONE_THREAD, WIDTH, table_pack
-from ood_core import Judge
+from ood_core.indicators import PAPER_FOUR
 from tests.cluster import two_nodes
 
 PARTS = 64
@@ -33,7 +33,7 @@ def measure(settings: Settings) -> list[Result]:
     each, source, wall = settings.rows(1_000_000 // PARTS), FeatureSource(WIDTH), Settings()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        pack, halves = table_pack(folder, 50_000, Judge.indicators), ("new/a", "new/b")
+        pack, halves = table_pack(folder, 50_000, PAPER_FOUR), ("new/a", "new/b")
         for number in range(PARTS):
             (half := folder / halves[number % 2]).mkdir(parents=True, exist_ok=True)
             part = pd.DataFrame(source.scored(each).features).add_prefix("feature_")

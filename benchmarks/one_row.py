@@ -20,12 +20,13 @@ from PIL import Image
 from benchmarks.features import FeatureSource
 from benchmarks.measuring import RSS_BYTES, Result, Settings, duration, limit
 from ood_core import Judge, Scorer
+from ood_core.indicators import PAPER_FOUR
 
 WIDTH, SIDE, TRIED = 64, 8, 300
 JUDGES = {
-    "Mahalanobis and GEN": ("mahalanobis", "gen"),
-    "neighbour distance and GEN": ("knn", "gen"),
-    "the paper's four": Judge.indicators,
+    "best with no OOD rows": Judge("guarded"),
+    "best with OOD rows": Judge("tuned"),
+    "neighbour distance and GEN": Judge(indicators=("knn", "gen")),
 }
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 QUICKLY = {"layouts": False, "fgsm": False, "on_summary": lambda *_: None}
@@ -60,17 +61,14 @@ def _packs(folder: Path, rows: int) -> dict[str, Path]:
         (torch.tensor(_pixels(it.features)) / 255, torch.tensor(it.labels))
         for it in map(source.inside, (rows, 5000))
     )
-    given = {"model": net, "size": SIDE, "mean": 0, "std": 1, "stages": False, **QUICKLY}
-    keys = "mahalanobis", "knn", "gen"
-    study = build(train=train, test=test, out=folder / "pictures", indicators=keys, **given)
+    odd = torch.tensor(_pixels(source.scored(1000).features)) / 255
+    given = {"model": net, "size": SIDE, "mean": 0, "std": 1, "ood": odd, **QUICKLY}
+    study = build(train=train, test=test, out=folder / "pictures", **given)
     packs = {}
-    for number, (name, members) in enumerate(JUDGES.items()):
-        if "odin" in members:  # which travels only for tables
-            packs[f"a table's row, {name}"] = table_pack(folder, rows, members)
-        else:
-            packs[f"a picture, {name}"] = path = folder / f"{number}.ood"
-            pack(study, path, Judge(indicators=members), model=net)
-    return packs
+    for number, (name, judge) in enumerate(JUDGES.items()):
+        packs[f"a picture, {name}"] = path = folder / f"{number}.ood"
+        pack(study, path, judge, model=net)
+    return packs | {"a table's row, the paper's four": table_pack(folder, rows, PAPER_FOUR)}
 
 
 def _timed(path: str, settings: Settings) -> dict[str, float]:

@@ -5,14 +5,15 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from ood_core.builder.near_copies import near_copy_warnings
 
-from ood_core import ExplorerError, Scorer, export, open_study
+from ood_core import ExplorerError, Scorer, calibrate, export, monitor, open_study
+from ood_core.analysis.thresholds import choosing_rows
 from ood_core.builder import amending
 from ood_core.decision.judge import Judge
 from ood_core.paper.measuring import Entry, Evaluation
 from ood_core.rows.digests import digest_rows
 from ood_core.rows.joining import joined
+from ood_core.rows.near_copies import copy_distance
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
 from tests.own_examples import blobs, built, drafted, run
@@ -111,14 +112,36 @@ def test_joined_rows_keep_their_own_inputs():
     assert both.outputs.inputs[:3].ravel().tolist() == [5, 1, 3]
 
 
-def test_near_copies_are_noticed_without_a_column(tmp_path):
-    rows = frames(150, 0)
-    for train, test, whose in (
-        (rows[:500], rows[500:], "training rows"),
-        (blobs(300, 1), rows, "each other"),
-    ):
-        warnings = drafted(tmp_path, train, test).warnings
-        assert any(f"near-copies of {whose}" in text and "--group" in text for text in warnings)
+def unnamed(table):
+    return table.drop(columns="thing")
+
+
+@pytest.mark.parametrize("split", ["by row", "held out", "by object"])
+def test_near_copies_are_grouped_without_a_column_and_the_rate_holds(tmp_path, split):
+    rows = unnamed(frames(500, 0, each=12))
+    train, test = {
+        "by row": (rows[:4000], rows[4000:]),
+        "held out": (rows, None),
+        "by object": (blobs(300, 1), rows),
+    }[split]
+    draft = drafted(tmp_path, train, test, far=unnamed(frames(60, 1, shift=1)))
+    assert "near-copies" in draft.facts["Groups"]
+    study = draft.build(tmp_path / "study", layouts=False)
+    assert study.rows.groupby(things(study.rows))["role"].nunique().max() == 1
+    assert not set(things(study.rows)) & set(things(study.train_rows))
+    assert study.calibration.scale.rows >= 90
+    assert Scorer(study).score(unnamed(frames(2000, 2, each=1)))["flagged"].mean() < 0.11
+    assert things(study.rows.iloc[choosing_rows(study)]).is_unique
+    assert monitor(study, unnamed(frames(40, 3, each=12)))["tested"].tolist() == [40]
+
+
+def test_calibrate_groups_near_copies_and_leaves_out_those_of_training_rows(tmp_path):
+    rows = unnamed(frames(100, 0, each=12, logits=True))
+    study = built(tmp_path, rows[:700], rows[700:1000])
+    assert not study.manifest.calibrated
+    new = pd.concat([rows[1000:], unnamed(frames(100, 3, each=12, logits=True))])
+    done = calibrate(study, new, layouts=False)
+    assert things(done.rows).str.startswith("3.").all() and done.calibration.scale.rows == 40
 
 
 ORDINARY = {
@@ -132,12 +155,12 @@ ORDINARY = {
 
 
 @pytest.mark.parametrize("kind", ORDINARY)
-def test_ordinary_rows_raise_no_such_warning(kind):
+def test_ordinary_rows_are_not_grouped(kind):
     random, labels = np.random.default_rng(0), np.arange(900) % (90 if "classes" in kind else 2)
     train, test = (
         Outputs(ORDINARY[kind](random, labels), np.eye(90)[labels], labels) for _ in "ab"
     )
-    assert not [*near_copy_warnings(train, RowSet(INFO, test, digest_rows(test.features)), "")]
+    assert copy_distance(train, RowSet(INFO, test, digest_rows(test.features))) is None
 
 
 def test_calibrating_keeps_unknown_keys_and_a_new_judge_but_yields_to_a_new_build(tmp_path):
