@@ -17,6 +17,7 @@ UNITS = {None: "Automatic", True: "Standardise", False: "As they are"}
 _NAMED = CONTROLS | {"scale": f"Units: {UNITS[True]}", "no-scale": f"Units: {UNITS[False]}"}
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)(?: [A-Z]{3,}\b)?")
 _OF_A_TERMINAL = re.compile(rf"{_FLAG.pattern}|`ood-explorer|NAME=SRC")
+_NAMING_A_SHEET = re.compile(r"name one, as in .+\.xlsx:.+", re.IGNORECASE)
 
 
 def for_page(message: object, instead: str = "only whoever runs this server can mend that") -> str:
@@ -25,7 +26,7 @@ def for_page(message: object, instead: str = "only whoever runs this server can 
     def control(flag: re.Match[str]) -> str:
         return f"“{_NAMED[flag[1]]}”" if flag[1] in _NAMED else flag[0]
 
-    worded = _FLAG.sub(control, str(message))
+    worded = _FLAG.sub(control, _NAMING_A_SHEET.sub("choose one.", str(message)))
     problem, colon, fixes = worded.rpartition(": ")
     if not colon or not _OF_A_TERMINAL.search(fixes):
         return worded

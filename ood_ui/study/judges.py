@@ -154,9 +154,11 @@ def alpha_slider(judge: Judge, width: int = 220) -> None:
 
 def per_picker(study: Study, judge: Judge) -> None:
     titles = {NO_COLUMN: "One for all rows", CLASS: "Per predicted class"}
+    # A column is found in any letter case, so a capital tells the user's `class` from ours.
+    own = [name.capitalize() if name in titles else name for name in study.metadata.columns]
     st.selectbox(
         "Threshold",
-        list(dict.fromkeys([*titles, *study.metadata.columns, judge.per or NO_COLUMN])),
+        list(dict.fromkeys([*titles, *own, judge.per or NO_COLUMN])),
         format_func=lambda name: titles.get(name, f"Per {name}"),
         width=190,
         help="One threshold gives some classes far more false alarms than others. Calibrated "

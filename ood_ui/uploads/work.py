@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ood_core.jobs.pool import Pool
 from ood_core.progress import Progress, stretch
-from ood_ui.uploads.held_files import HeldFiles
+from ood_ui.uploads.held_files import HeldFiles, sheets_key
 from ood_ui.uploads.limits import TABLE_LIMITS
 
 if TYPE_CHECKING:
@@ -18,37 +18,41 @@ STOPPED = (
 # Each kind has its own queue, so a preview never waits for a build.
 PREVIEWS, BUILDS, ARCHIVES = Pool(2, STOPPED), Pool(2, STOPPED), Pool(1, STOPPED)
 
-Choices = Mapping[str, Any]  # fields of `BuildOptions`
+Choices = Mapping[str, Any]  # fields of `BuildOptions`, and `sheets`
 
 
 class Understanding(NamedTuple):
     columns: Sequence[str] = ()  # of the training table
     facts: Mapping[str, str] = {}
     warnings: Sequence[str] = ()
+    sheets: Mapping[str, Sequence[str]] = {}  # of every workbook
 
 
 def _draft(files: HeldFiles, choices: Choices, name: str, progress: Progress) -> "Draft":
     from ood_core.builder.drafting import draft
     from ood_core.extractors.options import BuildOptions
 
+    sheets = (choices := dict(choices)).pop("sheets", None)
     options = BuildOptions(name=name, uploaded=True, limits=TABLE_LIMITS, **choices)
-    return draft(files.sources(), options, progress)
+    return draft(files.sources(sheets), options, progress)
 
 
 def preview(
     files: HeldFiles, choices: Choices, columns: Sequence[str], progress: Progress
 ) -> Iterator[Understanding]:
-    """The `columns` come first, if they are not known, since a refusal may call for a choice."""
-    from ood_core.readers.formats import read_source
+    """The sheets and `columns` come first, since a refusal may call for a choice."""
+    from ood_core.readers.formats import read_source, sheets_of
     from ood_core.readers.headers import tidied
 
+    sheets = {sheets_key(path): sheets_of(path, TABLE_LIMITS) for path in files.tables}
+    yield Understanding(columns, sheets=sheets)
     if not columns:
-        train = files.sources().train
+        train = files.sources(choices.get("sheets")).train
         progress(f"Reading {train.name}", 0.05)
         columns = tidied(read_source(train, train.name, TABLE_LIMITS), train.name).column_names
-    yield Understanding(columns)
+    yield Understanding(columns, sheets=sheets)
     drafted = _draft(files, choices, "", stretch(progress, 0.3, 1))
-    yield Understanding(columns, dict(drafted.facts), tuple(drafted.warnings))
+    yield Understanding(columns, dict(drafted.facts), tuple(drafted.warnings), sheets)
 
 
 def from_tables(

@@ -4,8 +4,8 @@ The folder is the truth, so that every tab, and the next server, finds the same.
 """
 
 import json
-import re
 import shutil
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from ood_core.jobs.pool import Job
 from ood_core.study.layouts import cancel_layouts, start_layouts
 from ood_core.study.study import Study
 from ood_ui.uploads import keeping, work
-from ood_ui.uploads.held_files import HeldFiles, Upload
+from ood_ui.uploads.held_files import HeldFiles, Sheets, Upload, sheets_key
 from ood_ui.uploads.limits import MOST_STUDIES
 
 LONGEST_NAME = 50  # characters, so that four-byte ones still fit in a folder's name
@@ -29,7 +29,9 @@ TRUSTED = ".trusted"  # in a study made here from one of the server's. No zip fi
 
 def study_name(wish: str, taken: Collection[str]) -> str:
     """One that needs no quoting as a folder, in a URL or in a command."""
-    name = first = "-".join(re.findall(r"[^\W_]+", wish))[:LONGEST_NAME] or "my-study"
+    # Many scripts write their vowels as marks, which are no letters to a regular expression.
+    kept = (each if unicodedata.category(each)[0] in "LMN" else " " for each in wish)
+    name = first = "-".join("".join(kept).split())[:LONGEST_NAME] or "my-study"
     copy, folded = 1, {each.casefold() for each in taken}  # as some file systems compare them
     while name.casefold() in folded:
         copy += 1
@@ -64,6 +66,7 @@ class Workspace:
         self.making: Making | None = None  # the latest
         self._reading: _Reading | None = None
         self._columns: tuple[object, Sequence[str]] = None, ()
+        self._sheets: Sheets = {}
         self._lock = RLock()
 
     @property
@@ -96,7 +99,7 @@ class Workspace:
     def fill_in(self, **answers: object) -> None:
         with self._writing(), replacing(self.folder / "form.json") as partial:
             form = self.form | answers
-            given = {key: value for key, value in form.items() if value not in (None, "", [])}
+            given = {key: value for key, value in form.items() if value not in (None, "", [], {})}
             partial.write_text(json.dumps(given), encoding="utf-8")
 
     def add(self, slot: str, uploads: Sequence[Upload]) -> None:
@@ -117,6 +120,26 @@ class Workspace:
             if is_table and not self.files.tables:
                 (self.folder / "form.json").unlink(missing_ok=True)
 
+    def bring_back(self, slot: str, aside: Path) -> None:
+        """Use again a table that another has replaced."""
+        with self._writing():
+            self._check_tables_are_free()
+            self.files.bring_back(slot, aside)
+
+    @property
+    def sheets(self) -> Sheets:
+        """Of each workbook that is held, once any reading has got that far."""
+        with self._lock:
+            if self._reading and (found := self._reading.job.status.result):
+                self._sheets = found.sheets
+            return {key: self._sheets.get(key, ()) for key in map(sheets_key, self.files.tables)}
+
+    @property
+    def _train(self) -> object:
+        """All that decides the training table's columns."""
+        files, chosen = self.files["train"], self.form.get("sheets", {})
+        return _stamps(files), [chosen.get(sheets_key(path)) for path in files]
+
     @property
     def columns(self) -> Sequence[str]:
         """Of the training table, once any reading has got that far."""
@@ -124,19 +147,21 @@ class Workspace:
             if self._reading and (found := self._reading.job.status.result):
                 self._columns = self._reading.train, found.columns
             train, columns = self._columns
-            return columns if train == _stamps(self.files["train"]) else ()
+            return columns if train == self._train else ()
 
     def reading(self) -> Job | None:
         """The job that finds out what the tables hold. It starts afresh when anything changes."""
         with self._lock:
-            if not (train := _stamps(self.files["train"])):
+            if not self.files["train"]:
                 return None
             order = _stamps(self.files.tables), self._choices
             if self._reading is None or self._reading.order != order:
                 columns = self.columns
                 self._stop_reading()
                 job = work.PREVIEWS.start(work.preview, self.files, self._choices, columns)
-                self._reading = _Reading(order, train, job)
+                self._reading = _Reading(order, self._train, job)
+            elif self._reading.job.ended.is_set() and not self._reading.job.status.error:
+                self.files.drop_replaced()  # only now have their replacements proved sound
             return self._reading.job
 
     def build(self, name: str) -> None:

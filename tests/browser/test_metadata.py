@@ -17,7 +17,7 @@ def filmed(rows, seed, shift=0):
     table = blobs(rows, seed, shift=shift)
     cameras = np.array(["a", "b", "c", BAD])[np.arange(rows) % 4]
     table.loc[cameras == BAD, "f5"] *= 1 if seed == 0 else 3
-    return table.assign(camera=cameras)
+    return table.assign(camera=cameras, email=[f"{seed}.{at}@mail.example" for at in range(rows)])
 
 
 def test_the_worst_camera_is_called_out_and_can_be_seen_alone(visit, own_cache, tmp_path):
@@ -43,5 +43,7 @@ def test_the_worst_camera_is_called_out_and_can_be_seen_alone(visit, own_cache, 
         visitor.press("Select view").press("Export")
         taken = pd.read_parquet(io.BytesIO(visitor.download("Parquet")))
         assert taken["camera"].value_counts().to_dict() == sizes.to_dict()
+        report = visitor.download("HTML report").decode()
+        assert "camera: b" in report and "mail.example" not in report
         visitor.open(f"/map?row={own['id'].iat[0]}")
-        expect(page.get_by_label("Metadata")).to_have_text(f"camera{BAD}")
+        expect(page.get_by_label("Metadata")).to_contain_text(f"camera{BAD}")

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -17,6 +18,7 @@ from ood_ui.uploads.work import STOPPED, Understanding
 from ood_ui.uploads.workspace import Workspace, study_name
 from ood_ui.views.your_data.job_status import REFRESH_SECONDS
 from ood_ui.views.your_data.refusal import kept_for_page, refuse
+from ood_ui.views.your_data.uploaders import SLOTS
 
 ONE_COLUMN = {
     "label": "The one that holds each row's class.",
@@ -51,6 +53,33 @@ def _build(workspace: Workspace) -> None:
 
 def _bound(workspace: Workspace, field: str, value: object) -> dict[str, Any]:
     return url.control(f"data.{field}", value, lambda new: _answer(workspace, field, new))
+
+
+def _take_sheets(workspace: Workspace, key: str, titles: list[str] | str) -> None:
+    titles = [titles] if titles and isinstance(titles, str) else titles
+    chosen = workspace.form.get("sheets", {}) | {key: titles}
+    _answer(workspace, "sheets", {each: its for each, its in chosen.items() if its})
+
+
+def _sheets(workspace: Workspace) -> None:
+    """Each sheet of a workbook of OODs may be a set."""
+    answers = workspace.form.get("sheets", {})
+    for key, titles in workspace.sheets.items():
+        slot, name = key.split("/")
+        chosen = answers.get(key, [])
+        if len(offered := list(dict.fromkeys([*titles, *chosen]))) < 2:
+            continue
+        is_several = slot == "oods"
+        value = chosen if is_several else next(iter(chosen), "")
+        picker: Any = st.multiselect if is_several else st.selectbox
+        picker(
+            f"{SLOTS[slot][0].partition(' (')[0]}: sheet of {plain(name)}",
+            offered if is_several else ["", *offered],
+            format_func=lambda title: title or "Automatic",
+            placeholder="Automatic",
+            disabled=workspace.tables_are_in_use,
+            **url.control(f"data.sheets.{key}", value, partial(_take_sheets, workspace, key)),
+        )
 
 
 def _choices(workspace: Workspace, columns: Sequence[str]) -> None:
@@ -131,6 +160,7 @@ def _of_tables(workspace: Workspace, job: Job) -> None:
             _progress(job)
         elif status.error:
             refuse("reading", status.error, id(job))
+    _sheets(workspace)
     if columns := workspace.columns:
         chosen = [title for field, title in CONTROLS.items() if field in workspace.form]
         if is_refused and st.session_state.get("data.opened_for") is not job:

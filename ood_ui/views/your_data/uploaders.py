@@ -9,7 +9,7 @@ from ood_core.readers.formats import TABLE_SUFFIXES
 from ood_ui.study import studies
 from ood_ui.study.inbox import inbox
 from ood_ui.study.workspaces import browser_key
-from ood_ui.text import passage, plain
+from ood_ui.text import passage, plain, with_and
 from ood_ui.uploads import limits
 from ood_ui.uploads.example import example_tables, example_zip
 from ood_ui.uploads.held_files import Upload
@@ -40,8 +40,15 @@ def _add(workspace: Workspace, slot: str, uploads: list[Upload]) -> None:
 
 
 @kept_for_page()
-def _drop(workspace: Workspace, path: Path) -> None:
-    workspace.drop(path)
+def _drop(workspace: Workspace, *paths: Path) -> None:
+    for path in paths:
+        workspace.drop(path)
+    workspace.forget_failure()
+
+
+@kept_for_page()
+def _bring_back(workspace: Workspace, slot: str, aside: Path) -> None:
+    workspace.bring_back(slot, aside)
     workspace.forget_failure()
 
 
@@ -67,7 +74,8 @@ def example_button(workspace: Workspace) -> None:
 
 
 def _held(workspace: Workspace, slot: str) -> None:
-    if not (paths := workspace.files[slot]):
+    paths, replaced = workspace.files[slot], workspace.files.replaced(slot)
+    if not (paths or replaced):
         return
     with st.container(horizontal=True, gap="xsmall", key=f"held-{slot}"):
         for path in paths:
@@ -80,14 +88,29 @@ def _held(workspace: Workspace, slot: str) -> None:
                     args=(workspace, path),
                     disabled=workspace.tables_are_in_use,
                 )
+        for aside, files in replaced.items():
+            name = plain(with_and([path.name for path in files]))
+            with st.popover(f"Replaced: {name}", icon=":material/history:", key=f"aside.{aside}"):
+                st.caption("It is kept until the tables that are in use have been accepted.")
+                st.button(
+                    f"Go back to {name}",
+                    key=f"back.{aside}",
+                    on_click=_bring_back,
+                    args=(workspace, slot, aside),
+                    disabled=workspace.tables_are_in_use,
+                )
+                st.button(
+                    "Remove it", key=f"drop.{aside}", on_click=_drop, args=(workspace, *files)
+                )
 
 
 def table_uploaders(workspace: Workspace) -> None:
+    workspace.reading()  # one that has ended well deletes the replaced tables, so it comes first
     for slot, (label, explanation) in SLOTS.items():
         with st.container(gap="xxsmall"):
             inbox(
                 label,
-                TABLE_SUFFIXES,
+                (*TABLE_SUFFIXES, ".xls"),  # whose refusal says how to save it
                 slot,
                 partial(_add, workspace, slot),
                 accept_multiple_files=True,

@@ -64,6 +64,51 @@ def test_a_refused_table_still_gives_its_columns_and_hides_the_servers_folders(w
     assert str(workspace.folder) not in job.status.error and workspace.columns == ["label", "x"]
 
 
+def is_accepted(workspace):
+    job = workspace.reading()
+    assert job.ended.wait(PATIENCE) and workspace.reading() is job
+    return not job.status.error
+
+
+def test_a_table_is_kept_until_its_replacement_is_accepted(workspace):
+    workspace.add("train", [TRAIN])
+    for name in ("train.csv", "other.csv"):
+        workspace.add("train", [Upload(name, b"label,x\ncat,1\ncat,2\n")])
+    assert not is_accepted(workspace)
+    for content in (csv_bytes(blobs(30, 1)), b"damaged"):
+        workspace.add("test", [Upload("test.csv", content)])
+    workspace.drop(workspace.files["test"][0])
+
+    later = Workspace(workspace.folder)
+    later.bring_back("train", list(later.files.replaced("train"))[-1])
+    assert later.files.sources().train.read_bytes() == TRAIN.content and is_accepted(later)
+    assert not later.files.replaced("train")
+    [[unreplaced]] = later.files.replaced("test").values()
+    assert unreplaced.read_bytes() == csv_bytes(blobs(30, 1))
+
+
+def test_ood_files_of_one_name_are_all_kept(workspace):
+    workspace.add("train", [TRAIN])
+    for uploads in (
+        [("odd.csv", b"1")],
+        [("odd.csv", b"1")],
+        [("ODD.csv", b"2"), ("odd.csv", b"3"), ("odd.parquet", b"4")],
+        [("a_vectors.tsv", b"5"), ("a_metadata.tsv", b"cat")],
+        [("a_vectors.tsv", b"6"), ("a_metadata.tsv", b"cat")],
+    ):
+        workspace.add("oods", [Upload(*each) for each in uploads])
+    sets = {path.read_bytes(): name for name, path in workspace.files.sources().oods}
+    assert len(workspace.files["oods"]) == 8
+    assert sets == {
+        b"1": "odd",
+        b"2": "ODD-2",
+        b"3": "odd-3",
+        b"4": "odd-2",
+        b"5": "a",
+        b"6": "2-a",
+    }
+
+
 def test_a_cancelled_or_killed_build_leaves_only_the_tables(workspace, monkeypatch):
     monkeypatch.setattr(work.BUILDS, "free", free := Semaphore(0))
     workspace.add("train", [TRAIN])
@@ -131,6 +176,7 @@ def test_only_the_files_of_a_browser_that_stayed_away_expire(workspace):
 
 
 def test_study_names_are_plain_and_new():
+    assert study_name("हिन्दी किताबें", []) == "हिन्दी-किताबें"
     assert study_name("../My *cats* $(x)", []) == "My-cats-x"
     assert study_name("猫 と 犬", []) == "猫-と-犬"
     assert study_name("fashion", ["fashion", "fashion-2"]) == "fashion-3"
