@@ -19,7 +19,7 @@ def test_sheets_are_chosen_and_a_replaced_workbook_comes_back(visit, bare_server
     upload(visitor, "Training rows", "all.xlsx", book.getvalue())
     expect(refusal).to_contain_text("have the same columns: choose one.")
     visitor.settle().choose("Training rows: sheet of all.xlsx", "learnt")
-    expect(facts).to_contain_text("123")
+    expect(facts).to_contain_text("41 held out")  # a third
 
     upload(visitor.settle(), "OOD sets", "all.xlsx", book.getvalue())
     expect(refusal).to_be_visible()
@@ -28,6 +28,6 @@ def test_sheets_are_chosen_and_a_replaced_workbook_comes_back(visit, bare_server
     upload(visitor, "Training rows", "old.xls", b"\xd0\xcf\x11\xe0")
     expect(refusal).to_contain_text("save it as .xlsx")
     visitor.open("/data").press("Replaced: all.xlsx").press("Go back to all.xlsx")
-    for rows in ("123", "33", "27"):
+    for rows in ("41 held out", "33", "27"):
         expect(facts).to_contain_text(rows)
     expect(page.get_by_role("button", name="Replaced")).to_have_count(0)
