@@ -47,7 +47,7 @@ def code_of(spec: ModelSpec) -> dict[str, str]:
     is_plain = spec.is_named and all(isinstance(each, int | float | None) for each in others)
     arguments = ", ".join(f"{name}={value!r}" for name, value in sorted(spec.arguments.items()))
     model = f"{spec.model} (with {arguments})" if arguments else spec.model
-    code = {"model": "" if spec.live or is_plain else model, "transform": spec.transform}
+    code = {"model": "" if is_plain else model, "transform": spec.transform}
     return {keyword: each for keyword, each in code.items() if each}
 
 
