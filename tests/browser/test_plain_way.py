@@ -99,7 +99,7 @@ def test_the_pages_the_commands_and_python_give_the_same_verdicts(kind, builds, 
 def test_a_study_that_is_built_on_the_page_has_the_commands_judge(builds, address, visit, tmp_path):
     folder, _, new = builds["tables"]
     visitor = visit("/data", address)
-    for label, name in (("Training rows", "train"), ("iD rows", "test"), ("OOD", "odd")):
+    for label, name in (("Training rows", "train"), ("Unseen iD rows", "test"), ("OOD", "odd")):
         uploader = visitor.page.get_by_test_id("stFileUploader").filter(has_text=label)
         expect(uploader).to_have_count(1)
         content = csv_bytes(pd.read_csv(folder / f"{name}.csv"))

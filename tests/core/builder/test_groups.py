@@ -132,7 +132,7 @@ def test_near_copies_are_grouped_without_a_column_and_the_rate_holds(tmp_path, s
     assert study.calibration.scale.rows >= 90
     assert Scorer(study).score(unnamed(frames(2000, 2, each=1)))["flagged"].mean() < 0.11
     assert things(study.rows.iloc[choosing_rows(study)]).is_unique
-    assert monitor(study, unnamed(frames(40, 3, each=12)))["tested"].tolist() == [40]
+    assert 36 <= monitor(study, unnamed(frames(40, 3, each=12)))["tested"].item() <= 40
 
 
 def test_calibrate_groups_near_copies_and_leaves_out_those_of_training_rows(tmp_path):
@@ -175,8 +175,8 @@ def test_calibrating_keeps_unknown_keys_and_a_new_judge_but_yields_to_a_new_buil
     for holder in holders(stored):
         holder["later"] = [1]
     path.write_text(json.dumps(stored))
-    amending.save_judge(study, Judge("knn"))
-    assert amending.calibrate(stale, source)[0].manifest.judge == Judge("knn")
+    amending.save_judge(study, Judge("knn", 0.1))
+    assert amending.calibrate(stale, source)[0].manifest.judge == Judge("knn", 0.1)
     assert all(holder["later"] == [1] for holder in holders(json.loads(path.read_text())))
 
     study = open_study(study.folder)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,9 +47,9 @@ def test_a_judge_with_no_detector_is_the_studys_own_at_that_rate(tmp_path):
     new = built(tmp_path, blobs(300, 0), blobs(600, 1))
     stored = open_study(STORED / "table" / "study")
     for study in (new, stored):
-        own = study.manifest.judge.detector
-        verdicts = ood_core.export(study, Judge(alpha=0.2))["verdict"]
-        assert ((verdicts != "none") == (study.p_values(own) <= 0.2)).all()
+        verdicts, own = ood_core.export(study, Judge(alpha=0.2))["verdict"], study.manifest.judge
+        assert verdicts.equals(ood_core.export(study, replace(own, alpha=0.2))["verdict"])
+        assert not verdicts.equals(ood_core.export(study, Judge("together", 0.2))["verdict"])
     assert stored.manifest.judge.detector != new.manifest.judge.detector == "best"
     assert Judge(indicators=PAPER_FOUR) == Judge("together")
 
