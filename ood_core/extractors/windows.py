@@ -55,7 +55,7 @@ class Familiar(Record):
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)
         centres = (sums / np.where(lengths, lengths, 1)).round(DIGITS)
         nearness = np.quantile(_nearness(train.features, centres.astype(np.float32)), 1 - USUAL)
-        return cls(centres=centres.tolist(), nearness=nearness)
+        return cls(centres=centres.tolist(), nearness=float(nearness))
 
     def judged(self, as_read: Floats, windows: Sequence[Floats]) -> Floats:
         """For each sentence, the features of its strangest window.

@@ -20,10 +20,11 @@ class Pooled(nn.Module):
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
         self.model: Any = model
+        config: Any = model.config
         # A masked autoencoder drops and shuffles patches at random, even when it is not training.
-        self.masks = self.model.config.model_type == "vit_mae"
+        self.masks = config.model_type == "vit_mae"
         if self.masks:
-            self.model.config.mask_ratio = 0.0
+            config.mask_ratio = 0.0
 
     def forward(self, pixels: Tensor) -> Tensor:
         if self.masks:

@@ -48,7 +48,8 @@ def _refuse_own_code(name: str, config: Mapping[str, Any]) -> None:
 
 def pinned(name: str, arguments: Mapping[str, Any], of_text: bool) -> dict[str, Any]:
     """The model's arguments, with the commit that its name stands for now."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import LocalEntryNotFoundError
 
     config, settled = Path(name, "config.json"), dict(arguments)
     with blaming(f"{name} cannot be loaded", "check its name, --model-args and the connection"):
@@ -58,7 +59,13 @@ def pinned(name: str, arguments: Mapping[str, Any], of_text: bool) -> dict[str, 
             if not (repository := name if of_text and ":" not in name else _repository(name)):
                 return settled
             asked = str(arguments[REVISION]) if REVISION in arguments else None
-            config = Path(hf_hub_download(repository, config.name, revision=asked))
+            try:
+                config = Path(hf_hub_download(repository, config.name, revision=asked))
+            except LocalEntryNotFoundError:  # offline, and timm has fetched only the weights
+                kept = try_to_load_from_cache(repository, "model.safetensors", revision=asked)
+                return settled | (
+                    {REVISION: Path(kept).parent.name} if isinstance(kept, str) else {}
+                )
             settled[REVISION] = config.parent.name
         _refuse_own_code(name, json.loads(config.read_bytes()) | settled)
     return settled

@@ -51,6 +51,12 @@ def timm_model(folder):
     timm.models.save_for_hf(timm.create_model("test_resnet"), folder, safe_serialization=True)
 
 
+def timm_weights(folder):
+    """All that timm fetches of a model that it knows."""
+    timm_model(folder)
+    (folder / "config.json").unlink()
+
+
 def test_a_study_keeps_the_revision_that_it_was_built_with(publish, tmp_path):
     folder = tiny_model(publish("acme/talk", FIRST))
     study = text_study(tmp_path, model="acme/talk", indicators=["knn"])
@@ -65,7 +71,7 @@ def test_a_study_keeps_the_revision_that_it_was_built_with(publish, tmp_path):
     [
         ("acme/sight", "acme/sight", picture_model),
         ("acme/sight", "acme/sight", timm_model),
-        ("test_resnet", "timm/test_resnet.r160_in1k", timm_model),
+        ("test_resnet", "timm/test_resnet.r160_in1k", timm_weights),
     ],
 )
 def test_a_picture_model_stays_at_its_revision(publish, name, repository, save):
