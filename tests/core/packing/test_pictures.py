@@ -22,9 +22,12 @@ JUDGE = Judge("max_logit")
 
 
 def net():
-    """It takes 8 x 8 pictures alone, and minds which way up they are."""
+    """It tells colours in 8 x 8 pictures alone, and minds which way up they are."""
     torch.manual_seed(0)
-    return nn.Sequential(nn.Flatten(), nn.Linear(192, 6), nn.Tanh(), nn.Linear(6, 3))
+    first, head = nn.Linear(192, 6), nn.Linear(6, 3)
+    first.weight.data = first.weight.data / 4 + torch.eye(6, 3).repeat_interleave(64, 1) / 128
+    head.weight.data = torch.eye(3, 6)
+    return nn.Sequential(nn.Flatten(), first, nn.Tanh(), head)
 
 
 @pytest.fixture(scope="module")
@@ -131,7 +134,7 @@ def test_what_only_a_datasets_own_code_knows_is_not_guessed(folder, tmp_path):
     pictures = [Image.open(path).convert("RGB") for path in odd.paths]
     np.testing.assert_allclose(scores(scorer, pictures), by_hand(odd), atol=1e-4)
 
-    train, test = (Files(folder / name, lambda it: it.flip(0)) for name in ("train", "test"))
+    train, test = (Files(folder / name, lambda it: it.flip(1)) for name in ("train", "test"))
     study = build(tmp_path / "t", train=train, test=test)
     with pytest.raises(ExplorerError, match="does not know how a picture becomes"):
         Scorer(study, model=net()).score(odd.paths[2], JUDGE)
