@@ -22,10 +22,15 @@ class Evidence(NamedTuple):
     p: float  # the false-alarm rate from which it alone flags the row
     threshold: float  # the largest p at which it fires, under this judge
     consulted: bool
+    decides: bool  # it can flag a row for the judge, which a part of a combination cannot
+
+    @property
+    def would_fire(self) -> bool:
+        return self.p <= self.threshold
 
     @property
     def fires(self) -> bool:
-        return self.p <= self.threshold
+        return self.decides and self.would_fire
 
 
 class Share(NamedTuple):
@@ -146,6 +151,7 @@ def _evidence(board: ScoredRows, verdicts: Verdicts) -> list[Evidence]:
             float(board.p_values(key)[0]),
             threshold(key),
             key in consulted,
+            key in members,
         )
         for key in dict.fromkeys([*consulted, *board.indicators])
     ]
@@ -179,15 +185,16 @@ def explain(
     labels = study.train_rows["label"]
     classes, counts = np.unique(near.classes[0], return_counts=True)
     combination, shares = _shares(board, verdicts.judge)
+    members = board.members(judge)
     return Explanation(
         kind=kind,
         judge=verdicts.judge,
-        judge_name=board.judge_name(judge),
+        judge_name=board.short_name(judge),
         verdict=Verdict(verdicts.codes[0]),
         p=float(verdicts.p[0]),
         predicted=study.classes[predicted],
         confidence=confidence,
-        fired=[board.title_and_kind(key) for key in verdicts.fired(0)],
+        fired=[board.title_and_kind(key) for key in verdicts.fired(0) if key in members],
         evidence=_evidence(board, verdicts),
         combination=combination,
         shares=shares,

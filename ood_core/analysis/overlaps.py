@@ -1,6 +1,6 @@
 """Who catches what: the exact indicators that fire, and one detector against another."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -8,20 +8,51 @@ from ood_core.analysis.ordering import by_suspicion
 from ood_core.analysis.outcomes import Outcomes
 from ood_core.analysis.study_cache import per_study
 from ood_core.arrays import Integers
-from ood_core.decision.judge import Judge
-from ood_core.decision.verdicts import Verdict, Verdicts
+from ood_core.decision.judge import MODES, Judge
+from ood_core.decision.verdicts import Verdict
+from ood_core.indicators import Uncertainty
+from ood_core.rows.roles import Role
+from ood_core.rows.sets import SetKind
 from ood_core.study.study import Study
 
 USUAL_ALPHA = Judge.alpha
 CALLED_OUT = 2  # through each kind of uncertainty, as in the paper's Figure 4
+KEENEST = 2  # indicators of each kind, where there are too many to show
 _ONE_KIND = (Verdict.EPISTEMIC, Verdict.ALEATORIC)
 
 
-def fired_patterns(verdicts: Verdicts, rows: Integers) -> Integers:
-    """For each row, a number whose bit i says that the i-th consulted indicator flags it."""
+@per_study
+def keenest(study: Study, keys: tuple[str, ...]) -> list[str]:
+    """Of each kind, the few indicators that find the OODs strangest. No test row has a say."""
+    board, rows = study.board, study.of_kind(SetKind.OOD) & (study.roles != Role.TEST)
+    if len(keys) <= 2 * KEENEST:
+        return list(keys)
+    ranked = sorted(keys, key=lambda key: np.log(board.ranks(key)[rows]).sum())
+    kinds = ([key for key in ranked if board.indicators[key].uncertainty is k] for k in Uncertainty)
+    return [key for own in kinds for key in own[:KEENEST]]
+
+
+def catchers(study: Study, judge: Judge) -> dict[str, Integers]:
+    """The detectors to tell apart under a judge, each with the ranks from which it flags rows.
+
+    Those of a mode flag as they do within it. Any other judge comes first itself, and then a few
+    indicators as they would judge alone: a combination's own, or else those that `judge` lists.
+    """
+    board, verdicts = study.board, study.verdicts(judge)
+    judge = verdicts.judge
+    if judge.detector in MODES:
+        return dict(verdicts.indicator_ranks)
+    listed = tuple(key for key in judge.indicators if key in board.indicators)
+    keys = keenest(study, listed if judge.detector in board.indicators else board.consulted(judge))
+    alone = {key: study.verdicts(Judge(key, judge.alpha, per=judge.per)).ranks for key in keys}
+    return {judge.detector: verdicts.ranks} | alone
+
+
+def fired_patterns(ranks: Iterable[Integers], limit: int, rows: Integers) -> Integers:
+    """For each row, a number whose bit i says that the i-th detector flags it."""
     patterns = np.zeros(len(rows), np.int64)
-    for bit, ranks in enumerate(verdicts.indicator_ranks.values()):
-        patterns |= (ranks[rows] <= verdicts.limit).astype(np.int64) << bit
+    for bit, own in enumerate(ranks):
+        patterns |= (own[rows] <= limit).astype(np.int64) << bit
     return patterns
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Floats, Integers
+from ood_core.arrays import Floats, Integers, Mask
 from ood_core.decision.calibration import RankScale
 from ood_core.decision.judge import Judge
 from ood_core.decision.scored_rows import ScoredRows
@@ -19,6 +19,7 @@ from ood_core.errors import ExplorerError
 from ood_core.indicators import Family
 from ood_core.rows.roles import SMALLEST_SPLIT, Role
 from ood_core.rows.sets import SetKind
+from ood_core.stats.paired import Change
 from ood_core.stats.rates import Rate, percent
 from ood_core.study import view_part
 from ood_core.study.study import Study
@@ -40,6 +41,8 @@ class Catch:
 
 Goal = Budget | Catch
 ROUND_RATES = tuple(whole / 1000 for whole in range(1, 1000))
+# `best` is guarded against unforeseen outliers, so only a large and sure lead outweighs it.
+LARGE_LEAD, LEVEL = 0.1, 0.05
 
 
 @per_study
@@ -68,10 +71,13 @@ class Candidate:
         verdicts = rows.verdicts(judge)
         return cls(judge, verdicts.ranks, verdicts.scale, rows if judge.per else None)
 
-    def caught(self, alpha: float) -> Rate:
+    def flagged(self, alpha: float) -> Mask:
         if self.rows:
-            return Rate.of(self.rows.verdicts(replace(self.judge, alpha=alpha)).flagged)
-        return Rate.of(self.ranks <= self.scale.limit(alpha))
+            return self.rows.verdicts(replace(self.judge, alpha=alpha)).flagged
+        return self.ranks <= self.scale.limit(alpha)
+
+    def caught(self, alpha: float) -> Rate:
+        return Rate.of(self.flagged(alpha))
 
     def curve(self, alphas: Floats) -> Floats:
         return np.array([self.caught(alpha).share for alpha in alphas])
@@ -100,6 +106,24 @@ def candidates(study: Study) -> dict[str, Candidate]:
     slow = {key for key, info in study.board.indicators.items() if info.family is Family.SURVEYED}
     keys = ["together", *study.self_choosing, *(key for key in study.detectors if key not in slow)]
     return {key: Candidate.of(study, Judge(key)) for key in keys}
+
+
+@per_study
+def recommended(study: Study, goal: Goal, per: str | None = None) -> Judge:
+    """`best`, unless a judge that can be packed catches far more at the goal's own rate."""
+    best = Candidate.of(study, Judge("best", per=per))
+    judge, board = best.meeting(goal), study.board
+    if not len(best.ranks):
+        return judge
+    rivals = [
+        Candidate.of(study, replace(each.judge, per=per)) if per else each
+        for each in candidates(study).values()
+        if not any(board.indicators[key].obstacle for key in board.consulted(each.judge))
+    ]
+    leader = max([best, *rivals], key=lambda each: each.caught(judge.alpha).count)
+    lead = Change.of(best.flagged(judge.alpha), leader.flagged(judge.alpha))
+    is_clear = lead.difference >= LARGE_LEAD and lead.p * len(rivals) <= LEVEL
+    return leader.meeting(goal) if is_clear else judge
 
 
 def shortfall(study: Study, goal: Goal, judge: Judge) -> str | None:

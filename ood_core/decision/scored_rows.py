@@ -208,6 +208,11 @@ class ScoredRows:
         """As it stands in a sentence, such as "missed by the paper's four together"."""
         return self._name(self.resolved(judge)) + judge.per_words
 
+    def short_name(self, judge: Judge) -> str:
+        """The same, but one that chooses itself is "the best judge", whatever it stands for."""
+        title = SELF_CHOOSING.get(judge.detector)
+        return f"the {title.lower()}{judge.per_words}" if title else self.judge_name(judge)
+
     def _name(self, judge: Judge) -> str:
         if judge.detector not in MODES:
             return self.title(judge.detector)

@@ -29,7 +29,7 @@ def upset(judged: JudgedSets) -> Listing:
     study, oods, among = judged.study, judged.outcomes.oods, judged.outcomes.missed_rate
     keys = list(judged.verdicts.indicator_ranks)
     kinds = [study.board.indicators[key].uncertainty for key in keys]
-    patterns = fired_patterns(judged.verdicts, oods)
+    patterns = fired_patterns(judged.verdicts.indicator_ranks.values(), judged.verdicts.limit, oods)
     found, counts = np.unique(patterns, return_counts=True)
     order = np.argsort(-counts, kind="stable")[:MOST_BARS]
 

@@ -55,7 +55,7 @@ def test_the_notch_of_a_concave_outline_is_outside():
 def test_misses_run_from_nearly_caught_to_most_normal(study, table, outcomes):
     ordered = by_suspicion(study, Judge(), outcomes.misses)
     assert set(ordered) == set(table.query("is_ood and verdict == 'none'").index)
-    assert table.loc[ordered, "p_together"].is_monotonic_increasing
+    assert table.loc[ordered, "p_best"].is_monotonic_increasing
 
 
 def test_accuracy_of_accepted_and_refused_rows(table, outcomes):
@@ -95,10 +95,22 @@ def test_fired_patterns_and_pairs_follow_the_p_values(study, table, outcomes):
     oods = table.query("is_ood")
     judge = Judge("each", 0.1, ("mahalanobis", "odin"))
     expected = (oods["p_mahalanobis"] <= 0.1) + 2 * (oods["p_odin"] <= 0.1)
-    assert (overlaps.fired_patterns(study.verdicts(judge), outcomes.oods) == expected).all()
+    ranks, limit = overlaps.catchers(study, judge).values(), study.verdicts(judge).limit
+    assert (overlaps.fired_patterns(ranks, limit, outcomes.oods) == expected).all()
     parts = overlaps.split(*(Outcomes(study, Judge(key, 0.1), SETS) for key in judge.indicators))
     for code, name in enumerate(["neither", "first", "second", "both"]):
         assert list(parts[name]) == list(oods.index[expected == code])
+
+
+def test_a_combination_is_set_beside_its_keenest_indicators_of_each_kind(study):
+    judge, board = Judge("best", 0.1), study.board
+    (_, own), *others = overlaps.catchers(study, judge).items()
+    limit, table = study.verdicts(judge).limit, export(study, judge)
+    assert ((own <= limit) == (table["verdict"] != "none")).all()
+    assert [board.indicators[key].uncertainty.short for key, _ in others] == ["EU"] * 2 + ["AU"] * 2
+    for key, ranks in others:
+        assert key in board.consulted(judge)
+        assert ((ranks <= limit) == (table[f"p_{key}"] <= 0.1)).all()
 
 
 def test_figure_4_calls_out_two_of_each_that_only_the_ensemble_catches():
@@ -140,7 +152,9 @@ def test_an_explanation_agrees_with_the_study(study, detector):
         if told.p < 1:
             assert study.verdicts(Judge(detector, told.p)).flagged[row]
             assert not study.verdicts(Judge(detector, told.p - 1e-5)).flagged[row]
-        if detector not in study.board.combinations:
+        if detector in study.board.combinations:
+            assert not told.fired and not any(each.fires for each in told.evidence)
+        else:
             fired = [each.title for each in told.evidence if each.consulted and each.fires]
             assert fired == [study.board.title(key) for key in verdicts.fired(row)]
             assert bool(fired) == (told.verdict is not Verdict.NONE)
@@ -165,7 +179,8 @@ def test_a_combination_may_catch_through_both_kinds(study):
 
 
 def test_shares_differ_between_rows_as_the_ensembles_score_does(study):
-    totals = [sum(s.amount for s in explain_row(study, Judge(), row).shares) for row in (0, 9000)]
+    judge = Judge("ensemble")
+    totals = [sum(s.amount for s in explain_row(study, judge, row).shares) for row in (0, 9000)]
     scores = study.scores("ensemble")
     assert totals[0] - totals[1] == pytest.approx(scores[0] - scores[9000])
 

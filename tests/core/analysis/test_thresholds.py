@@ -18,8 +18,7 @@ def study(tmp_path_factory):
     return built(tmp_path_factory.mktemp("near"), *tables, near=blobs(3000, 2, shift=1.2))
 
 
-def recommend(study, goal):
-    return thresholds.candidates(study)["best"].meeting(goal)
+recommend = thresholds.recommended
 
 
 def test_test_rows_set_no_threshold(study):
@@ -30,6 +29,20 @@ def test_test_rows_set_no_threshold(study):
         return recommend(copy, Catch(0.8))
 
     assert blanked(Role.TEST) == recommend(study, Catch(0.8)) != blanked(Role.CHOICES)
+
+
+def test_the_recommendation_heeds_the_budget(tmp_path):
+    """A few wild iD rows use up a small budget, unless the judge looks only where the OODs lie."""
+    inside, near = blobs(3000, 1), blobs(1000, 2)
+    inside.loc[::40, "f4"] += 30
+    near["f5"] += 7
+    wild = built(tmp_path, blobs(300, 0), inside, near=near)
+
+    def caught(judge):
+        return wild.verdicts(judge).flagged[wild.test_rows("near")].mean()
+
+    assert caught(Judge("best", 0.01)) < 0.5 < 0.9 < caught(recommend(wild, Budget(0.01)))
+    assert recommend(wild, Budget(0.2)) == Judge("best", 0.2)
 
 
 def test_a_share_to_catch_by_hand():
