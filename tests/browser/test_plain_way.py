@@ -31,7 +31,7 @@ def pictures(folder):
         colour_folder(folder / name, each, seed)
     for at, path in enumerate(sorted([*folder.glob("odd/*/*"), *folder.glob("new/*/*")])):
         Image.fromarray(np.asarray(Image.open(path)) + np.uint8(at % 6)).save(path)
-    return {"model": f"{NET}:Net", "size": "8"}, ""
+    return {"model": f"{NET}:Net", "size": "8", "mean": "0", "std": "1"}, ""
 
 
 def text(folder):
