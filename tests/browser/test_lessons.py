@@ -31,16 +31,18 @@ def test_a_student_predicts_drags_reads_and_hands_in_after_a_reload(visit):
     far = collapse().far_in_input.fraction
     expect(page.get_by_test_id("stAlert")).to_contain_text(f"{far} points are far from the data")
 
-    student.open("/exercises?seed=2&exercise=2")  # a new session
-    predict(student, exercise(2, 2).answer, reason="")
+    student.open("/exercises?seed=2&exercise=12")  # a new session
+    predict(student, exercise(12, 2).answer, reason="")
     student.press("Hand in (2)")
     download = page.get_by_role("button", name="Download my answers")
     expect(page.get_by_text("First give your name and a reason")).to_be_visible()
     page.get_by_role("textbox", name="Your name").fill("Zoë")
     expect(page.get_by_text("First give a reason")).to_be_visible()
     expect(download).to_be_disabled()
-    page.get_by_role("textbox", name="Exercise 2, seed 2: why").fill("It is pale")
-    page.keyboard.press("Enter")
+    for reason in ("It is", "It is pale"):
+        page.get_by_role("textbox", name="Exercise 12, seed 2: why").fill(reason)
+        page.keyboard.press("Tab")
+        student.settle()
     expect(download).to_be_enabled()
     sheet = (
         student.settle()
@@ -49,10 +51,11 @@ def test_a_student_predicts_drags_reads_and_hands_in_after_a_reload(visit):
         .download("Download my answers")
         .decode("utf-8-sig")
     )
+    assert page.url.endswith("/exercises?seed=2")
     rows = csv.DictReader(io.StringIO(sheet))
     assert [(row["student"], row["item"], row["reason"], row["right"]) for row in rows] == [
         ("Zoë", "Lesson 4", "Far is far", "no"),
-        ("Zoë", "Exercise 2, seed 2", "It is pale", "yes"),
+        ("Zoë", "Exercise 12, seed 2", "It is pale", "yes"),
     ]
 
     page.get_by_text("Erase them and start again").click()

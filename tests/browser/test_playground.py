@@ -159,10 +159,16 @@ def test_a_box_keeps_its_number_and_this_scene_is_the_one_on_screen(visit):
     assert scene_of(visitor) == PAPER
 
 
-def test_a_seed_typed_without_enter_comes_along(visit):
+def test_a_seed_typed_without_enter_comes_along_and_is_remembered(visit):
     visitor = visit("/exercises")
-    visitor.page.get_by_role("spinbutton", name="Your seed").fill("7")
-    assert parameters(visitor.press("Next")) == {"exercise": "2", "seed": "7"}
+    seed = visitor.page.get_by_role("spinbutton", name="Your seed")
+    seed.fill("7")
+    assert parameters(visitor.press("Next")) == {"exercise": "7", "seed": "7"}
+    visitor.page.get_by_test_id("stRadio").get_by_text("B", exact=True).click()
+    seed.fill("8")
+    visitor.press("Lock in my prediction")
+    expect(visitor.page.get_by_role("button", name="Hand in (0)")).to_be_visible()
+    expect(visitor.open("/exercises").page.get_by_role("spinbutton")).to_have_value("8")
 
 
 def test_an_own_ensemble_shows_its_counts_and_weights(visit):

@@ -41,8 +41,6 @@ LINKS = {
     f"/lessons?lesson=1&direction=90&distance=5.0&{SHOWN}": ["52,000"],
     f"/lessons?lesson=2&seed=1&{SHOWN}": ["11.8%", "7.9%"],
     f"/lessons?lesson=5&{SHOWN}": ["259", "2,000"],
-    f"/exercises?seed=17&exercise=3&{SHOWN}": ["834", "678", "533"],
-    f"/exercises?seed=2&exercise=5&{SHOWN}": ["185", "99"],
 }
 
 
@@ -63,11 +61,8 @@ def named(words):
 
 def test_a_students_answers_are_shown_and_handed_in(server, visit, stored):
     kept = json.loads((stored / "answers" / "local_storage.json").read_bytes())
-    tab = visit(f"{server}/exercises?seed=17&exercise=3", kept)
-    tab.shows("834", "678", "533")  # the result, which only a locked prediction brings out
-
+    tab = visit(f"{server}/lessons?lesson=1", kept)
     page = tab.page
-    page.goto(f"{server}/lessons?lesson=1")
     hand_in = page.get_by_role("button", name=named(r"hand in.*\b4\b")).first
     hand_in.wait_for()
     tab.shows("Less sure")

@@ -5,25 +5,25 @@ from collections.abc import Callable
 import numpy as np
 
 from ood_core.cache import Memo
-from ood_core.teaching.exercises import first_set, on_pictures, second_set
+from ood_core.teaching.exercises import on_pictures, on_the_plane, retired
 from ood_core.teaching.exercises.posing import Exercise
 from ood_core.toy import limits
 
 EXERCISES: tuple[Callable[[np.random.Generator], Exercise], ...] = (
-    first_set.who_catches,
-    first_set.softmax_sees,
-    first_set.where_to_collect,
-    first_set.noisy_labels,
-    first_set.price_of_or,
-    second_set.who_if_any,
-    second_set.hidden_cluster,
-    second_set.kind_of_doubt,
-    second_set.error_floor,
-    second_set.shared_alarms,
+    retired.who_catches,
+    retired.softmax_sees,
+    retired.where_to_collect,
+    retired.noisy_labels,
+    retired.price_of_or,
+    on_the_plane.who_if_any,
+    on_the_plane.hidden_cluster,
+    on_the_plane.kind_of_doubt,
+    on_the_plane.error_floor,
+    on_the_plane.shared_alarms,
     on_pictures.picture_verdict,
     on_pictures.temperature,
 )
-SETS = range(1, 6), range(6, 13)
+OFFERED = range(6, len(EXERCISES) + 1)  # the rest are only marked
 _POSED = Memo(
     lambda number, seed: EXERCISES[number - 1](np.random.default_rng([number, seed])), 400
 )

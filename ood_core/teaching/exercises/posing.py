@@ -13,13 +13,12 @@ from ood_core.rows.roles import Role
 from ood_core.stats.rates import Rate
 from ood_core.stats.softmax import softmax
 from ood_core.teaching.exercises.places import telling_places
-from ood_core.toy import Cluster, Gap, Scene, SceneResults, ToyModel, Training, limits
+from ood_core.toy import Cluster, Scene, SceneResults, ToyModel, Training, limits
 from ood_core.toy.frame import FRAME
 from ood_core.toy.toy_model import trained_network
 
 ALPHA = 0.05
 SPREAD = 0.04
-AREA = 0.3  # the radius of an area in which errors are counted
 LETTERS = ("A", "B", "C")
 CATCHERS = {
     Verdict.EPISTEMIC: "Only Mahalanobis (EU)",
@@ -42,7 +41,6 @@ class OnThePlane(Exercise):
     points: Floats  # the training points
     labels: Integers
     shares: Floats  # the softmax of the second class, as `FRAME.image`
-    areas: tuple[Gap, ...] = ()  # discs to draw, lettered in order
 
 
 def posed(

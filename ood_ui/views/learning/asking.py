@@ -1,6 +1,6 @@
 """Asks for a prediction, and says how it fared: for a student, or for a room."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import streamlit as st
@@ -16,9 +16,9 @@ PRESENTED_HEIGHT = "max(300px, 100vh - 270px)"
 
 
 def prediction_form(
-    item: str, question: str, options: Sequence[str], judged: Callable[[str, str], Answer]
+    item: str, question: str, options: Sequence[str], judged: Callable[[str, str], Answer | None]
 ) -> None:
-    """`judged` runs the experiment, given the prediction and its reason."""
+    """`judged` runs the experiment, given the prediction and its reason. None locks nothing."""
     draft = f"{item}.{notebook().handovers}"  # the next student starts with a blank form
     choice, reason = f"choice.{draft}", f"reason.{draft}"
 
@@ -28,9 +28,10 @@ def prediction_form(
         else:
             with st.spinner("Running the experiment"):
                 answer = judged(prediction, st.session_state[reason])
-            notebook().work.record(answer.unmarked if answers_are_hidden() else answer)
+            if answer:
+                notebook().work.record(answer.unmarked if answers_are_hidden() else answer)
 
-    with st.form(f"form.{draft}"):
+    with st.form(f"form.{draft}", enter_to_submit=False):  # or Enter would lock half a reason
         st.radio(bold(question), options, index=None, key=choice)
         st.text_input(
             "Why?",
@@ -66,6 +67,10 @@ def is_revealed() -> bool:
     return bool(url.choice("answer", [1], 0)) and not answers_are_hidden()
 
 
+def is_explained() -> bool:
+    return is_revealed() and bool(url.choice("why", [1], 0))
+
+
 def poll(question: str, options: Sequence[str], answer: str | None) -> None:
     """The question for a show of hands, with the answer marked once there is one."""
     st.markdown(bold(question))
@@ -73,13 +78,15 @@ def poll(question: str, options: Sequence[str], answer: str | None) -> None:
     st.markdown("\n".join(f"1. {line}" for line in lines))
 
 
-def reveal_button(**also: object) -> None:
+def reveal_buttons(**also: object) -> None:
     """`also` is written to the URL with the answer, and taken away with it."""
     shown = {"answer": 1, **also}
     if answers_are_hidden():
         st.caption("Answers are hidden on this server, except through the teacher's link.")
     elif is_revealed():
-        st.button("Hide the answer", on_click=lambda: url.write(**dict.fromkeys(shown)))
+        label, why = ("Back", None) if is_explained() else ("Explain", 1)
+        st.button(label, key="why", type="primary", on_click=lambda: url.write(why=why))
+        st.button("Hide the answer", on_click=lambda: url.write(**dict.fromkeys(shown), why=None))
     else:
         st.button("Show the answer", type="primary", on_click=lambda: url.write(**shown))
 
@@ -90,7 +97,12 @@ def go(**parameters: object) -> None:
 
 
 def heading(
-    title: str, name: str, number: int, labels: Sequence[str], parts: Sequence[range], *kept: str
+    title: str,
+    name: str,
+    number: int,
+    labels: Mapping[int, str],
+    parts: Sequence[range],
+    *kept: str,
 ) -> None:
     """The title, and the ways to the other lessons or exercises, which keep those parameters.
 
@@ -111,7 +123,7 @@ def heading(
             label,
             icon=f":material/{icon}:",
             type="tertiary",
-            disabled=not 1 <= to <= len(labels),
+            disabled=to not in labels,
             on_click=lambda: turn(to),
         )
 
@@ -122,10 +134,8 @@ def heading(
         if not presenting:
             st.segmented_control(
                 name.title(),
-                range(1, len(labels) + 1),
-                format_func=lambda each: (
-                    f"{each} · {labels[each - 1]}" if each in part else str(each)
-                ),
+                labels,
+                format_func=lambda each: f"{each} · {labels[each]}" if each in part else str(each),
                 required=True,
                 label_visibility="collapsed",
                 **url.control(f"url.{name}.{part.start}", number, turn),
@@ -140,7 +150,7 @@ def heading(
             "Leave" if presenting else "Present",
             icon=":material/close:" if presenting else ":material/co_present:",
             type="tertiary",
-            on_click=lambda: url.write(present=None if presenting else 1, answer=None),
+            on_click=lambda: url.write(present=None if presenting else 1, answer=None, why=None),
         )
     if not presenting:
         keep_in_browser()

@@ -34,7 +34,7 @@ LESSONS: tuple[type[Lesson], ...] = (
     Abstaining,
 )
 PARTS = range(1, 7), range(7, 11)  # a class each
-TOPICS = [lesson.topic for lesson in LESSONS]
+TOPICS = {number: lesson.topic for number, lesson in enumerate(LESSONS, 1)}
 HEIGHT = 370
 PRESENTED_CHART = 490
 ABOVE_CONTROLS = "max(300px, 100vh - 305px)"
@@ -154,14 +154,18 @@ def presented_plot(lesson: Lesson) -> None:
 
 def presented_story(lesson: Lesson) -> None:
     facts, outcome = lesson.setting(), lesson.outcome(lesson.seed) if asking.is_revealed() else None
+    question = lesson.text.say("Question", **facts)
     if not outcome:
         st.markdown(lesson.text.say("Setup", **facts))
-    asking.poll(lesson.text.say("Question", **facts), lesson.options(), outcome and outcome.answer)
-    if outcome:
-        st.markdown(lesson.text.say("Result", **facts | outcome.facts))
+        asking.poll(question, lesson.options(), None)
+    elif asking.is_explained():
+        st.markdown(lesson.text.say("Why", **facts | outcome.facts))
         st.markdown(asking.bold(lesson.text.say("Remember")))
-    with st.container(horizontal=True):
-        asking.reveal_button(**lesson.finish, plot="chart", **{"try": None})
+    else:
+        asking.poll(question, lesson.options(), outcome.answer)
+        st.markdown(lesson.text.say("Result", **facts | outcome.facts))
+    with st.container(horizontal=True, gap="xsmall"):
+        asking.reveal_buttons(**lesson.finish, plot="chart", **{"try": None})
         if lesson.trying:
             st.segmented_control(
                 "Plot",

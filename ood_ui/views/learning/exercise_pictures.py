@@ -7,7 +7,7 @@ import numpy as np
 import streamlit as st
 
 from ood_core.arrays import Floats
-from ood_core.teaching.exercises.posing import LETTERS, Exercise, OnThePlane
+from ood_core.teaching.exercises.posing import Exercise, OnThePlane
 from ood_core.teaching.lessons.shift import strangers
 from ood_core.toy.rows import cluster_rows
 from ood_ui import palette
@@ -21,7 +21,6 @@ CHART_HEIGHT = 340
 def _plane(posed: OnThePlane) -> Panel:
     lean = 2 * posed.shares - 1
     discs = [(name, x, y, REACH * spread) for name, x, y, spread in posed.scene.clusters]
-    discs += [(name, *area[:3]) for name, area in zip(LETTERS, posed.areas, strict=False)]
     clusters = [
         Layer(
             np.asarray(cluster_rows(each)[0]),
@@ -142,6 +141,7 @@ def _calibration(posed: Exercise) -> None:
 
 
 _DRAWERS: dict[str, Callable[..., None]] = {
+    "who_if_any": _scene,
     "hidden_cluster": _input_and_features,
     "kind_of_doubt": _each_network,
     "error_floor": _points_alone,
@@ -152,4 +152,4 @@ _DRAWERS: dict[str, Callable[..., None]] = {
 
 
 def draw(name: str, posed: Exercise) -> None:
-    _DRAWERS.get(name, _scene)(posed)
+    _DRAWERS[name](posed)

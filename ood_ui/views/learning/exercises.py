@@ -1,10 +1,13 @@
 """Shows an exercise: its scene, its question, and its solution once that is due."""
 
 from dataclasses import dataclass
+from functools import partial
+from random import randint
+from typing import Any
 
 import streamlit as st
 
-from ood_core.teaching.exercises import EXERCISES, exercise
+from ood_core.teaching.exercises import EXERCISES, OFFERED, exercise
 from ood_core.teaching.exercises.posing import Exercise, OnThePlane
 from ood_core.teaching.lessons.hand_in import Answer
 from ood_core.toy import limits
@@ -15,20 +18,10 @@ from ood_ui.views.learning.notebook import notebook
 from ood_ui.views.learning.prose import Prose, as_text, prose
 from ood_ui.views.learning.secrecy import answers_are_hidden
 
-TOPICS = (
-    "Who catches?",
-    "Softmax",
-    "More data",
-    "Noisy labels",
-    "OR",
-    "Who?",
-    "Collapse",
-    "Doubt",
-    "Floor",
-    "OR",
-    "Verdict",
-    "ECE",
+TOPICS = dict(
+    zip(OFFERED, ("Who?", "Collapse", "Doubt", "Floor", "OR", "Verdict", "ECE"), strict=True)
 )
+HIGHEST_SEED = int(limits.SEED.high)
 
 
 @dataclass(frozen=True)
@@ -62,8 +55,11 @@ class Sheet:
 
 
 def open_sheet() -> Sheet:
-    number = url.integer("exercise", 1, len(EXERCISES), 1)
-    seed = url.integer("seed", 0, int(limits.SEED.high), 0)
+    number = url.choice("exercise", OFFERED, OFFERED[0])
+    own = notebook().work.seed
+    if own is not None and url.raw("seed") is None and not navigation.presenting():
+        url.correct(seed=own)
+    seed = url.integer("seed", 0, HIGHEST_SEED, 0)
     exercise(number, seed)  # while the page shows that it is busy
     return Sheet(number, seed)
 
@@ -79,8 +75,40 @@ def _solution(sheet: Sheet, prediction: str) -> None:
         st.markdown(f"[Open this scene in the playground](./{scene_link(sheet.posed.scene)})")
 
 
+def _take_seed(seed: int | None) -> None:
+    if seed is not None:
+        notebook().work.edit(seed=seed)
+        url.write(seed=seed)
+
+
+def _seed_box(**control: Any) -> None:
+    hint = "Each seed has pictures of its own. Your teacher may give you one."
+    st.number_input("Your seed", 0, HIGHEST_SEED, width=160, help=hint, **control)
+
+
+def _ask_for_seed() -> None:
+    """A prediction stands for good, so none is taken for a seed that nobody chose."""
+    st.info("**First type your seed, and press Enter.** It decides the picture and the answer.")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _seed_box(**url.typed(url.control("first_seed", None, _take_seed)))
+        st.button("I have none: pick one", on_click=lambda: _take_seed(randint(1, HIGHEST_SEED)))
+
+
+def _judged(sheet: Sheet, prediction: str, reason: str) -> Answer | None:
+    # The click may also have committed a seed that was being typed.
+    if (seed := st.session_state["url.seed"]) != sheet.seed:
+        st.toast(f"Seed {seed} has another picture, so nothing is locked in yet.")
+        return None
+    notebook().work.edit(seed=seed)
+    return sheet.judged(prediction, reason)
+
+
 def question(sheet: Sheet) -> None:
     st.markdown(sheet.say("Setup"))
+    if url.raw("seed") is None:
+        _ask_for_seed()
+        return
+    _seed_box(**url.typed(url.control("url.seed", sheet.seed, _take_seed)))
     if given := notebook().work.answers.get(sheet.item):
         st.markdown(asking.bold(sheet.say("Question")))
         if answers_are_hidden():
@@ -88,24 +116,20 @@ def question(sheet: Sheet) -> None:
         else:
             _solution(sheet, given.prediction)
     else:
-        asking.prediction_form(sheet.item, sheet.say("Question"), sheet.posed.options, sheet.judged)
-    st.number_input(
-        "Your seed",
-        0,
-        int(limits.SEED.high),
-        width=160,
-        help="Each seed has scenes of its own. Your teacher may give you one.",
-        **url.typed(url.bound("seed", sheet.seed)),
-    )
+        options = sheet.posed.options
+        asking.prediction_form(sheet.item, sheet.say("Question"), options, partial(_judged, sheet))
 
 
 def presented_question(sheet: Sheet) -> None:
     revealed = asking.is_revealed()
-    if not revealed:
-        st.markdown(sheet.say("Setup"))
-    asking.poll(
-        sheet.say("Question"), sheet.posed.options, sheet.posed.answer if revealed else None
-    )
-    if revealed:
-        st.markdown(sheet.say("Result"))
-    asking.reveal_button()
+    if asking.is_explained():
+        st.markdown(sheet.say("Why"))
+    else:
+        if not revealed:
+            st.markdown(sheet.say("Setup"))
+        answer = sheet.posed.answer if revealed else None
+        asking.poll(sheet.say("Question"), sheet.posed.options, answer)
+        if revealed:
+            st.markdown(sheet.say("Result"))
+    with st.container(horizontal=True, gap="xsmall"):
+        asking.reveal_buttons()

@@ -3,7 +3,7 @@ import { html } from "../../widgets/dom.js";
 import { Outbox } from "../../widgets/outbox.js";
 /** @import { Envelope, SetStateValue } from "../../widgets/outbox.js" */
 
-/** @typedef {{sitting: string | null, answers: Record<string, unknown>, explained: string[], student: string, renamings: number}} Work */
+/** @typedef {{sitting: string | null, answers: Record<string, unknown>, explained: string[], student: string, seed: number | null, reasons: Record<string, string>, edits: number}} Work */
 /** @typedef {Envelope & {session: string, erased: string | null, work: Work}} Message */
 
 // One entry, `{item: answer, ..., progress}`, so that another tab never reads half a change.
@@ -21,13 +21,15 @@ function stored() {
 /** Whatever is missing or damaged reads as blank. @returns {Work} */
 function load() {
   const { progress, ...answers } = stored();
-  const { sitting, explained, student, renamings } = progress ?? {};
+  const { sitting, explained, student, seed, reasons, edits } = progress ?? {};
   return {
     sitting: typeof sitting === "string" ? sitting : null,
     answers,
     explained: Array.isArray(explained) ? explained.map(String) : [],
     student: typeof student === "string" ? student : "",
-    renamings: Number.isInteger(renamings) ? renamings : 0,
+    seed: Number.isInteger(seed) ? seed : null,
+    reasons: Object.fromEntries(Object.entries({ ...reasons }).filter(([, text]) => typeof text === "string")),
+    edits: Number.isInteger(edits) ? edits : 0,
   };
 }
 
@@ -36,35 +38,27 @@ function save({ answers, ...progress }) {
   localStorage.setItem(SHELF, JSON.stringify({ ...answers, progress }));
 }
 
-const [PREDICTION, REASON] = [2, 3]; // places in an answer
-
-/** The kept answer, with the copy's reason if it had none. @param {unknown} kept @param {unknown} copy */
-function reasoned(kept, copy) {
-  if (!Array.isArray(kept) || !Array.isArray(copy) || kept[PREDICTION] !== copy[PREDICTION]) return kept;
-  return String(kept[REASON]).trim() ? kept : kept.map((field, at) => (at === REASON ? copy[at] : field));
-}
-
 /** A prediction, once made, stands: the one that was kept wins. @param {Work} kept @param {Work} copy @returns {Work} */
 function merged(kept, copy) {
-  const { student, renamings } = copy.renamings > kept.renamings ? copy : kept;
-  const answers = Object.entries(kept.answers).map(([item, answer]) => [item, reasoned(answer, copy.answers[item])]);
   return {
+    ...(copy.edits > kept.edits ? copy : kept),
     sitting: kept.sitting ?? Math.random().toString(36).slice(2),
-    answers: { ...copy.answers, ...Object.fromEntries(answers) },
+    answers: { ...copy.answers, ...kept.answers },
     explained: [...new Set([...kept.explained, ...copy.explained])],
-    student,
-    renamings,
   };
 }
 
+/** @param {Record<string, unknown>} record */
+const sorted = (record) => Object.keys(record).sort().map((item) => [item, record[item]]);
+
 /** The same for the same work, in whatever order. @param {Work} work */
-const summary = ({ sitting, answers, explained, student, renamings }) =>
-  JSON.stringify([sitting, Object.keys(answers).sort().map((item) => answers[item]), [...explained].sort(), student, renamings]);
+const summary = ({ sitting, answers, explained, student, seed, reasons, edits }) =>
+  JSON.stringify([sitting, sorted(answers), [...explained].sort(), student, seed, sorted(reasons), edits]);
 
 /** Store what the session has added or erased. @param {Message} message @returns {Work} what is kept now */
 function keep({ erased, work: copy }) {
   const kept = load();
-  const untouched = [kept, copy].every(({ answers }) => !Object.keys(answers).length);
+  const untouched = [kept, copy].every(({ answers, seed }) => !Object.keys(answers).length && seed === null);
   let next = kept;
   if (erased !== null && erased === kept.sitting) next = copy;
   else if (untouched && copy.sitting === null) return copy; // spares a newcomer a rerun

@@ -26,30 +26,32 @@ class Work:
     answers: dict[str, Answer] = field(default_factory=dict)
     explained: set[str] = field(default_factory=set)  # the lessons whose task has been done
     student: str = ""
-    renamings: int = 0  # of two names, the later one has more
+    seed: int | None = None  # of the exercises
+    reasons: dict[str, str] = field(default_factory=dict)  # for predictions that came without one
+    edits: int = 0  # of those three: of two copies, the later one has more
 
     def record(self, answer: Answer) -> None:
         self.answers.setdefault(answer.item, answer)
 
-    def give_reason(self, item: str, reason: str) -> None:
-        """Where there was none. One that has been given stands."""
-        if item in self.answers and not self.answers[item].reason.strip():
-            self.answers[item] = self.answers[item]._replace(reason=reason.strip())
+    def edit(self, **changes: object) -> None:
+        vars(self).update(changes, edits=self.edits + 1)
 
-    def rename(self, student: str) -> None:
-        self.student, self.renamings = student, self.renamings + 1
+    @property
+    def reasoned(self) -> list[Answer]:
+        return [
+            each._replace(reason=each.reason.strip() or self.reasons.get(item, "").strip())
+            for item, each in self.answers.items()
+        ]
 
     def merge(self, kept: Mapping[str, Any]) -> None:
         """A prediction, once made, stands: the one that the browser kept wins."""
         self.sitting = kept["sitting"]
-        own = self.answers
-        self.answers = own | {each.item: each for each in restored(list(kept["answers"].values()))}
-        for item, answer in own.items():
-            if answer.prediction == self.answers[item].prediction and answer.reason:
-                self.give_reason(item, answer.reason)
+        self.answers |= {each.item: each for each in restored(list(kept["answers"].values()))}
         self.explained |= set(kept["explained"])
-        if kept["renamings"] >= self.renamings:
-            self.student, self.renamings = kept["student"][:LONGEST_NAME], kept["renamings"]
+        if kept["edits"] >= self.edits:
+            self.student, self.edits = kept["student"][:LONGEST_NAME], kept["edits"]
+            self.seed = kept["seed"]
+            self.reasons = {item: text[:LONGEST_REASON] for item, text in kept["reasons"].items()}
 
 
 @dataclass
@@ -91,23 +93,27 @@ def keep_in_browser() -> None:
         "answers": {item: list(each) for item, each in work.answers.items()},
         "explained": sorted(work.explained),
         "student": work.student,
-        "renamings": work.renamings,
+        "seed": work.seed,
+        "reasons": work.reasons,
+        "edits": work.edits,
     }
     data = {"session": own.session, "erased": own.erased, "work": copy}
     mount("views/learning/notebook", "notebook", data, {"kept": own.adopt})
 
 
-def _ask_for_reasons(own: Notebook, lacking: list[Answer]) -> None:
-    for answer in lacking:
-        key = f"late.{answer.item}.{own.handovers}"
-        st.text_input(
-            f"{plain(answer.item)}: why “{plain(answer.prediction)}”?",
-            max_chars=LONGEST_REASON,
-            placeholder="Your reason, then Enter",
-            key=key,
-            on_change=lambda item, key: own.work.give_reason(item, st.session_state[key]),
-            args=(answer.item, key),
-        )
+def _ask_for_reason(work: Work, answer: Answer) -> None:
+    """It can be changed at any time, unlike one that was locked in."""
+    item = answer.item
+    st.text_input(
+        f"{plain(item)}: why “{plain(answer.prediction)}”?",
+        max_chars=LONGEST_REASON,
+        live=True,
+        **url.control(
+            f"reason.{item}",
+            work.reasons.get(item, ""),
+            lambda text: work.edit(reasons=work.reasons | {item: text}),
+        ),
+    )
 
 
 def _download(work: Work, lacking: bool) -> None:
@@ -115,7 +121,7 @@ def _download(work: Work, lacking: bool) -> None:
     st.download_button(
         "Download my answers",
         lambda: answer_sheet(  # only made on a click
-            work.student, [each.unmarked if hidden else each for each in work.answers.values()]
+            work.student, [each.unmarked if hidden else each for each in work.reasoned]
         ),
         "ood-explorer-answers.csv",
         "text/csv",
@@ -137,11 +143,12 @@ def hand_in() -> None:
             "Your name",
             max_chars=LONGEST_NAME,
             live=True,
-            **url.control("student", work.student, work.rename),
+            **url.control("student", work.student, lambda name: work.edit(student=name)),
         )
-        lacking = [each for each in work.answers.values() if not each.reason.strip()]
-        _download(work, bool(lacking))
-        _ask_for_reasons(own, lacking)
+        _download(work, not all(each.reason for each in work.reasoned))
+        for answer in work.answers.values():
+            if not answer.reason.strip():
+                _ask_for_reason(work, answer)
         if own.is_kept:
             st.caption("Your answers are kept in this browser until you erase them.")
         else:

@@ -98,7 +98,7 @@ class ShortFeatures(Lesson):
 
     @property
     def is_done(self) -> bool:
-        return self.clue == "length" and trial(self.study, self.remedy).auroc >= CURED
+        return trial(self.study, self.remedy).auroc >= CURED
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

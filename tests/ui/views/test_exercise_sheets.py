@@ -2,14 +2,14 @@
 
 import pytest
 
-from ood_core.teaching.exercises import EXERCISES, exercise
+from ood_core.teaching.exercises import EXERCISES, OFFERED, exercise
 from ood_core.teaching.exercises.posing import LETTERS
 from ood_core.toy import results_of
 from ood_ui.scene.parameters import from_parameters, to_parameters
 from ood_ui.views.learning.prose import prose
 
 
-@pytest.mark.parametrize("number", range(1, len(EXERCISES) + 1))
+@pytest.mark.parametrize("number", OFFERED)
 def test_the_prose_quotes_only_facts_that_the_exercise_has(number):
     text = prose(EXERCISES[number - 1].__name__)
     for section in ("Setup", "Question", "Result", "Why"):
@@ -17,16 +17,9 @@ def test_the_prose_quotes_only_facts_that_the_exercise_has(number):
 
 
 def test_the_playground_link_gives_the_same_counts():
-    posed = exercise(2, 1)
+    posed = exercise(7, 1)
     scene, mangled = from_parameters(to_parameters(posed.scene))
     assert not mangled
-    assert results_of(scene).catches("sbp", 0.05) == {name: posed.facts[name] for name in LETTERS}
-
-
-def test_exercise_3_quotes_what_is_left_between_the_rings():
-    posed = exercise(3, 104)
-    before, after = posed.facts["between"]
-    assert before.share > after.share + 0.05
-    assert f"{after.share:.0%} are still wrong" in prose("where_to_collect").say(
-        "Why", **posed.facts
-    )
+    assert results_of(scene).catches("mahalanobis", 0.05) == {
+        name: posed.facts[name] for name in LETTERS
+    }

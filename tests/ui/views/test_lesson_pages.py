@@ -10,7 +10,7 @@ from streamlit.testing.v1 import AppTest
 
 from ood_core.datasets.recipes import DATASETS
 from ood_ui.navigation import PAGES
-from ood_ui.views.learning import glossary, prose
+from ood_ui.views.learning import asking, glossary, prose
 from ood_ui.views.learning.course import LESSONS
 
 ROOT = Path(__file__).parents[3]
@@ -185,10 +185,40 @@ def test_lesson_6_credits_the_votes_or_falls_back_to_fashion(needs_data, monkeyp
 
 
 def test_an_exercise_shows_its_solution_only_after_a_prediction_for_that_seed():
-    app = opened("/exercises?seed=2&exercise=2")
-    assert "It flags" not in words(app)
-    assert "It flags" in words(predict(app, 0))
-    assert "It flags" not in words(checked(app.number_input[0].set_value(5)))
+    app = opened("/exercises?seed=2&exercise=12")
+    assert "The ECE is" not in words(app)
+    assert "The ECE is" in words(predict(app, 0))
+    assert "The ECE is" not in words(checked(app.number_input[0].set_value(5)))
+
+
+def test_no_prediction_is_taken_for_a_seed_that_the_student_did_not_choose():
+    app = opened("/exercises?exercise=12")
+    assert not app.radio
+    checked(app.number_input[0].set_value(3)).number_input[0].set_value(17)  # and no Enter
+    work = predict(app, 0).session_state["answers"].work
+    assert not work.answers and app.number_input[0].value == 17
+    assert list(predict(app, 0).session_state["answers"].work.answers) == ["Exercise 12, seed 17"]
+
+
+def test_a_link_to_a_retired_exercise_opens_the_first_with_a_notice():
+    app = opened("/exercises?seed=17&exercise=3")
+    assert "stale or mangled (exercise)" in words(app) and "if anyone" in app.title[0].value
+
+
+def test_lesson_8_ends_with_the_cure_whichever_clue_is_up():
+    assert "Now try it" in words(predict(opened("/lessons?lesson=8&clue=length"), 0))
+    assert "The result" in words(predict(opened("/lessons?lesson=8&remedy=mahalanobis_unit"), 0))
+
+
+@pytest.mark.parametrize(
+    ("link", "why"),
+    [("/lessons?lesson=8", "excites the features"), ("/exercises?exercise=12", "Dots under")],
+)
+def test_a_presenter_explains_after_the_answer_unless_it_is_hidden(link, why, monkeypatch):
+    app = press(opened(f"{link}&present=1"), "Show the answer")
+    assert why not in words(app) and why in words(press(app, "Explain"))
+    monkeypatch.setattr(asking, "answers_are_hidden", lambda: True)
+    assert why not in words(opened(f"{link}&present=1&answer=1&why=1"))
 
 
 def test_the_glossary_has_every_abbreviation_of_the_lessons_indicators_and_sets():
@@ -204,4 +234,5 @@ def test_the_glossary_has_every_abbreviation_of_the_lessons_indicators_and_sets(
 def test_the_glossary_finds_terms_and_indicators():
     assert words(opened("/glossary?q=COLLAPSE")).startswith("**Feature collapse**")
     assert "**ODIN · AU**" in words(opened("/glossary?q=odin"))
+    assert words(opened("/glossary?q=temperature")).startswith("**Temperature**")
     assert "No entry" in opened("/glossary?q=zzz").info[0].value

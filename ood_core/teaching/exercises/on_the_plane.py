@@ -38,9 +38,12 @@ from ood_core.toy.rows import training_rows
 DOUBTS = ("Mostly AU: expected entropy", "Mostly EU: mutual information", "There is hardly any")
 SLIGHT = 0.1  # nats
 FLOORS = Bands((0.05, 0.15, 0.27))
+MISCOUNTS = (-0.01, 0.01)  # of the stray points, which must still give the right floor
 OVERLAPS = ("Under 6%", "6% to 8.5%", "8.5% or more")
 CLEAR = 0.8  # the share of a cluster that must fare alike
 APART = 0.6  # between clusters
+DOT = 0.02  # a point's width, as a share of its plot
+CLOUD = 8  # dots
 _PAIRED = ("sbp", "entropy", "odin", "energy", "mahalanobis", "mahalanobis_global", "pca", "knn")
 
 
@@ -69,6 +72,20 @@ def _apart(luck: Generator, pools: list[Floats]) -> list[Floats]:
     return chosen
 
 
+def _seen_among(usual: Floats, clusters: dict[str, Floats]) -> list[str]:
+    """The clusters that a plot of the features shows among the training points; none if in doubt.
+
+    A ReLU can put a whole class on the origin, and a cluster that covers it seems to lie alone.
+    """
+    side = np.ptp(np.concatenate([usual, *clusters.values()]), axis=0)
+    dots = KDTree(np.unique((usual / side / DOT).round(), axis=0) * DOT)
+    centres = {name: each.mean(axis=0) / side for name, each in clusters.items()}
+    around = {name: len(dots.query_ball_point(at, 0.1)) for name, at in centres.items()}
+    near = [name for name, at in centres.items() if dots.query(at)[0] < 0.12]
+    plain = all(around[name] >= CLOUD and centres[name].max() > 0.1 for name in near)
+    return near if plain else []
+
+
 def hidden_cluster(luck: Generator) -> OnThePlane:
     wanted = int(luck.integers(len(LETTERS)))
     while True:
@@ -87,18 +104,8 @@ def hidden_cluster(luck: Generator) -> OnThePlane:
         catches = results.catches("mahalanobis", ALPHA)
         features = {name: results.outputs.features[results.rows_of(name)] for name in LETTERS}
         usual = model.train.features
-        spans = [
-            KDTree(usual).query(each.mean(axis=0))[0] / np.ptp(usual) for each in features.values()
-        ]
-        # The picture must tell: one cluster among the training features, two well away.
-        if [span < 0.05 for span in spans] != [span < 0.15 for span in spans]:
-            continue
         missed = [name for name, rate in catches.items() if rate.share < 0.5]
-        if (
-            missed
-            == [LETTERS[wanted]]
-            == [n for n, s in zip(LETTERS, spans, strict=True) if s < 0.05]
-        ):
+        if missed == [LETTERS[wanted]] == _seen_among(usual, features):
             facts = {**catches, "features": features, "training_features": usual}
             return posed(results, LETTERS, missed[0], facts)
 
@@ -129,6 +136,10 @@ def error_floor(luck: Generator) -> OnThePlane:
     while True:
         noise = (0, 0.1, 0.21, 0.35)[wanted]
         few = replace(drawn(luck, "moons", "circles", "blobs"), size=200, label_noise=noise)
+        points, labels = training_rows(few)
+        strays = float(np.mean(few.truth.posterior(points).argmax(axis=1) != labels))
+        if {FLOORS.of(strays + slip) for slip in MISCOUNTS} != {FLOORS.options[wanted]}:
+            continue
         before, after = trained(few), trained(replace(few, size=1200))
         right = after.toy_model.accuracy
         errors = Rate(right.total - right.count, right.total)

@@ -1,17 +1,21 @@
-"""In the second set every option is right about equally often, and the picture tells which."""
+"""Every option is right about equally often, and the picture tells which.
 
+`OOD_EXPLORER_SEEDS=200` looks at more pictures.
+"""
+
+import os
 from collections import Counter
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from ood_core.teaching.exercises import SETS, exercise
+from ood_core.teaching.exercises import OFFERED, exercise
 from ood_core.teaching.exercises.posing import LETTERS
 from ood_core.toy.frame import FRAME
 from ood_ui.views.learning.exercises import Sheet
 
-SEEDS = range(8)
+SEEDS = range(int(os.environ.get("OOD_EXPLORER_SEEDS", "8")))
 pytestmark = pytest.mark.slow
 
 
@@ -19,7 +23,7 @@ def first_draw(number, seed, options):
     return np.random.default_rng([number, seed]).integers(options)
 
 
-@pytest.mark.parametrize("number", SETS[1])
+@pytest.mark.parametrize("number", OFFERED)
 def test_an_even_draw_decides_the_answer_and_the_words_never_vary(number):
     posed = [exercise(number, seed) for seed in SEEDS]
     size = len(posed[0].options)
@@ -44,12 +48,16 @@ def test_6_far_means_eu_pale_means_au_and_among_the_points_neither(seed):
     assert posed.answer == posed.options[(far + 2 * pale - 1) % 4]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_7_all_are_far_and_the_missed_one_has_its_features_among_the_datas(seed):
+@pytest.mark.parametrize("seed", range(max(30, len(SEEDS))))
+def test_7_all_are_far_and_only_the_missed_one_is_drawn_among_the_datas_features(seed):
     posed = exercise(7, seed)
     assert cdist([each[1:3] for each in posed.scene.clusters], posed.points).min() > 0.75
-    centres = [each.mean(axis=0) for each in posed.facts["features"].values()]
-    assert posed.answer == LETTERS[cdist(centres, posed.facts["training_features"]).min(1).argmin()]
+    data, clusters = posed.facts["training_features"], posed.facts["features"]
+    pixels = 300 / np.ptp(np.concatenate([data, *clusters.values()]), axis=0)
+    dots = np.unique((data * pixels / 4).round(), axis=0) * 4  # a heap of points is seen as one
+    gaps = cdist([each.mean(axis=0) * pixels for each in clusters.values()], dots)
+    beside = dict(zip(LETTERS, ((gaps > 9) & (gaps < 30)).sum(axis=1), strict=True))  # not ringed
+    assert beside.pop(posed.answer) >= 5 and not any(beside.values())
 
 
 @pytest.mark.parametrize("seed", SEEDS)
