@@ -76,7 +76,9 @@ def show_page() -> None:
     entry = next(entry for entry in PAGES.values() if entry.path == current.url_path)
     url.begin(entry.path, group="study" if entry.of_study else entry.path)
     st.html(ASSETS / "page.css")
-    st.html(url.script("reconnection.js"), unsafe_allow_javascript=True)
+    st.html(
+        url.script("reconnection.js") + url.script("keep_focus.js"), unsafe_allow_javascript=True
+    )
     if presenting():
         st.html(ASSETS / "present.css")
     try:

@@ -72,6 +72,11 @@ RAMP = tuple(  # from ordinary to extreme
 )
 
 
+def lettering(colour: Colour) -> Colour:
+    """For words, which need more contrast than markers: AU's amber is too pale on white."""
+    return AU._replace(light="#9a5700") if colour == AU else colour
+
+
 def category(number: int) -> Colour:
     return CATEGORIES[number % len(CATEGORIES)]
 

@@ -98,6 +98,19 @@ def ensemble_sentence(results: SceneResults, alpha: float) -> str:
     )
 
 
+def stall_sentence(results: SceneResults, alpha: float) -> str:
+    """Why the slider no longer moves the visitor's ensemble, if a member's ties are why."""
+    if not (ties := ties_sentence(results, results.verdicts(OWN).ranks, alpha)):
+        return ""
+    members = results.scene.ensemble.members
+    tied = [
+        key for key in members if ties_sentence(results, results.verdicts(key).ranks, HIGHEST_ALPHA)
+    ]
+    names = with_and([results.title(key) for key in tied or members])
+    way_out = "The OR rule breaks them" if 0 < len(tied) < len(members) else "Add an indicator"
+    return f"{ties} The ties come from {names}. {way_out}."
+
+
 def false_alarm_sentence(results: SceneResults, alpha: float) -> str:
     sentence = (
         f"Asked for {percent(alpha)} false alarms, it raises {results.false_alarms(OWN, alpha)}."

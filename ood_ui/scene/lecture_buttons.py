@@ -5,9 +5,9 @@ import streamlit as st
 from ood_ui import url
 
 
-def leave_button(*forgotten: str) -> None:
-    """Ends the presentation, and also takes the `forgotten` parameters out of the URL."""
-    cleared = dict.fromkeys(("present", "answer", *forgotten))
+def leave_button(**also: object) -> None:
+    """Ends the presentation, and `also` writes those parameters to the URL."""
+    cleared = {"present": None, "answer": None, **also}
     st.button("Leave", icon=":material/close:", type="tertiary", on_click=url.write, kwargs=cleared)
 
 
@@ -15,6 +15,6 @@ def answer_button(answered: int) -> None:
     st.button(
         "Hide the answer" if answered else "Show the answer",
         key="answer",
-        type="secondary" if answered else "primary",
+        type="primary",  # another type would be another button, without the keyboard's focus
         on_click=lambda: url.write(answer=None if answered else 1),
     )

@@ -14,7 +14,7 @@ from ood_core.indicators import Uncertainty
 from ood_core.rows.roles import Role
 from ood_core.stats.rates import percent
 from ood_core.study.study import Study
-from ood_ui import palette
+from ood_ui import palette, url
 from ood_ui.study.cards import kept_words, metadata_of, rival_words, row_title
 from ood_ui.study.listing import Listing
 from ood_ui.text import shortened
@@ -178,4 +178,5 @@ def row_summary(listing: Listing, row: int, projection: str = "") -> Explanation
     more = rival_words(judged, listing.rival, row)
     own, odd = metadata_of(study, row), odd_features(study, row)
     summary(study, explanation, title, picture, fine, more, own, study.sentence(row), odd)
+    st.html(url.script("show_row.js", row=row), unsafe_allow_javascript=True)
     return explanation

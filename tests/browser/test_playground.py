@@ -193,6 +193,26 @@ def test_presenting_hides_the_answer_until_it_is_clicked(visit):
     assert "probe" not in parameters(visitor.press("Remove the probe"))
 
 
+def test_presenting_gives_nothing_away_and_leaves_the_shading_as_it_was(visit):
+    visitor = visit("/moons").press("Present").choose("Shade input space by", "Softmax (SBP)")
+    corner = "(picture) => [...picture.getContext('2d').getImageData(20, 20, 1, 1).data]"
+    assert visitor.canvas("presented").node.locator("canvas").evaluate(corner) == [255] * 4
+    assert not parameters(visitor.press("Leave"))
+
+
+def test_the_keyboard_grows_the_smallest_cluster_and_keeps_its_place(visit):
+    visitor = visit("/moons?pane=clusters&clusters=A_2_1_0.01~B_0_0_0.1")
+    page = visitor.page
+    page.locator(".handle").first.press("+")
+    assert scene_of(visitor.settle()).clusters[0].spread == 0.02
+    expect(page.locator(".handle").first).to_be_focused()
+    page.get_by_role("button", name="Remove B").press("Enter")
+    visitor.settle()
+    expect(page.locator(".st-key-pane-clusters:focus-within")).to_have_count(1)
+    visitor.press("Present").page.get_by_role("button", name="Show the answer").press("Enter")
+    expect(page.get_by_role("button", name="Hide the answer")).to_be_focused()
+
+
 def test_a_mangled_link_keeps_what_it_can_and_says_so(visit):
     visitor = visit("/moons?clusters=A_1&probe=nan_0&region=gone&alpha=0.1")
     notice = visitor.page.get_by_test_id("stAlert")

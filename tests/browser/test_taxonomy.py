@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from ood_core.indicators import INDICATORS
@@ -66,3 +68,33 @@ def test_controls_that_are_first_opened_after_other_steps_show_the_scene(visit):
     sliders = visitor.page.get_by_test_id("stSliderThumbValue")
     assert sliders.all_inner_texts() == ["2", "1,000", "0.10", "0.00"]
     expect(visitor.page.get_by_role("radio", name="Moons")).to_be_checked()
+
+
+def test_a_change_made_during_training_outlasts_a_slow_connection(visit):
+    visitor, sockets, delayed = visit("/glossary"), [], None
+
+    def relay(socket):
+        sockets.append(socket)
+        socket.connect_to_server().on_message(
+            lambda message: socket.send(message) if delayed is None else delayed.append(message)
+        )
+
+    page = visitor.page
+    page.route_web_socket("**/stream", relay)
+    page.goto(visitor.address + "/taxonomy?data=blobs&size=4&clusters=none")
+    expect(page.get_by_text(f"of {len(SLOW)} trained on this scene")).to_be_visible()
+    page.get_by_role("button", name="Change the scene").click()
+    circles = page.get_by_role("radio", name="Circles")
+    circles.wait_for()
+    delayed = []
+    circles.click()
+    # Meanwhile the page goes on asking for news, from its old address.
+    for _ in range(PATIENCE // 100):
+        if len(set(re.findall(rb"(\d+) of \d+ trained", b"".join(delayed)))) > 1:
+            break
+        page.wait_for_timeout(100)
+    late, delayed = delayed, None
+    for message in late:
+        sockets[-1].send(message)
+    page.get_by_role("slider", name="Classes").press("ArrowRight")
+    expect(page).to_have_url(re.compile("data=circles&classes=3"))

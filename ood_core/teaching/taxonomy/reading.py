@@ -36,7 +36,7 @@ class Reading(NamedTuple):
 def take_reading(scene: Scene, key: str) -> Reading:
     """Fit the detector, which for one of `table.SLOW` takes a second or two, and measure it."""
     results = results_of(scene)
-    cells, maps = results.on_grid(key), true_maps(results.toy_model.truth)
+    cells, maps = results.on_grid(key), true_maps(results.scene.training)
     indicator = results.toy_model.bank(key, scene.settings_of(key)).seats[0].indicator
     split = (
         indicator.split(results.toy_model.outputs(FRAME))

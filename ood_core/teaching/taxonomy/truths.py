@@ -10,10 +10,12 @@ import numpy as np
 
 from ood_core.arrays import Floats, Mask
 from ood_core.indicators import Uncertainty
+from ood_core.toy import Training
+from ood_core.toy.editing import SPRAY
 from ood_core.toy.frame import FRAME
-from ood_core.toy.shapes import Truth
 
 NEAR_MASS = 0.999
+EMPTY = 1e-9  # the share of the density left in a bare gap, whose log must be finite
 WEAK = 0.3  # a detector whose correlations are both below this follows neither truth
 MARGIN = 0.1  # correlations that are closer than this count as alike
 
@@ -86,12 +88,31 @@ class TrueMaps:
         return self.followed_by(self.overlap, extent).sparsity
 
 
+def _paint(training: Training, points: Floats) -> Floats:
+    """The log density that each class's paint adds (n, classes), where the shape's has mass 1."""
+    painted = np.array(training.painted)
+    squares = np.square(points[:, :1] - painted[:, 0]) + np.square(points[:, 1:] - painted[:, 1])
+    dabs = -squares / (2 * SPRAY**2) - math.log(2 * math.pi * SPRAY**2 * training.size)
+    own = (dabs[:, painted[:, 2] == label] for label in range(training.classes))
+    return np.column_stack([np.logaddexp.reduce(each, axis=1) for each in own])
+
+
 @lru_cache(32)
-def true_maps(truth: Truth) -> TrueMaps:
+def true_maps(training: Training) -> TrueMaps:
+    """Of what the classifier learns from: the shape, less its gaps, and a spray for each dab."""
     points = FRAME.points()
-    logs = truth.log_density(points)
+    logs, shares = training.truth.log_density(points), training.truth.posterior(points)
+    for gap in training.gaps:
+        inside = np.hypot(*(points - gap[:2]).T) <= gap.radius
+        logs[inside] += math.log(max(gap.kept, EMPTY))
+    if training.painted:
+        paint = _paint(training, points)
+        whole = np.logaddexp(logs, np.logaddexp.reduce(paint, axis=1))
+        shares = shares * np.exp(logs - whole)[:, None] + np.exp(paint - whole[:, None])
+        logs = whole
+    overlap = -np.vecdot(shares, np.log(np.where(shares > 0, shares, 1)))
     falling = np.sort(logs)[::-1]
     mass = np.cumsum(np.exp(falling - falling[0]))
     level = falling[np.searchsorted(mass, NEAR_MASS * mass[-1])]
     # In float32, so that rounding errors on a plateau of label noise are not ranked as overlap.
-    return TrueMaps(truth.entropy(points).astype(np.float32), logs, logs >= level)
+    return TrueMaps(overlap.astype(np.float32), logs, logs >= level)

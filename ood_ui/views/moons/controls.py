@@ -21,6 +21,7 @@ OF_SCENE = {
 OF_TRIAL = {"probe": probe_pane, "detectors": detector_pane}
 PANES = (*OF_SCENE, *OF_TRIAL)
 PANE_HEIGHT = 326
+OWN_REGION = "scene.own_region"  # the shading to go back to after presenting
 
 
 def open_pane() -> str:
@@ -31,6 +32,11 @@ def _reset() -> None:
     url.write(**{name: None for name in url.current() if name != "pane"})
 
 
+def _present() -> None:
+    st.session_state[OWN_REGION] = url.raw("region")
+    url.write(present=1, answer=None)
+
+
 def page_buttons() -> None:
     st.button(
         "Reset",
@@ -39,7 +45,7 @@ def page_buttons() -> None:
         on_click=_reset,
         disabled=not url.current().items() - {("pane", open_pane()), ("alpha", str(PAPER_ALPHA))},
     )
-    st.button("Present", icon=":material/present_to_all:", on_click=lambda: url.write(present=1))
+    st.button("Present", icon=":material/present_to_all:", on_click=_present)
 
 
 def controls() -> None:

@@ -125,6 +125,8 @@ def own_ensemble(results: SceneResults) -> None:
     if not results.obstacle(OWN):
         right.markdown(f"**{captions.catches_sentence(results, OWN, alpha)}**")
         right.markdown(captions.false_alarm_sentence(results, alpha))
+        if stall := captions.stall_sentence(results, alpha):
+            right.info(stall)
         rows = [_member_row(member) for member in members_of(results, OWN, alpha)]
         right.table(rows, border="horizontal", hide_index=True)
         right.caption("An indicator leads where it adds most to the score. A tie counts for each.")

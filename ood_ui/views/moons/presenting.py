@@ -9,6 +9,7 @@ from ood_ui.scene import address, panels
 from ood_ui.scene.address import trained
 from ood_ui.scene.captions import catches_sentence, ties_sentence
 from ood_ui.scene.lecture_buttons import answer_button, leave_button
+from ood_ui.views.moons.controls import OWN_REGION
 from ood_ui.views.moons.detector_pane import DETECTORS, FIGURE_2, region_picker, shown_detector
 from ood_ui.views.moons.stage import drag
 from ood_ui.widgets.canvas import Panel, canvas
@@ -25,7 +26,7 @@ def _enlarged(panel: Panel) -> Panel:
 def presentation() -> None:
     plot, side = st.columns([2.1, 1], gap="medium")
     with side:
-        leave_button()
+        leave_button(region=st.session_state.get(OWN_REGION))
     results, alpha = trained(address.read_scene()), address.read_alpha()
     key, probe = shown_detector() or FIGURE_2[0], address.read_probe(results)
     answered = url.choice("answer", [1], 0)
@@ -36,7 +37,9 @@ def presentation() -> None:
             answer_button(answered)
             if probe:
                 st.button("Remove the probe", on_click=lambda: url.write(probe=None))
-        panel = panels.input_panel(results, probe=probe)
+        # Unshaded: the softmax's pale band would give away every AU detector's region.
+        plain = panels.input_panel(results, probe=probe)
+        panel = replace(plain, backdrop=None, subtitle="with the classifier's boundary")
         if answered:
             with st.spinner("Fitting the detector"):
                 st.header(catches_sentence(results, key, alpha))

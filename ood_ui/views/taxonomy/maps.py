@@ -39,7 +39,7 @@ def _entropy_map(results: SceneResults, title: str, nats: Floats, colour: palett
 
 
 def truth_maps(results: SceneResults) -> None:
-    maps = true_maps(results.toy_model.truth)
+    maps = true_maps(results.scene.training)
     peak, edge = maps.log_density.max(), maps.log_density[maps.near].min()
     density = Panel(
         [],
@@ -75,7 +75,7 @@ def ensemble_split(results: SceneResults, survey: Survey) -> None:
             _entropy_map(results, "+ Mutual information", information, palette.EU),
         ]
         canvas("split", panels, height="auto")
-        st.markdown(split_sentence(survey, true_maps(results.toy_model.truth), methods[method]))
+        st.markdown(split_sentence(survey, true_maps(results.scene.training), methods[method]))
     else:
         st.info("The maps appear here once this method is trained on this scene.")
     extent = url.choice("cells", list(Extent), Extent.NEAR)

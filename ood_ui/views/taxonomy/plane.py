@@ -1,11 +1,8 @@
 """Every detector on a plane, by how closely it follows each truth."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import streamlit as st
 
-from ood_core.arrays import Floats
 from ood_core.indicators import INDICATORS, Uncertainty
 from ood_core.teaching.taxonomy.table import DETECTORS
 from ood_core.teaching.taxonomy.training_queue import Survey
@@ -18,40 +15,20 @@ from ood_ui.views.taxonomy.captions import LEANINGS, PLACES, cells_sentence, dis
 from ood_ui.widgets.canvas import Axis, Bounds, Label, Layer, Line, Mark, Panel, Style, canvas
 
 HEIGHT = 500
-ROOM = np.array([680, HEIGHT - 40])  # in pixels, of the plot on a small screen
-LETTER = np.array([7.6, 18])  # in pixels
 STYLES = {
     Uncertainty.ALEATORIC: Style("Filed under AU", palette.AU, "triangle", 6, 1),
     Uncertainty.EPISTEMIC: Style("Filed under EU", palette.EU, "square", 5, 1),
 }
 
 
-def label_places(points: Floats, texts: Sequence[str]) -> Floats:
-    """For each point in turn, the nearest centre at which its label covers nothing. In pixels."""
-    spots = np.mgrid[0 : ROOM[0] : 6, 0 : ROOM[1] : 6].reshape(2, -1).T
-    taken = [(point, np.array([10.0, 10.0])) for point in points]
-    for point, text in zip(points, texts, strict=True):
-        half = LETTER * (len(text) + 1, 1) / 2
-        free = ((spots >= half) & (spots <= ROOM - half)).all(axis=1)
-        for centre, other in taken:
-            free &= (np.abs(spots - centre) >= half + other).any(axis=1)
-        gaps = np.hypot(*np.maximum(np.abs(spots - point) - half, 0).T)
-        cost = gaps + 0.3 * np.abs(spots[:, 1] - point[1]) + 0.01 * np.abs(spots[:, 0] - point[0])
-        taken.append((spots[np.where(free, cost, np.inf).argmin()], half))
-    return np.array([centre for centre, _ in taken[len(points) :]])
-
-
 def _plane(found: dict[str, Following]) -> Panel:
     facts = [INDICATORS[key].facts for key in found]
     xy = np.nan_to_num(list(found.values()))[:, ::-1]
     low, high = np.minimum(xy.min(axis=0), 0) - (0.2, 0.12), np.array([1.15, 1.05])
-    scale = ROOM / (high - low)
-    places = low + label_places((xy - low) * scale, [each.title for each in facts]) / scale
-    labels, leaders = [], []
-    for each, point, place in zip(facts, xy, places, strict=True):
-        half = LETTER * (0.8 * len(each.title), 0.8) / 2 / scale
-        labels.append(Label(place[0], place[1], each.title, colour_of(each.key)))
-        leaders.append(Line([point, point.clip(place - half, place + half)], palette.QUIET))
+    labels = [
+        Label(x, y, f.title, palette.lettering(colour_of(f.key)))
+        for f, (x, y) in zip(facts, xy, strict=True)
+    ]
     ticks = [(tick / 4, f"{tick / 4:g}".replace("-", "−")) for tick in range(-4, 5)]
     kinds = np.array([list(STYLES).index(each.uncertainty) for each in facts])
     return Panel(
@@ -60,7 +37,7 @@ def _plane(found: dict[str, Following]) -> Panel:
         bounds=Bounds(low[0], high[0], low[1], high[1]),
         to_scale=False,
         labels=labels,
-        lines=[Line([(-1, -1), (1.05, 1.05)], palette.QUIET, dashed=True), *leaders],
+        lines=[Line([(-1, -1), (1.05, 1.05)], palette.QUIET, dashed=True)],
         marks=[
             Mark(x, y, colour=palette.MISSED)
             for each, (x, y) in zip(facts, xy, strict=True)
@@ -100,7 +77,7 @@ def detector_plane(results: SceneResults, survey: Survey) -> None:
         )
         st.markdown(disagreements(survey, extent))
         st.caption(passage("taxonomy", "plane", weak=WEAK, margin=MARGIN))
-        st.caption(cells_sentence(true_maps(results.toy_model.truth), extent))
+        st.caption(cells_sentence(true_maps(results.scene.training), extent))
     figures = st.expander("The plane as a table", key="figures", on_change="rerun")
     if figures.open:
         with figures:

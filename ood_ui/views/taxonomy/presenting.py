@@ -26,7 +26,7 @@ def presentation(results: SceneResults, survey: Survey) -> None:
     answered, panel = url.choice("answer", [1], 0), scene_panel(results, 3)
     plot, side = st.columns([2, 1], gap="medium")
     with side:
-        leave_button("detector")
+        leave_button(detector=None)
         st.title(f"What does {title_of(key)} flag?")
         picked = url.bound("detector", key, answer=None)
         st.selectbox("Detector", DETECTORS, 0, title_of, label_visibility="collapsed", **picked)

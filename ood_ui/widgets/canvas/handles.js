@@ -82,10 +82,13 @@ export class Handles {
   key(name, event) {
     const start = this.find(name), { kx, ky } = this.plot.view;
     const [dx, dy] = ARROWS[event.key] ?? [0, 0];
-    const growth = (start.resizable && { "+": 1.2, "=": 1.2, "-": 1 / 1.2 }[event.key]) || 1;
-    if (!dx && !dy && growth === 1) return;
+    const growth = (start.resizable && { "+": 1, "=": 1, "-": -1 }[event.key]) || 0;
+    if (!dx && !dy && !growth) return;
+    const [left, right] = this.plot.bounds;
+    // A fifth of a small radius would be lost when the scene rounds it.
+    const radius = Math.max(0, start.radius + growth * Math.max(start.radius / 5, (right - left) / 200));
     event.preventDefault();
     event.stopPropagation();
-    this.report({ ...start, x: start.x + (8 * dx) / kx, y: start.y + (8 * dy) / ky, radius: start.radius * growth }, true);
+    this.report({ ...start, x: start.x + (8 * dx) / kx, y: start.y + (8 * dy) / ky, radius }, true);
   }
 }

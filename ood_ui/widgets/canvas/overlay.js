@@ -1,10 +1,11 @@
 /** All that is drawn over the points, as SVG, so that a saved figure keeps it sharp. */
 import { PADDING, PICTURE, RING, placed } from "./callouts.js";
 import { svg } from "../dom.js";
+import { placedLabels } from "./labels.js";
 import { quadrantMarks } from "./quadrants.js";
 /** @import Canvas from "./canvas.js" */
 /** @import { Attributes } from "../dom.js" */
-/** @import { Axis, Label, Layer, Line, Mark, Panel } from "./parts.js" */
+/** @import { Axis, Layer, Line, Mark, Panel } from "./parts.js" */
 /** @import { Cut } from "./quadrants.js" */
 /** @import { Theme } from "../theme.js" */
 /** @import { Viewport } from "./viewport.js" */
@@ -45,16 +46,18 @@ function thumbnails({ rows, order, xy, styles, styled, selected }, view, theme) 
   });
 }
 
-/** @param {Label[]} given @param {Viewport} view @param {Theme} theme */
-function labels(given, view, theme) {
-  /** @type {number[][]} */
-  const taken = [];
-  return given.flatMap(({ x, y, text, colour }) => {
-    const [px, py, half] = [view.px(x), view.py(y), 0.28 * theme.fontSize * text.length + 3];
-    if (taken.some(([u, v, other]) => Math.abs(u - px) < half + other && Math.abs(v - py) < theme.fontSize + 2)) return [];
-    taken.push([px, py, half]);
-    return [caption(px, py, text, theme.of(colour), theme, { "font-weight": 650, class: "label" })];
+/** @param {number} value @param {number} centre @param {number} half */
+const within = (value, centre, half) => Math.min(centre + half, Math.max(centre - half, value));
+
+/** One that has had to leave its place gets a line to it. @param {Panel} panel @param {Viewport} view @param {Theme} theme */
+function labels(panel, view, theme) {
+  const all = placedLabels(panel, view, theme);
+  const lines = all.map(({ x, y, room }) => {
+    const [x2, y2] = [within(x, room.x, room.across), within(y, room.y, room.up)];
+    return svg("line", { x1: x, y1: y, x2, y2, stroke: theme.ink, opacity: 0.35 });
   });
+  return [...lines, ...all.map(({ room, text, colour }) =>
+    caption(room.x, room.y, text, theme.of(colour), theme, { "font-weight": 650, class: "label" }))];
 }
 
 /** @param {Mark[]} given @param {Viewport} view @param {Canvas} owner */
@@ -116,7 +119,7 @@ export function overlay(panel, view, owner, cut) {
     ...panel.layers.flatMap((layer) => thumbnails(layer, view, theme)),
     ...panel.lines.filter(({ tint }) => !tint).map((each) => line(each, view, theme)),
     ...(panel.quadrants && cut ? quadrantMarks(panel.quadrants, cut, view, theme) : []),
-    ...labels(territories.length && view.width < CRAMPED ? [] : panel.labels, view, theme),
+    ...(territories.length && view.width < CRAMPED ? [] : labels(panel, view, theme)),
     ...marks(panel.marks, view, owner),
     ...(panel.axes ? axes(panel.axes, view, theme) : []),
   ];

@@ -27,7 +27,7 @@ from ood_core.teaching.taxonomy.truths import (
     rank_correlation,
     true_maps,
 )
-from ood_core.toy import Scene, Training, results_of
+from ood_core.toy import Gap, Painted, Scene, Training, results_of
 from ood_core.toy.frame import FRAME
 from tools.detectors_page import renewed
 
@@ -62,13 +62,27 @@ def test_rank_correlation_is_scipys_with_ties_and_undefined_for_a_flat_map():
 
 def test_each_truth_follows_itself_and_near_cells_hold_nearly_all_the_data():
     truth = Training().truth
-    maps = true_maps(truth)
+    maps = true_maps(Training())
     assert maps.followed_by(maps.overlap, Extent.NEAR).leaning is Leaning.OVERLAP
     assert maps.followed_by(-maps.log_density, Extent.NEAR).sparsity == pytest.approx(1)
     points, _ = truth.sample(20_000, np.random.default_rng(1))
     edges = np.linspace(*FRAME[2:4], FRAME.rows + 1), np.linspace(*FRAME[:2], FRAME.columns + 1)
     counts = np.histogram2d(points[:, 1], points[:, 0], edges)[0]
     assert counts[FRAME.image(maps.near)].sum() / 20_000 == pytest.approx(0.999, abs=0.001)
+
+
+def test_the_truths_take_in_paint_and_gaps():
+    spots = FRAME.points()[[1010, 12_020]]  # both far from the moons
+    paint = [Painted(*spots[0], at % 2) for at in range(50)] + [Painted(*spots[1], 1)] * 100
+    plain, painted = true_maps(Training()), true_maps(Training(painted=tuple(paint)))
+    assert not plain.near[[1010, 12_020]].any() and painted.near[[1010, 12_020]].all()
+    assert painted.overlap[[1010, 12_020]] == pytest.approx([math.log(2), 0], abs=1e-6)
+    masses = [np.exp(maps.log_density).sum() for maps in (plain, painted)]
+    assert masses[1] / masses[0] == pytest.approx(1150 / 1000, abs=0.002)
+
+    inside = np.hypot(*(FRAME.points() - (0, 1)).T) < 0.4
+    assert plain.near[inside].any()
+    assert not true_maps(Training(gaps=(Gap(0, 1, 0.4),))).near[inside].any()
 
 
 @pytest.mark.parametrize(

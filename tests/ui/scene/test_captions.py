@@ -1,5 +1,6 @@
 from ood_core.toy import Scene, results_of
-from ood_ui.scene.captions import catches_sentence, ties_sentence
+from ood_core.toy.scene import Ensemble
+from ood_ui.scene.captions import catches_sentence, stall_sentence, ties_sentence
 
 
 def test_the_papers_scene_is_not_compared_with_itself():
@@ -19,3 +20,11 @@ def test_ties_are_blamed_just_when_no_higher_rate_changes_a_count():
             stuck = results.verdicts(key, alpha).flagged.sum() == most
             assert bool(ties_sentence(results, results.verdicts(key).ranks, alpha)) == stuck
     assert ties_sentence(results, results.verdicts("dknn").ranks, 0.05)
+
+
+def test_an_ensemble_that_ties_stall_names_the_cause_and_a_way_out():
+    stalled, free = (
+        results_of(Scene(ensemble=Ensemble(("pca", "dknn"), r))) for r in ("max", "or")
+    )
+    assert stall_sentence(stalled, 0.2).endswith("come from DkNN. The OR rule breaks them.")
+    assert not stall_sentence(stalled, 0.01) and not stall_sentence(free, 0.2)

@@ -1,12 +1,9 @@
 """The Taxonomy page's captions and labels."""
 
-import numpy as np
 import pytest
 
-from ood_core.indicators import INDICATORS
 from ood_core.teaching.taxonomy.reading import take_reading
 from ood_core.teaching.taxonomy.shipped import shipped_readings
-from ood_core.teaching.taxonomy.table import DETECTORS
 from ood_core.teaching.taxonomy.training_queue import Survey
 from ood_core.teaching.taxonomy.truths import (
     Extent,
@@ -14,7 +11,6 @@ from ood_core.teaching.taxonomy.truths import (
 )
 from ood_core.toy import Scene, Training
 from ood_ui.views.taxonomy import captions
-from ood_ui.views.taxonomy.plane import LETTER, label_places
 
 EXTREMES = {
     "no clusters": Scene(clusters=()),
@@ -36,17 +32,9 @@ def test_disagreements_are_worked_out_from_the_readings():
 @pytest.mark.parametrize("scene", EXTREMES.values(), ids=EXTREMES)
 def test_extreme_scenes_get_sentences_without_nonsense(scene):
     survey = Survey({key: take_reading(scene, key) for key in ("odin", "dknn", "ocsvm")})
-    maps = true_maps(scene.training.truth)
+    maps = true_maps(scene.training)
     for extent in Extent:
         text = captions.disagreements(survey, extent) + captions.cells_sentence(maps, extent)
         assert "nan" not in text.lower().split()
     flat = scene.training.overlap in (0, 1)  # no overlap near the data, or labels by a coin's toss
     assert ("nothing can follow it" in captions.cells_sentence(maps, Extent.NEAR)) == flat
-
-
-def test_no_label_on_the_plane_covers_another_even_if_all_points_coincide():
-    titles = [INDICATORS[key].facts.title for key in DETECTORS]
-    places = label_places(np.full((len(titles), 2), 100.0), titles)
-    halves = np.array([LETTER * (len(title), 1) / 2 for title in titles])
-    apart = np.abs(places[:, None] - places) >= halves[:, None] + halves
-    assert (apart.any(axis=2) | np.eye(len(titles), dtype=bool)).all()
