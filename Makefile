@@ -24,7 +24,7 @@ lint: $(VENV)/.installed-dev node_modules/.installed
 bench: browser
 	$(BIN)/python -m benchmarks $(ARGS)
 
-browser: $(VENV)/.installed-dev
+browser: $(VENV)/.installed-dev node_modules/.installed
 	command -v chromium || $(BIN)/playwright install chromium
 
 $(BIN)/pip:

@@ -10,7 +10,8 @@ with st.spinner("Preparing the lesson"):
     lesson = course.open_lesson(number)
 
 asking.heading(lesson.text.title, "lesson", number, course.TOPICS, course.PARTS)
-pictures, words = st.columns([2, 1], gap="medium")
+shares = [2, 3] if navigation.presenting() and asking.is_explained() else [2, 1]
+pictures, words = st.columns(shares, gap="medium")
 if navigation.presenting():
     with pictures:
         course.presented_plot(lesson)

@@ -83,12 +83,15 @@ def reveal_buttons(**also: object) -> None:
     shown = {"answer": 1, **also}
     if answers_are_hidden():
         st.caption("Answers are hidden on this server, except through the teacher's link.")
-    elif is_revealed():
-        label, why = ("Back", None) if is_explained() else ("Explain", 1)
-        st.button(label, key="why", type="primary", on_click=lambda: url.write(why=why))
-        st.button("Hide the answer", on_click=lambda: url.write(**dict.fromkeys(shown), why=None))
-    else:
-        st.button("Show the answer", type="primary", on_click=lambda: url.write(**shown))
+        return
+    # One button for both ways, so that it keeps the keyboard's focus.
+    label, change = "Show the answer", shown
+    if is_revealed():
+        label, change = "Hide the answer", dict.fromkeys([*shown, "why"])
+    st.button(label, key="answer", type="primary", on_click=lambda: url.write(**change))
+    if is_revealed():
+        label, why = ("Result", None) if is_explained() else ("Explain", 1)
+        st.button(label, key="why", on_click=lambda: url.write(why=why))
 
 
 def go(**parameters: object) -> None:
@@ -137,6 +140,7 @@ def heading(
                 labels,
                 format_func=lambda each: f"{each} · {labels[each]}" if each in part else str(each),
                 required=True,
+                wrap=True,
                 label_visibility="collapsed",
                 **url.control(f"url.{name}.{part.start}", number, turn),
             )

@@ -72,6 +72,7 @@ def switch(label: str, name: str, titles: Mapping[str, str], value: str, **also:
         titles,
         format_func=titles.__getitem__,
         required=True,
+        wrap=True,
         **url.bound(name, value, **also),
     )
 

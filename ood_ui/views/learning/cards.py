@@ -20,7 +20,7 @@ def badges(keys: Iterable[str]) -> str:
     """For the kinds of the indicators that flag a picture."""
     kinds: set[Uncertainty] = {INDICATORS[key].facts.uncertainty for key in keys}
     return "".join(
-        f'<b style="background: {colour.css}">{kind.short}</b>'
+        f'<b style="background: {palette.lettering(colour).css}">{kind.short}</b>'
         for kind, colour in palette.OF_UNCERTAINTY.items()
         if kind in kinds
     )

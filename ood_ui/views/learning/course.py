@@ -36,8 +36,8 @@ LESSONS: tuple[type[Lesson], ...] = (
 PARTS = range(1, 7), range(7, 11)  # a class each
 TOPICS = {number: lesson.topic for number, lesson in enumerate(LESSONS, 1)}
 HEIGHT = 370
-PRESENTED_CHART = 490
-ABOVE_CONTROLS = "max(300px, 100vh - 305px)"
+PRESENTED_CHART = 455
+ABOVE_CONTROLS = "max(300px, 100vh - 355px)"
 
 
 def _item(number: int) -> str:
@@ -76,20 +76,24 @@ def pictures(lesson: Lesson) -> None:
             st.markdown(lesson.text.say("Reading", **lesson.setting() | facts))
         else:
             st.markdown("Switch on an indicator.")
-    _formula(lesson)
-    if credit := lesson.text.say("Credit"):
-        st.caption(credit)
+    with st.expander("The formula"):
+        _formula(lesson)
+    _credit(lesson)
 
 
 def _formula(lesson: Lesson) -> None:
-    with st.expander("The formula"):
-        st.markdown(lesson.text.sections["Formula"])  # its braces are LaTeX's
-        if lesson.trying and (more := lesson.text.sections.get("After the prediction")):
-            st.markdown(more)
+    st.markdown(lesson.text.sections["Formula"])  # its braces are LaTeX's
+    if lesson.trying and (more := lesson.text.sections.get("After the prediction")):
+        st.markdown(more)
+
+
+def _credit(lesson: Lesson) -> None:
+    if credit := lesson.text.say("Credit"):
+        st.container(key="credit").caption(credit)
 
 
 def _controls(lesson: Lesson) -> None:
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, key="controls"):
         lesson.controls()
 
 
@@ -147,9 +151,11 @@ def presented_plot(lesson: Lesson) -> None:
         lesson.chart(PRESENTED_CHART)
     else:
         lesson.scene(ABOVE_CONTROLS if lesson.trying else asking.PRESENTED_HEIGHT)
-    if lesson.trying:
+    if asking.is_explained():
+        with st.popover("The formula"):
+            _formula(lesson)
+    elif lesson.trying:
         _controls(lesson)
-        _formula(lesson)
 
 
 def presented_story(lesson: Lesson) -> None:
@@ -177,5 +183,4 @@ def presented_story(lesson: Lesson) -> None:
             )
         elif not answers_are_hidden():
             st.button("Try it", on_click=lambda: url.write(**{"try": 1}))
-    if credit := lesson.text.say("Credit"):
-        st.caption(credit)
+    _credit(lesson)

@@ -70,7 +70,7 @@ def _input_and_features(posed: OnThePlane) -> None:
         ],
     )
     inputs = replace(_plane(posed), title="Input space", backdrop=None, regions=[])
-    canvas("scene", [inputs, features], height=CHART_HEIGHT)
+    canvas("pair", [inputs, features], height=CHART_HEIGHT)
 
 
 def _each_network(posed: OnThePlane) -> None:
@@ -99,7 +99,7 @@ def _false_alarms(posed: OnThePlane) -> None:
         )
         for which, alarms in zip(("first", "second"), posed.facts["alarms"], strict=True)
     ]
-    canvas("scene", panels, height=CHART_HEIGHT)
+    canvas("pair", panels, height=CHART_HEIGHT)
 
 
 def _histogram(title: str, usual: Floats, own: float, colour: palette.Colour) -> None:

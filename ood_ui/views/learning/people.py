@@ -102,7 +102,8 @@ class People(Lesson):
         shapes, notes = [], []
         for kind in (Uncertainty.EPISTEMIC, Uncertainty.ALEATORIC):
             rows = [at for at, key in enumerate(KEYS) if INDICATORS[key].facts.uncertainty is kind]
-            mean, colour = self.pictures.mean_auroc(kind), palette.OF_UNCERTAINTY[kind].now
+            mean = self.pictures.mean_auroc(kind)
+            colour = palette.lettering(palette.OF_UNCERTAINTY[kind]).now
             ends = {"x0": mean, "x1": mean, "y0": rows[0] - 0.5, "y1": rows[-1] + 0.5}
             shapes.append(
                 {"type": "line", "line": {"dash": "dot", "color": palette.INK.now}, **ends}
