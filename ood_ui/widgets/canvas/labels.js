@@ -10,6 +10,7 @@ const STEP = 6; // pixels between the places that are tried
 const FEW = 50; // points, which labels then keep clear of
 const POINT = 9;
 const NEARBY = 30; // how far a label may stray in a crowd, where its line would be lost
+const MANY = 40; // labels, which would bury the points if they strayed to fill every gap
 
 /** @param {Room} one @param {Room} other */
 const overlap = (one, other) =>
@@ -18,6 +19,7 @@ const overlap = (one, other) =>
 /** The free place nearest to the one wanted. @param {Room} wanted @param {Room[]} taken @param {Viewport} view @param {number} reach */
 function nearest(wanted, taken, view, reach) {
   const { across, up } = wanted, steps = Math.floor(reach / STEP);
+  const near = taken.filter((other) => overlap({ ...wanted, across: across + reach, up: up + reach }, other));
   let best = null, least = Infinity;
   for (let column = -steps; column <= steps; column++) {
     for (let row = -steps; row <= steps; row++) {
@@ -25,7 +27,7 @@ function nearest(wanted, taken, view, reach) {
       const cost = Math.hypot(Math.max(0, Math.abs(dx) - across), Math.max(0, Math.abs(dy) - up)) + 0.3 * Math.abs(dy) + 0.1 * Math.abs(dx);
       if (cost >= least || x < view.left + across || x > view.width - across || y < up || y > view.floor - up) continue;
       const room = { x, y, across, up };
-      if (!taken.some((other) => overlap(room, other))) [best, least] = [room, cost];
+      if (!near.some((other) => overlap(room, other))) [best, least] = [room, cost];
     }
   }
   return best;
@@ -41,7 +43,8 @@ export function placedLabels({ labels, layers }, view, theme) {
     const [x, y] = [view.px(label.x), view.py(label.y)];
     if (x < view.left || x > view.width || y < -NEARBY || y > view.floor) return [];
     const across = textWidth(label.text, `650 ${theme.fontSize}px ${theme.fontFamily}`) / 2 + 3;
-    const room = nearest({ x, y, across, up: theme.fontSize / 2 + 1 }, taken, view, few ? view.height : NEARBY + across / 2);
+    const reach = few ? view.height : labels.length > MANY ? STEP : NEARBY + across / 2;
+    const room = nearest({ x, y, across, up: theme.fontSize / 2 + 1 }, taken, view, reach);
     if (!room) return [];
     taken.push(room);
     return [{ ...label, x, y, room }];
