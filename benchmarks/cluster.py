@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.features import FeatureSource
 from benchmarks.measuring import Result, Settings
 from benchmarks.one_row import ONE_THREAD, WIDTH, table_pack
-from ood_core.indicators import PAPER_FOUR
+from ood_core.detectors.indicators import PAPER_FOUR
 from tests.cluster import two_nodes
 
 PARTS = 64

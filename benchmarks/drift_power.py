@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ood_core import Judge, open_study
-from ood_core.decision.watch import Watch
+from ood_core.judging.drift import Watch
 
 ROWS = 500
 MIXES = [("in", 0.0), ("svhn", 0.05), ("cifar100", 0.05), ("svhn", 0.3), ("cifar100", 0.3)]

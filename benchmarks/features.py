@@ -6,7 +6,7 @@ the classes, where a neighbour search has most to do.
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers, blocks
+from ood_core.base.arrays import Floats, Integers, blocks
 from ood_core.rows.outputs import Head, Outputs
 
 CLASSES = 10

@@ -14,12 +14,12 @@ import pandas as pd
 from benchmarks.features import FeatureSource
 from benchmarks.measuring import Result, Settings, limit
 from ood_core import Study, improve, open_study
-from ood_core.arrays import Mask
-from ood_core.builder.building import Plan, build_study
-from ood_core.progress import silent
-from ood_core.rows.digests import digest_rows
+from ood_core.base.arrays import Mask
+from ood_core.base.progress import silent
 from ood_core.rows.outputs import Outputs
+from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.workflows.build.building import Plan, build_study
 
 MARKS, DRAWS = 15, 10
 

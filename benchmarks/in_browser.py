@@ -14,11 +14,11 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks.features import CLASSES, FeatureSource
 from benchmarks.servers import APPS, OURS, running
-from ood_core.builder.building import Plan, build_study
-from ood_core.indicators import INDICATORS, PAPER_FOUR
-from ood_core.rows.digests import digest_rows
+from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
 from ood_core.rows.outputs import Outputs
+from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.workflows.build.building import Plan, build_study
 from tests.browser.driving import Visitor
 
 STOPWATCH = Path(__file__).with_name("stopwatch.js")

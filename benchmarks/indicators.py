@@ -17,12 +17,12 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.features import CLASSES, FeatureSource
 from benchmarks.measuring import Result, Settings, limit, quicker
-from ood_core.arrays import Floats, Integers, Scores
-from ood_core.combinations import COMBINATIONS
-from ood_core.combinations.fitting import FitRows, fit_combination
-from ood_core.indicators import INDICATORS, PAPER_FOUR
-from ood_core.indicators.bank import IndicatorBank
-from ood_core.indicators.conformance import CHOICES
+from ood_core.base.arrays import Floats, Integers, Scores
+from ood_core.detectors.combinations import COMBINATIONS
+from ood_core.detectors.combinations.fitting import FitRows, fit_combination
+from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
+from ood_core.detectors.indicators.bank import IndicatorBank
+from ood_core.detectors.indicators.conformance import CHOICES
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
 

@@ -16,9 +16,9 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import ood_core
 from benchmarks.measuring import Result, Settings, as_long
-from ood_core.files.folders import SHIPPED_PICTURES
-from ood_core.models import networks
-from ood_core.progress import silent
+from ood_core.base.folders import SHIPPED_PICTURES
+from ood_core.base.progress import silent
+from ood_core.shipped import networks
 
 Loader = DataLoader[tuple[Tensor, ...]]
 WARM_UP = 120  # pictures: half must be more than the 50 neighbours that are asked for

@@ -20,7 +20,7 @@ from PIL import Image
 from benchmarks.features import FeatureSource
 from benchmarks.measuring import RSS_BYTES, Result, Settings, duration, limit
 from ood_core import Judge, Scorer
-from ood_core.indicators import PAPER_FOUR
+from ood_core.detectors.indicators import PAPER_FOUR
 
 WIDTH, SIDE, TRIED = 64, 8, 300
 JUDGES = {

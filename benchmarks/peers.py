@@ -14,7 +14,7 @@ from torch.nn.functional import linear, normalize
 
 from benchmarks.features import FeatureSource
 from benchmarks.measuring import Result, Settings, quicker
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.rows.outputs import Need, Outputs
 
 Peer = Callable[[Outputs, Outputs], Tensor]

@@ -10,21 +10,21 @@ from pathlib import Path
 import numpy as np
 
 from ood_core.analysis.recommendation import mean_catch
-from ood_core.combinations import GUARDED
-from ood_core.decision.judge import Judge
-from ood_core.files.folders import SHIPPED_STUDIES
-from ood_core.paper.claims import TOY, check_claims
-from ood_core.paper.experiments import (
+from ood_core.base.folders import SHIPPED_STUDIES
+from ood_core.detectors.combinations import GUARDED
+from ood_core.judging.judge import Judge
+from ood_core.reproduction.claims import TOY, check_claims
+from ood_core.reproduction.experiments import (
     ENSEMBLE,
     EXPERIMENTS,
     bears_on_claims,
     network_difference,
+    published_beside,
     setting_of,
 )
-from ood_core.paper.measuring import METRIC_TITLES, STORED, Entry, Evaluation
-from ood_core.paper.networks import DETECTORS, network_grid
-from ood_core.paper.published import published_beside
-from ood_core.paper.tables import experiment_table, headline_entries, metric_table
+from ood_core.reproduction.measuring import METRIC_TITLES, STORED, Entry, Evaluation
+from ood_core.reproduction.networks import DETECTORS, network_grid
+from ood_core.reproduction.tables import experiment_table, headline_entries, metric_table
 from ood_core.rows.sets import IN_SET
 from ood_core.study.study import Study
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.features import FeatureSource
 from benchmarks.measuring import Result, Settings, as_long
-from ood_core.neighbours.index import NeighbourIndex
+from ood_core.base.neighbours import NeighbourIndex
 from ood_core.rows.outputs import NEIGHBOURS
 
 

@@ -18,7 +18,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
 from ood_core import open_study
-from ood_core.indicators import PAPER_FOUR
+from ood_core.detectors.indicators import PAPER_FOUR
 from ood_core.teaching.experiments.design import AMOUNTS
 from ood_core.teaching.lessons.abstaining import SHARES
 from ood_core.teaching.lessons.confidence import FURTHEST

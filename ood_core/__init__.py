@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ood_core.analysis.comparison import compare
-    from ood_core.builder.calibrating import calibrate
-    from ood_core.builder.choosing import choose
-    from ood_core.builder.entry import build
-    from ood_core.decision.judge import Judge
-    from ood_core.errors import ExplorerError
-    from ood_core.improving.improvement import improve
-    from ood_core.indicators.plugin import Indicator
-    from ood_core.packing.entry import pack
-    from ood_core.paper.reporting import report
-    from ood_core.scoring.monitoring import monitor
+    from ood_core.base.errors import ExplorerError
+    from ood_core.detectors.indicators.plugin import Indicator
+    from ood_core.judging.judge import Judge
+    from ood_core.reproduction.reporting import report
     from ood_core.scoring.scorer import Scorer
-    from ood_core.study.exporting import export
     from ood_core.study.study import Study, open_study
+    from ood_core.workflows.build.calibrating import calibrate
+    from ood_core.workflows.build.entry import build
+    from ood_core.workflows.choose import choose
+    from ood_core.workflows.export import export
+    from ood_core.workflows.improve.entry import improve
+    from ood_core.workflows.monitor import monitor
+    from ood_core.workflows.pack.entry import pack
 
 __all__ = [
     "ExplorerError",
@@ -41,21 +41,21 @@ __all__ = [
 ]
 
 _HOMES = {
-    "ExplorerError": "errors",
-    "Indicator": "indicators.plugin",
-    "Judge": "decision.judge",
+    "ExplorerError": "base.errors",
+    "Indicator": "detectors.indicators.plugin",
+    "Judge": "judging.judge",
     "Scorer": "scoring.scorer",
     "Study": "study.study",
-    "build": "builder.entry",
-    "calibrate": "builder.calibrating",
-    "choose": "builder.choosing",
+    "build": "workflows.build.entry",
+    "calibrate": "workflows.build.calibrating",
+    "choose": "workflows.choose",
     "compare": "analysis.comparison",
-    "export": "study.exporting",
-    "monitor": "scoring.monitoring",
-    "improve": "improving.improvement",
+    "export": "workflows.export",
+    "monitor": "workflows.monitor",
+    "improve": "workflows.improve.entry",
     "open_study": "study.study",
-    "pack": "packing.entry",
-    "report": "paper.reporting",
+    "pack": "workflows.pack.entry",
+    "report": "reproduction.reporting",
 }
 
 

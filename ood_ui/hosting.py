@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ood_core.files.host_token import is_host_token
+from ood_core.base.folders import is_host_token
 
 PACKAGE = Path(__file__).resolve().parent
 # The folder of app.py and pages/: inside this package in a wheel, at the top of a checkout.

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from ood_core.errors import ExplorerError, naming_what_is_missing
+from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_ui import url
 from ood_ui.hosting import ASSETS, SITE
 from ood_ui.refusals import for_page

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from ood_core.indicators import Uncertainty
+from ood_core.detectors.indicators import Uncertainty
 
 
 class Colour(NamedTuple):

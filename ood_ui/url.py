@@ -15,7 +15,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 from ood_ui.hosting import ASSETS
 
 Value = TypeVar("Value")

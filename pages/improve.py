@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from ood_core.scoring.known_features import has_features
+from ood_core.scoring.remade_part import has_features
 from ood_ui import url
 from ood_ui.hosting import PACKAGE
 from ood_ui.study import judges, studies

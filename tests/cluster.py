@@ -4,7 +4,7 @@ import os
 import secrets
 from contextlib import contextmanager
 
-from ood_core.jobs.cluster import LOCAL_NODE, LOOPBACK, keep_to_itself, without_api_server
+from ood_core.base.cluster import LOCAL_NODE, LOOPBACK, keep_to_itself, without_api_server
 
 
 @contextmanager

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from ood_core.files.folders import data_folder
+from ood_core.base.folders import data_folder
 
 # The data folder lies inside the cache by default, so pin it before the cache is moved.
 os.environ["OOD_EXPLORER_DATA"] = str(data_folder())

@@ -3,7 +3,7 @@
 import os
 import time
 
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 
 
 def until(condition):

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ood_core.builder.building import Plan, build_study
-from ood_core.rows.digests import digest_rows
 from ood_core.rows.outputs import Head, Outputs
-from ood_core.rows.roles import Role
+from ood_core.rows.roles import Role, digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.workflows.build.building import Plan, build_study
 
 CENTRES = 3 * np.eye(3, 6)
 IN_ROLES = np.repeat(list(Role)[:4], [40, 40, 40, 100]).astype(np.int8)

@@ -16,7 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 from scipy.io import savemat
 
-from ood_core.datasets.archives import ARCHIVES, File
+from ood_core.shipped.archives import ARCHIVES, File
 
 RNG = np.random.default_rng(0)
 COLOUR = RNG.integers(256, size=(14, 32, 32, 3), dtype=np.uint8)
@@ -149,7 +149,7 @@ def mirroring(monkeypatch, tls=None):
     """While it lasts, every download is from the mirror that it yields."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Mirror(tls) as mirror:
-        monkeypatch.setattr("ood_core.datasets.downloading.ARCHIVES", mirror.archives)
+        monkeypatch.setattr("ood_core.shipped.downloading.ARCHIVES", mirror.archives)
         threading.Thread(target=mirror.serve_forever, args=[0.01]).start()
         try:
             yield mirror

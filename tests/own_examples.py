@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from ood_core.builder.drafting import draft
-from ood_core.extractors.options import BuildOptions
-from ood_core.readers.sources import Sources
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.sources import Sources
+from ood_core.workflows.build.drafting import draft
 from ood_ui.cli import main
 
 CLASSES = np.array(["ant", "bee", "cat"])

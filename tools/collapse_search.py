@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ood_core.neighbours.index import NeighbourIndex
+from ood_core.base.neighbours import NeighbourIndex
 from ood_core.rows.roles import Role
 from ood_core.teaching.lessons.collapse import ALPHA, CLUSTER, NARROW, WEIGHTS
 from ood_core.toy import Cluster, Scene, SceneResults, ToyModel

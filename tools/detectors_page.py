@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from ood_core.indicators import INDICATORS
-from ood_core.indicators.base import Facts
+from ood_core.detectors.indicators import INDICATORS
+from ood_core.detectors.indicators.base import Facts
 from ood_core.study.study import open_study
 from ood_core.teaching.taxonomy.on_pictures import STUDY, picture_metrics
 from ood_core.teaching.taxonomy.shipped import shipped_readings

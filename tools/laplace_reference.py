@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ood_core.arrays import Floats
+from ood_core.base.arrays import Floats
 from ood_core.rows.outputs import Head
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "core" / "indicators" / "laplace_torch.json"

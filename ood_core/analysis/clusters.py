@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ood_core.analysis.cuts import NO_VALUE, columns_of, cut_of
 from ood_core.analysis.slices import LEAST_ROWS, Slice, sliced, tested
-from ood_core.arrays import Floats, Integers
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.stats.gaussians import distances
+from ood_core.base.stats.rates import Rate
 from ood_core.rows.roles import Role
-from ood_core.stats.rates import Rate
-from ood_core.stats.whitening import distances
+from ood_core.study.cuts import NO_VALUE, columns_of, cut_of
 from ood_core.study.study import Study
 
 MOST_GROUPS = 8

@@ -10,16 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.analysis.cuts import LABEL, NO_VALUE, columns_of, cut_of
-from ood_core.arrays import Integers, Mask
-from ood_core.decision.judge import Judge
-from ood_core.errors import ExplorerError
-from ood_core.names import listed
+from ood_core.base.arrays import Integers, Mask
+from ood_core.base.errors import ExplorerError
+from ood_core.base.names import listed
+from ood_core.base.stats.rates import Change, holm, percent
+from ood_core.judging.judge import Judge
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
-from ood_core.stats.contrasts import holm
-from ood_core.stats.paired import Change
-from ood_core.stats.rates import percent
+from ood_core.study.cuts import LABEL, NO_VALUE, columns_of, cut_of
 from ood_core.study.study import Study, open_study
 
 LEAST_SLICE = 10  # rows

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ood_core.analysis.outcomes import Outcomes
-from ood_core.arrays import Integers
-from ood_core.stats.rates import Rate
+from ood_core.base.arrays import Integers
+from ood_core.base.stats.rates import Rate
 from ood_core.study.study import Study
 
 PAPER_GUESSES = {"sea": "ship", "road": "automobile", "bee": "bird", "butterfly": "bird"}

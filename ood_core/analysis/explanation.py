@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.combinations import COMBINATIONS
-from ood_core.decision.judge import Judge
-from ood_core.decision.scored_rows import ScoredRows
-from ood_core.decision.verdicts import Verdict, Verdicts
-from ood_core.indicators import Uncertainty
+from ood_core.base.stats.rates import percent
+from ood_core.detectors.combinations import COMBINATIONS
+from ood_core.detectors.indicators import Uncertainty
+from ood_core.judging.judge import Judge
+from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.verdicts import Verdict, Verdicts
 from ood_core.rows.sets import SetKind
-from ood_core.stats.rates import percent
 from ood_core.study.study import Study
 from ood_core.study.view_part import Neighbourhoods
 

@@ -1,19 +1,21 @@
 """Indicators that are near chance, or inverted, on a study's fit rows: why, and what cures it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Floats, Mask, Scores
-from ood_core.decision.judge import Judge
-from ood_core.indicators import Family
+from ood_core.analysis.outcomes import Outcomes
+from ood_core.base.arrays import Floats, Mask, Scores
+from ood_core.base.stats.metrics import metrics
+from ood_core.detectors.combinations.simple import Logistic
+from ood_core.detectors.indicators import Family
+from ood_core.judging.judge import Judge
+from ood_core.packs.pack import Pack
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
-from ood_core.stats.metrics import metrics
+from ood_core.study.cache import per_study
 from ood_core.study.lengths import fit_row_lengths
-from ood_core.study.pack import Pack
 from ood_core.study.study import Study
 
 INVERTED, NEAR_CHANCE, WORKING, SPECIALIST = 45, 60, 70, 90  # AUROC
@@ -150,3 +152,37 @@ def judge_warnings(study: Study, judge: Judge) -> Iterator[str]:
     yield from board.remarks(judge)
     if not isinstance(study, Pack):
         yield from (failure_sentence(study, each) for each in failures(study, judge))
+
+
+CLEARLY_BELOW_CHANCE = 45  # AUROC
+FEWEST_TEST_ROWS = 100
+
+
+@per_study
+def _surprises(study: Study, judge: Judge, sets: tuple[str, ...]) -> list[str]:
+    board, outcomes = study.board, Outcomes(study, judge, sets)
+    consulted, found = list(study.verdicts(judge).indicator_ranks), []
+    if judge.detector in board.combinations:
+        fit, consulted = board.fit(judge.detector, judge.fitted_on, judge.ood_set), []
+        if isinstance(fit.combiner, Logistic) and len(fit.info.members) <= FEW_MEMBERS:
+            found = [
+                f"{board.title(judge.detector)} gives {board.title(key)} a negative weight "
+                f"({weight:.2f}), so there a low score adds to the suspicion."
+                for key, weight in zip(fit.info.members, fit.combiner.weights_, strict=True)
+                if weight < -0.005
+            ]
+    if min(len(outcomes.inside), len(outcomes.oods)) < FEWEST_TEST_ROWS:
+        return found
+    for key in (key for key in consulted if not is_failing(study, key)):
+        scores = study.scores(key)
+        auroc = metrics(scores[outcomes.inside], scores[outcomes.oods]).auroc
+        if auroc < CLEARLY_BELOW_CHANCE:
+            found.append(
+                f"Unlike in the paper, {board.title(key)} does worse than chance on these sets "
+                f"(AUROC {auroc:.0f}): it finds their OODs more ordinary than the iD rows."
+            )
+    return found
+
+
+def surprises(outcomes: Outcomes) -> list[str]:
+    return _surprises(outcomes.study, replace(outcomes.judge, alpha=0.5), outcomes.sets)

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Floats
-from ood_core.extractors.scales import unscaled
-from ood_core.extractors.tables import TableExtractor
-from ood_core.readers.headers import LAYER, series
-from ood_core.readers.shape import TableShape
+from ood_core.base.arrays import Floats
+from ood_core.inputs.tables.headers import LAYER, series
+from ood_core.inputs.tables.kind import TableExtractor, unscaled
+from ood_core.inputs.tables.shape import TableShape
+from ood_core.study.cache import per_study
 from ood_core.study.scoring_part import read_row_features, read_training_rows
 from ood_core.study.study import Study
 

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ood_core.analysis.cuts import Where
-from ood_core.analysis.places import shown_rows
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Integers, Mask
-from ood_core.decision.judge import Judge
+import numpy as np
+
+from ood_core.base.arrays import Integers, Mask
+from ood_core.base.stats.rates import Rate
+from ood_core.judging.judge import Judge
+from ood_core.maps.places import shown_rows
 from ood_core.rows.sets import SetKind
-from ood_core.stats.rates import Rate
+from ood_core.study.cache import per_study
+from ood_core.study.cuts import Where
 from ood_core.study.study import Study
 
 
@@ -72,3 +74,18 @@ class Outcomes:
         """The labelled false alarms that the classifier would have got wrong."""
         right = self._accuracy(self.false_alarms)
         return replace(right, count=right.total - right.count)
+
+
+@per_study
+def _order(study: Study, judge: Judge) -> Integers:
+    ranks = study.verdicts(judge).indicator_ranks.values()
+    agreement = np.sum([np.log(each) for each in ranks], axis=0)  # parts equal p-values
+    return np.lexsort((agreement, -study.board.judge_scores(judge)))
+
+
+def by_suspicion(study: Study, judge: Judge, rows: Integers) -> Integers:
+    """`rows`, the most suspicious first. Among misses, that is the most nearly caught."""
+    wanted = np.zeros(len(study), bool)
+    wanted[rows] = True
+    order = _order(study, judge.ranking)
+    return order[wanted[order]]

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ood_core.analysis.ordering import by_suspicion
-from ood_core.analysis.outcomes import Outcomes
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Integers
-from ood_core.decision.judge import MODES, Judge
-from ood_core.decision.verdicts import Verdict
-from ood_core.indicators import Uncertainty
+from ood_core.analysis.outcomes import Outcomes, by_suspicion
+from ood_core.base.arrays import Integers
+from ood_core.detectors.indicators import Uncertainty
+from ood_core.judging.judge import MODES, Judge
+from ood_core.judging.verdicts import Verdict
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
+from ood_core.study.cache import per_study
 from ood_core.study.study import Study
 
 USUAL_ALPHA = Judge.alpha

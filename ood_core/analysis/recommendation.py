@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.decision.contest import Contender
-from ood_core.decision.judge import SELF_CHOOSING, Judge
+from ood_core.base.stats.rates import percent
+from ood_core.judging.choosing import Contender
+from ood_core.judging.judge import SELF_CHOOSING, Judge
 from ood_core.rows.sets import IN_SET
-from ood_core.stats.rates import percent
 from ood_core.study.study import Study
 
 OWN = "saved"

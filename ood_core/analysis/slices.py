@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ood_core.analysis.cuts import Cut, Value, Where, columns_of, cut_of
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Integers, Mask
-from ood_core.decision.judge import Judge
+from ood_core.analysis.outcomes import Outcomes
+from ood_core.base.arrays import Integers, Mask
+from ood_core.base.names import natural
+from ood_core.base.stats.rates import Rate, holm, p_higher
+from ood_core.judging.judge import Judge
 from ood_core.rows.sets import SetKind
-from ood_core.stats.contrasts import holm, p_higher
-from ood_core.stats.rates import Rate
+from ood_core.study.cache import per_study
+from ood_core.study.cuts import Cut, Value, Where, columns_of, cut_of
 from ood_core.study.study import Study
 from ood_core.study.view_part import GROUP
 
@@ -127,3 +128,16 @@ def hit_rows(study: Study, judge: Judge, piece: Slice) -> Integers:
 def unit_of(study: Study) -> str:
     """What its tests count."""
     return "groups" if GROUP in study.rows else "rows"
+
+
+def false_alarms_by(study: Study, judge: Judge, column: str, most: int) -> dict[str, Rate]:
+    """On iD test rows, for the `most` commonest values. The empty text stands for a gap."""
+    outcomes = Outcomes(study, judge, ())
+    rows, values = outcomes.inside, study.column(column)[outcomes.inside]
+    sizes = np.bincount(values.codes, minlength=len(values.categories))
+    commonest = [at for at in np.argsort(-sizes, kind="stable")[:most] if sizes[at]]
+    rates = {
+        str(values.categories[at]): study.rate(outcomes.flagged, rows[values.codes == at])
+        for at in commonest
+    }
+    return {value: rates[value] for value in sorted(rates, key=natural)}

@@ -7,19 +7,19 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from ood_core.analysis.distortions import DISTORTIONS, distorted
 from ood_core.analysis.explanation import Explanation, explain
-from ood_core.analysis.places import plane_judge
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Floats, Integers
-from ood_core.datasets.pictures import has_picture
-from ood_core.decision.judge import Judge
-from ood_core.extractors.pictures import PictureExtractor
-from ood_core.indicators import Uncertainty
+from ood_core.base.arrays import Floats, Integers
+from ood_core.detectors.indicators import Uncertainty
+from ood_core.inputs.pictures.distortions import DISTORTIONS, distorted
+from ood_core.inputs.pictures.kind import PictureExtractor
+from ood_core.inputs.pictures.lookup import has_picture
+from ood_core.judging.judge import Judge
+from ood_core.maps.places import plane_judge
 from ood_core.rows.sets import IN_SET
 from ood_core.scoring.remade_part import MAPPED, remade_part
 from ood_core.scoring.scorer import NewRows, Scorer
 from ood_core.study import storage
+from ood_core.study.cache import per_study
 from ood_core.study.scoring_part import read_row_features
 from ood_core.study.study import Study
 from ood_core.study.view_part import SHOWN_NEIGHBOURS, Neighbourhoods

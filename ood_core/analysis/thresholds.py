@@ -10,18 +10,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Floats, Integers, Mask
-from ood_core.decision.calibration import RankScale
-from ood_core.decision.judge import Judge
-from ood_core.decision.scored_rows import ScoredRows
-from ood_core.errors import ExplorerError
-from ood_core.indicators import Family
+from ood_core.base.arrays import Floats, Integers, Mask
+from ood_core.base.errors import ExplorerError
+from ood_core.base.stats.rates import Change, Rate, percent
+from ood_core.detectors.indicators import Family
+from ood_core.judging.calibration import RankScale
+from ood_core.judging.judge import Judge
+from ood_core.judging.scored_rows import ScoredRows
 from ood_core.rows.roles import SMALLEST_SPLIT, Role
 from ood_core.rows.sets import SetKind
-from ood_core.stats.paired import Change
-from ood_core.stats.rates import Rate, percent
 from ood_core.study import view_part
+from ood_core.study.cache import per_study
 from ood_core.study.study import Study
 
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Integers
-from ood_core.decision.judge import Judge
-from ood_core.decision.strata import as_text
-from ood_core.decision.watch import Watch
-from ood_core.names import natural
+from ood_core.base.arrays import Integers
+from ood_core.base.names import natural
+from ood_core.judging.drift import Watch
+from ood_core.judging.judge import Judge
+from ood_core.judging.strata import as_text
 from ood_core.rows.sets import SetKind
-from ood_core.scoring.monitoring import NO_VALUE
 from ood_core.study import view_part
+from ood_core.study.cache import per_study
+from ood_core.study.cuts import NO_VALUE
 from ood_core.study.study import Study
 
 MOST_POINTS = 120

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Integers
+from ood_core.base.arrays import Integers
+from ood_core.study.cache import per_study
 from ood_core.study.study import Study
 
 # Not after a letter, unless that is of a script written without spaces, such as Thai or Chinese.

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers
-from ood_core.neighbours.index import NeighbourIndex, Neighbours
-from ood_core.rows.digests import Digests, digest_names
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.neighbours import NeighbourIndex, Neighbours
 from ood_core.rows.outputs import Outputs
+from ood_core.rows.roles import Digests, digest_names
 from ood_core.rows.sets import RowSet
 
 SAMPLE = 200  # rows, so noticing costs only as much as the data grows

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ood_core.arrays import Array, Floats, Integers
-from ood_core.neighbours.index import NeighbourIndex, Neighbours
+from ood_core.base.arrays import Array, Floats, Integers
+from ood_core.base.neighbours import NeighbourIndex, Neighbours
 
 NEIGHBOURS = 50
 """Neighbours are searched once, at this k, and sliced for any smaller one."""

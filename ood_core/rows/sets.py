@@ -1,18 +1,30 @@
 """A set of rows: what it is called, which rows it holds, and their roles."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ood_core.arrays import Array, Integers
-from ood_core.records import Key, Record
-from ood_core.rows.digests import Digests, digest_names, numbered, unit_digests
-from ood_core.rows.outputs import Outputs
-from ood_core.rows.roles import FIT_ROWS, Role, in_roles, ood_roles, shared_roles
+from ood_core.base.arrays import Array, Integers
+from ood_core.base.names import listed
+from ood_core.base.records import Key, Record
+from ood_core.rows.outputs import Inputs, Outputs
+from ood_core.rows.roles import (
+    FIT_ROWS,
+    Digests,
+    Role,
+    digest_names,
+    in_roles,
+    numbered,
+    ood_roles,
+    shared_roles,
+    unit_digests,
+)
 
 IN_SET = "in"
 
@@ -139,3 +151,82 @@ def identities(sets: Sequence[RowSet]) -> pd.DataFrame:
     if any(rows.texts is not None for rows in sets):
         table["text"] = text("texts")
     return table
+
+
+def respelt(rows: RowSet, classes: Sequence[str]) -> tuple[RowSet, list[str]]:
+    """`Cat` becomes `cat`, with a word. `A` stays, as it may be another class than `a`."""
+    if rows.labels is None:
+        return rows, []
+    counts = Counter(name.casefold() for name in classes)
+    loose = {name.casefold(): name for name in classes if counts[name.casefold()] == 1}
+    strange = sorted(each for each in set(rows.labels) - set(classes) if len(each) > 1)
+    changes = {each: loose[each.casefold()] for each in strange if each.casefold() in loose}
+    if not changes:
+        return rows, []
+    labels = np.array([changes.get(each, each) for each in rows.labels], object)
+    pairs = listed([f"{old} as {new}" for old, new in changes.items()])
+    return replace(rows, labels=labels), [f"Labels of {rows.info.source} are read so: {pairs}."]
+
+
+@dataclass(frozen=True, eq=False)
+class _JoinedInputs:
+    """Rows of `first` and then `second`, which stay on disk until a slice of them is asked for."""
+
+    first: Inputs
+    second: Inputs
+    rows: Integers
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Any, /) -> Any:
+        wanted = self.rows[rows]
+        if not isinstance(rows, slice):
+            return replace(self, rows=wanted)
+        late = wanted >= len(self.first)
+        parts = (self.first, wanted[~late]), (self.second, wanted[late] - len(self.first))
+        read = np.concatenate([inputs[own][:] for inputs, own in parts if len(own)])
+        return read[late.argsort(kind="stable").argsort()]
+
+
+def joined(first: RowSet, second: RowSet) -> RowSet:
+    """Under the name of `first`. Each row keeps its position in its own source."""
+    if not len(second):
+        return first
+    both, one, other = (first, second), first.outputs, second.outputs
+
+    def text(name: str) -> Array | None:
+        parts = [(getattr(rows, name), len(rows)) for rows in both]
+        if all(part is None for part, _ in parts):
+            return None
+        return np.concatenate([np.full(n, "") if part is None else part for part, n in parts])
+
+    outputs = replace(
+        one,
+        features=np.concatenate([one.features, other.features]),
+        logits=np.concatenate([one.logits, other.logits]),
+        labels=np.empty(0, int),
+        stages=tuple(map(np.concatenate, zip(one.stages, other.stages, strict=True))),
+        nudged={},  # training rows have none
+    )
+    if one.inputs is not None and other.inputs is not None:
+        inputs = _JoinedInputs(one.inputs, other.inputs, np.arange(len(outputs)))
+        outputs = replace(outputs, inputs=inputs)
+    tables = [
+        pd.DataFrame(index=range(len(rows))) if rows.metadata is None else rows.metadata
+        for rows in both
+    ]
+    positions = [np.arange(len(s)) if s.positions is None else s.positions for s in both]
+    return RowSet(
+        first.info.model_copy(update={"source": f"{first.info.source} and {second.info.source}"}),
+        outputs,
+        np.concatenate([first.digests, second.digests]),
+        labels=text("labels"),
+        ids=text("ids"),
+        pictures=text("pictures"),
+        texts=text("texts"),
+        groups=text("groups"),
+        positions=np.concatenate(positions),
+        metadata=pd.concat(tables, ignore_index=True),
+        thumbnails={**first.thumbnails, **second.thumbnails},
+    )

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ood_core.arrays import Floats
-from ood_core.errors import ExplorerError
-from ood_core.models.model_spec import ModelSpec
-from ood_core.models.trusted_code import SECOND_OPINION, check_code
-from ood_core.progress import Progress, silent
-from ood_core.readers.picture_files import LazyPictures
-from ood_core.readers.pixels import PixelRange
-from ood_core.records import Record
+from ood_core.base.arrays import Floats
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import Progress, silent
+from ood_core.base.records import Record
+from ood_core.inputs.models.spec import ModelSpec
+from ood_core.inputs.models.trusted_code import SECOND_OPINION, check_code
+from ood_core.inputs.pictures.files import LazyPictures
+from ood_core.inputs.pictures.pixels import PixelRange
 from ood_core.rows.sets import RowSet
 from ood_core.study import storage
 from ood_core.study.study import Study
@@ -34,8 +34,8 @@ class BackboneRecord(Record):
 
 class Backbone:
     def __init__(self, record: BackboneRecord, progress: Progress = silent) -> None:
-        from ood_core.models.own_network import OwnNetwork
-        from ood_core.models.text_network import TextNetwork
+        from ood_core.inputs.text.network import TextNetwork
+        from ood_core.inputs.torch_models.own_network import OwnNetwork
 
         spec = record.spec
         progress(f"Loading {spec.model}", 0)
@@ -55,7 +55,7 @@ class Backbone:
 
     def features(self, inputs: Sequence[Any], progress: Progress = silent) -> Floats:
         """Of sentences, or of pictures and their paths."""
-        from ood_core.models.own_network import OwnNetwork
+        from ood_core.inputs.torch_models.own_network import OwnNetwork
 
         def report(task: str, done: float) -> object:
             return progress(TASK, done)

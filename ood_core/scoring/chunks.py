@@ -13,18 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from ood_core.errors import ExplorerError
-from ood_core.jobs.cluster import spread
-from ood_core.progress import Progress, silent, stretch
-from ood_core.readers import pieces
-from ood_core.readers.picture_files import NoPicturesError, SomeFiles, Unread
-from ood_core.readers.pixels import PixelRange
+from ood_core.base.cluster import spread
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import Progress, silent, stretch
+from ood_core.inputs.pictures.files import NoPicturesError, SomeFiles, Unread
+from ood_core.inputs.pictures.pixels import PixelRange
+from ood_core.inputs.tables import pieces
+from ood_core.packs.pack import Pack
 from ood_core.rows.near_copies import grouped
 from ood_core.rows.outputs import Outputs
 from ood_core.scoring.new_columns import About
 from ood_core.scoring.scored_set import ScoredSet
 from ood_core.scoring.scorer import Scorer
-from ood_core.study.pack import Pack
 
 MOST_ALIKE = 20  # warnings that differ only in their numbers
 

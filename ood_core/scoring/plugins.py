@@ -9,15 +9,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from ood_core.arrays import Array, Scores
-from ood_core.errors import ExplorerError
-from ood_core.indicators import base as ours
-from ood_core.indicators.bank import Seat
-from ood_core.indicators.info import PLUGIN
-from ood_core.indicators.plugin import Indicator, Rows
-from ood_core.models.model_spec import anchored_reference
-from ood_core.models.trusted_code import NOT_YOURS, is_trusted, trust
-from ood_core.models.user_code import blaming, named_object
+from ood_core.base.arrays import Array, Scores
+from ood_core.base.errors import ExplorerError
+from ood_core.detectors.indicators import base as ours
+from ood_core.detectors.indicators.bank import Seat
+from ood_core.detectors.indicators.info import PLUGIN
+from ood_core.detectors.indicators.plugin import Indicator, Rows
+from ood_core.inputs.models.spec import anchored_reference
+from ood_core.inputs.models.trusted_code import NOT_YOURS, is_trusted, trust
+from ood_core.inputs.models.user_code import blaming, named_object
 from ood_core.rows.outputs import Need, Outputs
 from ood_core.study.own_scores import own_key, own_kind, own_values
 from ood_core.study.study import Study

@@ -1,16 +1,21 @@
-"""The scoring part that a shipped study leaves out, made again in the cache, once."""
+"""A study's indicators and the features of all its rows, from which it can be taught more."""
 
 import threading
+from functools import cached_property
 from pathlib import Path
 
-from ood_core.extractors.base import ShippedExtractor
-from ood_core.files.folders import cache_folder
-from ood_core.indicators import INDICATORS, Family
-from ood_core.indicators.bank import IndicatorBank
-from ood_core.indicators.info import IndicatorInfo
-from ood_core.progress import Progress
+from ood_core.base.arrays import Floats
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import cache_folder
+from ood_core.base.progress import Progress, silent, stretch
+from ood_core.detectors.indicators import INDICATORS, Family
+from ood_core.detectors.indicators.bank import IndicatorBank
+from ood_core.detectors.indicators.info import IndicatorInfo
+from ood_core.inputs.kind import ShippedExtractor
+from ood_core.inputs.registry import restore_extractor
 from ood_core.study import storage
-from ood_core.study.scoring_part import write_scoring
+from ood_core.study.manifest import Manifest
+from ood_core.study.scoring_part import read_bank, read_row_features, write_scoring
 from ood_core.study.study import Study
 
 MAPPED = "mapped.npz"  # the rows that have features in a remade part; written last
@@ -39,3 +44,46 @@ def remake(study: Study, extractor: ShippedExtractor, progress: Progress) -> Pat
         write_scoring(folder, IndicatorBank.fit(train, indicators, progress), features)
         storage.write_arrays(folder / MAPPED, {"rows": mapped})
     return folder
+
+
+EVERY_ROW = "every_row.npz"  # in a remade part
+_running = threading.Lock()
+
+
+def has_features(study: Study) -> bool:
+    """Whether they are at hand, with no network to run."""
+    return study.part("scoring").exists() or (remade_part(study) / EVERY_ROW).exists()
+
+
+def _remade(study: Study, progress: Progress) -> Path:
+    if not study.is_shipped:
+        raise ExplorerError(
+            f"{study.name} has no features, since its scoring folder was left out: "
+            "put that back, or build the study again."
+        )
+    progress("Loading the network", 0)
+    extractor = restore_extractor(study, {})
+    assert isinstance(extractor, ShippedExtractor)
+    features = extractor.row_features(study, stretch(progress, 0, 0.5))
+    folder = remake(study, extractor, stretch(progress, 0.5, 1))
+    storage.write_arrays(folder / EVERY_ROW, {"features": features}, compress=False)
+    return folder
+
+
+class KnownFeatures:
+    """A shipped study's are made in the cache, once, by running its network."""
+
+    def __init__(self, study: Study, progress: Progress = silent) -> None:
+        self.manifest: Manifest = study.manifest
+        self.part = study.part("scoring")
+        if self.part.exists():
+            self.rows: Floats = read_row_features(self.part)
+            return
+        with _running:
+            self.part = remade_part(study) if has_features(study) else _remade(study, progress)
+        self.manifest = self.manifest.model_copy(update={"indicators": remade_indicators(study)})
+        self.rows = storage.read_arrays(self.part / EVERY_ROW)["features"]
+
+    @cached_property
+    def bank(self) -> IndicatorBank:
+        return read_bank(self.part, self.manifest)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers, ScoreTable
-from ood_core.indicators.bank import IndicatorBank
-from ood_core.indicators.info import Available
-from ood_core.progress import Progress, silent
+from ood_core.base.arrays import Floats, Integers, ScoreTable
+from ood_core.base.progress import Progress, silent
+from ood_core.base.stats.softmax import log_odds_against
+from ood_core.detectors.indicators.bank import IndicatorBank
+from ood_core.detectors.indicators.info import Available
 from ood_core.rows.sets import RowSet
-from ood_core.scoring.given_scores import taken_scores
-from ood_core.stats.softmax import log_odds_against
+from ood_core.scoring.new_columns import taken_scores
 
 
 @dataclass(frozen=True, eq=False)

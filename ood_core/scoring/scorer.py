@@ -10,36 +10,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.arrays import Floats, Integers
-from ood_core.combinations import GUARDED
-from ood_core.decision.judge import CLASS, MODES, Judge
-from ood_core.decision.scored_rows import ScoredRows
-from ood_core.decision.verdicts import Batch, check_fdr
-from ood_core.errors import ExplorerError, naming_what_is_missing
-from ood_core.extractors.base import Extracted, ShippedExtractor
-from ood_core.extractors.registry import restore_extractor
-from ood_core.files.tables import quick_frame
-from ood_core.indicators import INDICATORS
-from ood_core.indicators.info import PLUGIN
-from ood_core.models.devices import running_on
-from ood_core.neighbours.index import NeighbourIndex, Neighbours
-from ood_core.progress import Progress, silent
-from ood_core.readers.picture_files import Unread
-from ood_core.readers.pixel_ranges import checked_range
-from ood_core.rows.digests import numbered
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.errors import ExplorerError, naming_what_is_missing
+from ood_core.base.neighbours import NeighbourIndex, Neighbours
+from ood_core.base.progress import Progress, silent
+from ood_core.base.table_files import quick_frame
+from ood_core.detectors.combinations import GUARDED
+from ood_core.detectors.indicators import INDICATORS
+from ood_core.detectors.indicators.info import PLUGIN
+from ood_core.inputs.kind import Extracted, ShippedExtractor
+from ood_core.inputs.models.devices import running_on
+from ood_core.inputs.pictures.files import Unread
+from ood_core.inputs.pictures.pixels import checked_range
+from ood_core.inputs.registry import restore_extractor
+from ood_core.judging.judge import CLASS, MODES, Judge
+from ood_core.judging.scored_rows import ScoredRows, score_columns
+from ood_core.judging.verdicts import Batch, check_fdr
+from ood_core.maps.projections import ANCHORS, place
+from ood_core.packs.pack import Pack, open_detector
 from ood_core.rows.outputs import Outputs
+from ood_core.rows.roles import numbered
 from ood_core.rows.sets import RowSet, SetInfo, SetKind, own_names
 from ood_core.scoring.backbone import inputs_of, recorded_backbone
-from ood_core.scoring.given_scores import passed_scores
-from ood_core.scoring.new_columns import About, columns_of, described, own_column
+from ood_core.scoring.new_columns import About, columns_of, described, own_column, passed_scores
 from ood_core.scoring.plugins import restored_plugins
 from ood_core.scoring.remade_part import MAPPED, remade_indicators, remade_part, remake
 from ood_core.scoring.scored_set import ScoredSet
 from ood_core.scoring.unread import with_unread
 from ood_core.study import storage
-from ood_core.study.exporting import score_columns
-from ood_core.study.pack import Pack, open_detector
-from ood_core.study.projections import ANCHORS, place
 from ood_core.study.scoring_part import read_bank, read_row_features, read_states
 from ood_core.study.study import Study
 from ood_core.study.view_part import SCORE

@@ -3,26 +3,84 @@
 The scores wait on disk, since repeated ids and a false discovery rate depend on all the rows.
 """
 
+import errno
+import os
 import pickle
+import sqlite3
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
 
-from ood_core.decision.judge import Judge
-from ood_core.decision.verdicts import Batch
-from ood_core.files.atomic import scratch_folder
-from ood_core.files.tables import save_chunks
+from ood_core.base.atomic import scratch_folder
+from ood_core.base.stats.rates import Rate
+from ood_core.base.table_files import save_chunks
+from ood_core.judging.judge import Judge
+from ood_core.judging.verdicts import Batch
 from ood_core.rows.sets import own_names
 from ood_core.scoring.chunks import Chunk, Warnings
-from ood_core.scoring.ledger import Ledger
 from ood_core.scoring.scorer import Scorer
 from ood_core.scoring.unread import UNREADABLE, with_unread
-from ood_core.stats.rates import Rate
+
+
+@contextmanager
+def _as_any_file() -> Iterator[None]:
+    """A full or failing disk raises what it would for any other file."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        number = errno.ENOSPC if error.sqlite_errorcode == sqlite3.SQLITE_FULL else errno.EIO
+        raise OSError(number, os.strerror(number)) from error
+
+
+class Ledger:
+    """It numbers them as `rows.digests.numbered` does in memory."""
+
+    @_as_any_file()
+    def __init__(self, path: Path) -> None:
+        self._base = sqlite3.connect(path)
+        self._base.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+            "CREATE TABLE names (name TEXT);"
+            "CREATE TABLE renamed (place INTEGER PRIMARY KEY, name TEXT)"
+        )
+
+    def close(self) -> None:
+        self._base.close()
+
+    @_as_any_file()
+    def add(self, names: Iterable[str]) -> None:
+        self._base.executemany("INSERT INTO names VALUES (?)", zip(names))
+
+    @_as_any_file()
+    def number_repeats(self) -> None:
+        run = self._base.execute
+        run("CREATE INDEX by_name ON names (name)")
+        repeats = run(
+            "SELECT name, rowid FROM names WHERE name IN "
+            "(SELECT name FROM names GROUP BY name HAVING count(*) > 1) ORDER BY name, rowid"
+        )
+        for name, alike in groupby(repeats, itemgetter(0)):
+            number = 1
+            for _, place in islice(alike, 1, None):
+                number += 1
+                while run("SELECT 1 FROM names WHERE name = ?", [f"{name}-{number}"]).fetchone():
+                    number += 1
+                run("INSERT INTO renamed VALUES (?, ?)", [place - 1, f"{name}-{number}"])
+
+    @_as_any_file()
+    def unique(self, names: list[str], rows_before: int) -> list[str]:
+        span, unique = (rows_before, rows_before + len(names) - 1), list(names)
+        query = "SELECT place, name FROM renamed WHERE place BETWEEN ? AND ?"
+        for place, name in self._base.execute(query, span):
+            unique[place - rows_before] = name
+        return unique
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ood_core.readers.picture_files import Unread
+from ood_core.inputs.pictures.files import Unread
 
 UNREADABLE = "unreadable"
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ood_core.combinations import COMBINATIONS, GUARDED, TUNED
-from ood_core.combinations.fitting import Fit
-from ood_core.decision.choosing import Chooser
-from ood_core.decision.judge import Judge
-from ood_core.decision.scored_rows import ScoredRows
-from ood_core.decision.strata import no_columns
+from ood_core.detectors.combinations import COMBINATIONS, GUARDED, TUNED
+from ood_core.detectors.combinations.fitting import Fit
+from ood_core.judging.choosing import Chooser
+from ood_core.judging.judge import Judge
+from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.strata import no_columns
 from ood_core.rows.roles import Role
 from ood_core.study import view_part
 from ood_core.study.manifest import Manifest

@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ood_core.arrays import Array, Floats
-from ood_core.jobs.pool import Job, Pool, detach
-from ood_core.stats.gaussians import has_few_rows, mean_and_scatter, principal_axes
+from ood_core.base.arrays import Array, Floats
+from ood_core.base.jobs import Job, Pool, detach
+from ood_core.base.stats.gaussians import has_few_rows, mean_and_scatter, principal_axes
 from ood_core.study import storage
 
 PROJECTIONS = {
@@ -26,7 +26,7 @@ KEPT_OF = 15  # the neighbours by which a layout is judged
 
 POOL = Pool(2)
 STARTING_SECONDS = 60  # that a detached process may take to begin
-_FIT = "ood_core.study.projections:complete_layouts"
+_FIT = "ood_core.maps.projections:complete_layouts"
 _UNFINISHED, _LOCK = ".unfinished", ".lock"
 LAYOUT_FILES = {*(f"{name}.npz" for name in PROJECTIONS), _UNFINISHED, _LOCK}
 _jobs: WeakValueDictionary[Path, Job] = WeakValueDictionary()  # a job lives at least until its end

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ood_core.arrays import Floats
+from ood_core.base.arrays import Floats
 from ood_core.rows.roles import Role
 from ood_core.study import storage
 from ood_core.study.scoring_part import read_row_features

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ood_core.combinations.info import FitInfo
-from ood_core.decision.judge import Judge
-from ood_core.indicators.info import IndicatorInfo
-from ood_core.records import Key, Record
+from ood_core.base.records import Key, Record
+from ood_core.detectors.combinations.base import FitInfo
+from ood_core.detectors.indicators.info import IndicatorInfo
+from ood_core.judging.judge import Judge
 from ood_core.rows.sets import SetInfo
 
 FORMAT_VERSION = 1

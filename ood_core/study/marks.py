@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 
-from ood_core.errors import ExplorerError
-from ood_core.files.atomic import replacing
-from ood_core.rows.digests import digest_names
+from ood_core.base.atomic import replacing
+from ood_core.base.errors import ExplorerError
+from ood_core.rows.roles import digest_names
 from ood_core.study import storage, view_part, writing
 
 MARKS_FILE = "marks.csv"  # beside `study.json`, so that it outlives a build

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ood_core.arrays import Array, Floats
-from ood_core.indicators.bank import IndicatorBank
+from ood_core.base.arrays import Array, Floats
+from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.rows.outputs import Head, Outputs
 from ood_core.study import storage
 from ood_core.study.manifest import Manifest

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from ood_core.rows.sentence_sets import sentences_by_digest
+from ood_core.rows.public_sets import sentences_by_digest
 from ood_core.study.manifest import Manifest
 from ood_core.study.view_part import TEXT
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from ood_core.errors import ExplorerError
-from ood_core.files.host_token import host_token
-from ood_core.jobs.pool import Job, Pool
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import host_token
+from ood_core.base.jobs import Job, Pool
 
 HOST = "127.0.0.1"
 SERVE = "ood_ui.cli.serving:serve_quietly"  # by name, since the core imports no page

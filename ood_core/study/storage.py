@@ -15,9 +15,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ood_core.arrays import Array
-from ood_core.errors import ExplorerError
-from ood_core.files.atomic import replacing
+from ood_core.base.arrays import Array
+from ood_core.base.atomic import replacing
+from ood_core.base.errors import ExplorerError
 from ood_core.study.manifest import FORMAT_VERSION, Manifest
 
 MANIFEST = "study.json"

@@ -11,30 +11,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.arrays import Integers, Mask, Scores, ScoreTable
-from ood_core.cache import weakly
-from ood_core.combinations import GUARDED
-from ood_core.combinations.fitting import Fit
-from ood_core.decision.calibration import Calibration
-from ood_core.decision.choosing import Choice, Chooser
-from ood_core.decision.judge import CLASS, SELF_CHOOSING, Judge
-from ood_core.decision.scored_rows import ScoredRows
-from ood_core.decision.strata import Columns, Values, as_text, no_columns
-from ood_core.decision.verdicts import Verdicts
-from ood_core.errors import ExplorerError
-from ood_core.files.folders import SHIPPED_STUDIES, rebuilt_studies
-from ood_core.names import counterparts, listed
+from ood_core.base.arrays import Integers, Mask, Scores, ScoreTable
+from ood_core.base.cache import weakly
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import SHIPPED_STUDIES, rebuilt_studies
+from ood_core.base.names import counterparts, listed
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.combinations import GUARDED
+from ood_core.detectors.combinations.fitting import Fit
+from ood_core.judging.calibration import Calibration
+from ood_core.judging.choosing import Choice, Chooser
+from ood_core.judging.judge import CLASS, SELF_CHOOSING, Judge
+from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.strata import Columns, Values, as_text, no_columns
+from ood_core.judging.verdicts import Verdicts
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET, SetInfo, SetKind
-from ood_core.stats.rates import Rate
 from ood_core.study import showing, storage, view_part, writing
-from ood_core.study.added_score import check_copy, write_with_score
 from ood_core.study.best import chooser_of, missing_sums
 from ood_core.study.layouts import PROJECTIONS, Layout, read_layout
 from ood_core.study.manifest import Manifest
-from ood_core.study.metadata import read_metadata
-from ood_core.study.own_scores import given_info, own_key, own_values
+from ood_core.study.own_scores import check_copy, given_info, own_key, own_values, write_with_score
 from ood_core.study.sentences import public_sentences, sentences_of
+from ood_core.study.view_part import read_metadata
 
 log = logging.getLogger(__name__)
 PACK_SUFFIX = ".ood"

@@ -3,21 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype, is_string_dtype
 
-from ood_core.arrays import Array, Floats, Integers, Mask, ScoreTable
-from ood_core.combinations import COMBINATIONS, POOLED, Combination
-from ood_core.combinations.fisher import FisherSum
-from ood_core.combinations.fitting import Fit, FitRows, fit_combinations
-from ood_core.decision.calibration import Calibration
-from ood_core.decision.strata import Columns
-from ood_core.rows.digests import Digests, unit_digests
-from ood_core.rows.roles import Role, one_of_each
-from ood_core.rows.sets import IN_SET, SetKind
+from ood_core.base.arrays import Array, Floats, Integers, Mask, ScoreTable
+from ood_core.base.atomic import replacing
+from ood_core.base.names import caseless
+from ood_core.detectors.combinations import COMBINATIONS, POOLED, Combination
+from ood_core.detectors.combinations.fitting import Fit, FitRows, fit_combinations
+from ood_core.detectors.combinations.simple import FisherSum
+from ood_core.judging.calibration import Calibration
+from ood_core.judging.strata import Columns
+from ood_core.rows.roles import Digests, Role, one_of_each, unit_digests
+from ood_core.rows.sets import IN_SET, RowSet, SetKind
 from ood_core.study import storage
 from ood_core.study.manifest import Manifest
 
@@ -160,3 +163,83 @@ def fitted_afresh(
 def read_fits(folder: Path, manifest: Manifest) -> list[Fit]:
     with storage.reading(path := folder / "fits.npz"):
         return restored_fits(manifest, storage.read_arrays(path))
+
+
+METADATA_FILE = "metadata.parquet"
+
+
+def _stacked(parts: "list[pd.Series[Any]]", rows: int) -> "pd.Series[Any]":
+    """One column from the sets that have it. It is text if they disagree on its type."""
+    parts = [part for part in parts if part.notna().any()] or parts[:1]
+    kinds = {part.cat.categories.dtype if part.dtype == "category" else None for part in parts}
+    if len(kinds) == 1 and parts[0].dtype == "category":  # each set has its own categories
+        return pd.concat(parts).astype("category").reindex(range(rows))
+    if any(part.dtype != parts[0].dtype for part in parts):
+        parts = [part for part in parts if not part.isin(["NA"]).all()] or parts  # R's gaps
+        numbers = all(is_numeric_dtype(part) and not is_bool_dtype(part) for part in parts)
+        if not (numbers or all(part.dtype.kind == "M" for part in parts)):
+            parts = [part.astype("str") for part in parts]
+    column = pd.concat(parts)
+    if len(column) < rows and (is_integer_dtype(column) or is_bool_dtype(column)):
+        column = column.convert_dtypes()  # or gaps would turn them into floats
+    return (column.astype("str") if column.dtype == object else column).reindex(range(rows))
+
+
+def _in_one_case(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """`HULL` becomes the commoner `Hull`. Values that hardly repeat may be ids, and are kept."""
+    kind = column.cat.categories if column.dtype == "category" else column
+    if not is_string_dtype(kind) or 2 * len(counts := column.value_counts()) > column.count():
+        return column
+    usual: dict[str, str] = {}
+    spelling = {value: usual.setdefault(caseless(value), value) for value in counts.index}
+    if len(usual) == len(spelling):
+        return column
+    respelt = column.map(spelling)
+    return respelt.astype("category") if column.dtype == "category" else respelt
+
+
+def write_metadata(folder: Path, sets: Sequence[RowSet]) -> None:
+    parts: dict[str, list[pd.Series[Any]]] = {}
+    first = 0
+    for rows in sets:
+        for name, column in () if rows.metadata is None else rows.metadata.items():
+            parts.setdefault(str(name), []).append(column.set_axis(range(first, first + len(rows))))
+        first += len(rows)
+    if parts:
+        columns = {name: _in_one_case(_stacked(each, first)) for name, each in parts.items()}
+        storage.write_table(folder / METADATA_FILE, pd.DataFrame(columns))
+
+
+def read_metadata(folder: Path, rows: int) -> pd.DataFrame:
+    path = folder / METADATA_FILE
+    if not path.exists():
+        return pd.DataFrame(index=pd.RangeIndex(rows))
+    table = storage.read_table(path)
+    with storage.reading(path):
+        return table.set_axis(pd.RangeIndex(rows))
+
+
+THUMBNAILS_FILE = "thumbnails.parquet"
+GROUP_ROWS = 256  # read to find one
+
+
+def write_thumbnails(folder: Path, pictures: Mapping[int, bytes]) -> None:
+    if not pictures:
+        return
+    digests = sorted(pictures)
+    files = pa.array([pictures[digest] for digest in digests], pa.large_binary())
+    table = pa.table({"digest": pa.array(digests, pa.uint64()), "file": files})
+    with replacing(folder / THUMBNAILS_FILE) as partial:
+        settings = {"compression": "zstd", "use_dictionary": False, "write_statistics": ["digest"]}
+        pq.write_table(table, partial, row_group_size=GROUP_ROWS, **settings)
+
+
+def read_thumbnails(folder: Path, only: int | None = None) -> dict[int, bytes]:
+    """All of them, or that of one digest."""
+    path = folder / THUMBNAILS_FILE
+    if not path.exists():
+        return {}
+    wanted = None if only is None else [("digest", "=", pa.scalar(only, pa.uint64()))]
+    with storage.reading(path):
+        table = pq.read_table(path, filters=wanted)
+        return dict(zip(table["digest"].to_pylist(), table["file"].to_pylist(), strict=True))

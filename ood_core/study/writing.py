@@ -13,14 +13,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ood_core.decision.judge import Judge
-from ood_core.errors import ExplorerError
-from ood_core.files.atomic import replacing
+from ood_core.base.atomic import replacing
+from ood_core.base.errors import ExplorerError
+from ood_core.judging.judge import Judge
 from ood_core.study import storage
 from ood_core.study.layouts import LAYOUT_FILES
 from ood_core.study.manifest import Manifest
-from ood_core.study.metadata import METADATA_FILE
-from ood_core.study.thumbnails import THUMBNAILS_FILE
+from ood_core.study.view_part import METADATA_FILE, THUMBNAILS_FILE
 
 LOCK = ".study.lock"
 JOURNAL = ".study.builds"  # those that were begun or replaced, and are not yet tidied away

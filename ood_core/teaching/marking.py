@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ood_core.errors import ExplorerError
-from ood_core.progress import Progress, silent
-from ood_core.readers.formats import read_source
-from ood_core.readers.limits import Limits
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import Progress, silent
+from ood_core.inputs.options import Limits
+from ood_core.inputs.tables.formats import read_source
 from ood_core.teaching.lessons.hand_in import item_order
 
 NEEDED = ("student", "item", "prediction")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 from ood_core.toy import limits
 from ood_core.toy.scene import Cluster, Painted, Scene
 

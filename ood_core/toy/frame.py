@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.arrays import Array, Floats
+from ood_core.base.arrays import Array, Floats
 
 
 class Frame(NamedTuple):

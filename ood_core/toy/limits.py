@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 
 
 class Limit(NamedTuple):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.combinations.logistic import Logistic
-from ood_core.stats.rates import Rate
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.combinations.simple import Logistic
 from ood_core.toy.scene_results import SceneResults
 
 

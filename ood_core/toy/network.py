@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from ood_core.arrays import Array, Floats, Integers
-from ood_core.files.atomic import replacing
+from ood_core.base.arrays import Array, Floats, Integers
+from ood_core.base.atomic import replacing
+from ood_core.base.stats.softmax import softmax
 from ood_core.rows.outputs import Head, Inputs, Outputs
-from ood_core.stats.softmax import softmax
 
 LEARNING_RATE = 0.01
 BATCH = 1500  # a training set up to this size is one batch

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers
-from ood_core.stats.softmax import softmax
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.stats.softmax import softmax
 from ood_core.toy.scene_results import SceneResults
 
 

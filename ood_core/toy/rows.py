@@ -5,10 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers
-from ood_core.errors import ExplorerError
-from ood_core.rows.digests import digest_rows
-from ood_core.rows.roles import in_roles, ood_roles
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.errors import ExplorerError
+from ood_core.rows.roles import digest_rows, in_roles, ood_roles
 from ood_core.toy.frame import FRAME
 from ood_core.toy.scene import Cluster, Training
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from ood_core.errors import ExplorerError
-from ood_core.indicators import INDICATORS, PAPER_FOUR
+from ood_core.base.errors import ExplorerError
+from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
 from ood_core.toy import limits
 from ood_core.toy.shapes import SHAPES, Truth
 

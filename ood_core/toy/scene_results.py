@@ -6,24 +6,24 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers, Mask, Scores, ScoreTable
-from ood_core.cache import Memo, weakly
-from ood_core.combinations import COMBINATIONS, Combination
-from ood_core.combinations.fitting import Fit, FitRows, fit_combination
-from ood_core.combinations.logistic import Logistic
-from ood_core.decision.calibration import Calibration
-from ood_core.decision.judge import MODES, Judge
-from ood_core.decision.scored_rows import ScoredRows
-from ood_core.decision.verdicts import Verdicts
-from ood_core.errors import ExplorerError
-from ood_core.indicators import INDICATORS, PAPER_FOUR
-from ood_core.indicators.bank import default_indicators
-from ood_core.indicators.info import IndicatorInfo
+from ood_core.base.arrays import Floats, Integers, Mask, Scores, ScoreTable
+from ood_core.base.cache import Memo, weakly
+from ood_core.base.errors import ExplorerError
+from ood_core.base.stats.metrics import Metrics, metrics
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.combinations import COMBINATIONS, Combination
+from ood_core.detectors.combinations.fitting import Fit, FitRows, fit_combination
+from ood_core.detectors.combinations.simple import Logistic
+from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
+from ood_core.detectors.indicators.bank import default_indicators
+from ood_core.detectors.indicators.info import IndicatorInfo
+from ood_core.judging.calibration import Calibration
+from ood_core.judging.judge import MODES, Judge
+from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.verdicts import Verdicts
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET
-from ood_core.stats.metrics import Metrics, metrics
-from ood_core.stats.rates import Rate
 from ood_core.toy.frame import FRAME, Frame
 from ood_core.toy.rows import cluster_rows
 from ood_core.toy.scene import RULES, Scene

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers, blocks
-from ood_core.stats.softmax import log_sum_exp, softmax
+from ood_core.base.arrays import Floats, Integers, blocks
+from ood_core.base.stats.softmax import log_sum_exp, softmax
 from ood_core.toy.frame import CENTRE
 
 THINNEST = 0.02  # a curve without noise has no density, so the truth is blurred this much

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ood_core.arrays import Floats, ScoreTable
-from ood_core.cache import Memo, weakly
-from ood_core.decision.calibration import RankScale
-from ood_core.files.folders import SHIPPED_WEIGHTS
-from ood_core.indicators import INDICATORS
-from ood_core.indicators.bank import IndicatorBank, Seat
+from ood_core.base.arrays import Floats, ScoreTable
+from ood_core.base.cache import Memo, weakly
+from ood_core.base.folders import SHIPPED_WEIGHTS
+from ood_core.base.stats.gaussians import mean_and_scatter
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.indicators import INDICATORS
+from ood_core.detectors.indicators.bank import IndicatorBank, Seat
+from ood_core.judging.calibration import RankScale
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
-from ood_core.stats.gaussians import mean_and_scatter
-from ood_core.stats.rates import Rate
 from ood_core.toy import rows
 from ood_core.toy.frame import FRAME, Frame
 from ood_core.toy.network import Network, train_network

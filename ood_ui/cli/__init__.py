@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import typer
 
-from ood_core.errors import ExplorerError, naming_what_is_missing
+from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_core.version import VERSION
 from ood_ui.cli import (
     choosing,

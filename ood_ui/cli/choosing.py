@@ -19,8 +19,8 @@ FIGURES = {"false_alarms": "false alarms", "known": "known OODs", "unforeseen": 
 def judge_line(study: "Study") -> str:
     """The study's judge, with its rates on test rows."""
     from ood_core.analysis.recommendation import mean_catch
+    from ood_core.base.stats.rates import percent
     from ood_core.rows.sets import IN_SET
-    from ood_core.stats.rates import percent
 
     judge = study.manifest.judge
     alarms = study.rate(study.verdicts().flagged, study.test_rows(IN_SET))

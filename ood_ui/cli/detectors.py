@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import ood_core
-from ood_core.decision.judge import Judge
-from ood_core.progress import Progress
+from ood_core.base.progress import Progress
+from ood_core.judging.judge import Judge
 
 if TYPE_CHECKING:
     from ood_core import Scorer, Study
@@ -19,7 +19,7 @@ def scorer_of(
     study: "Study", judge: Judge, ray: str | None, progress: Progress, **settings: Any
 ) -> Iterator[tuple["Scorer", Judge]]:
     """With the judge to give it. For a cluster, a study is packed first."""
-    from ood_core.study.pack import Pack
+    from ood_core.packs.pack import Pack
 
     if not ray or isinstance(study, Pack):
         yield ood_core.Scorer(study, progress=progress, **settings), judge

@@ -14,7 +14,7 @@ from ood_ui.text import command_line
 
 if TYPE_CHECKING:
     from ood_core.analysis.comparison import Comparison, Part
-    from ood_core.improving.improvement import Improvement
+    from ood_core.workflows.improve.entry import Improvement
 
 MOST_SLICES = 8  # at each end
 FILE_HELP = "a table with an id column, or new rows as `score` takes them."

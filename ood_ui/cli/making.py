@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ood_core.errors import ExplorerError
-from ood_core.jobs.progress_bar import ProgressBar
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import ProgressBar
 from ood_ui.cli.options import Device, Overwrite
 from ood_ui.cli.terminal import say
 
@@ -33,16 +33,16 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a study's classifier. Run it again to resume after an interruption."""
-    from ood_core.datasets.recipes import find_recipe, is_frozen
-    from ood_core.models.devices import running_on
-    from ood_core.stats.rates import Rate
-    from ood_core.study.out_files import OutFile
+    from ood_core.base.stats.rates import Rate
+    from ood_core.inputs.models.devices import running_on
+    from ood_core.shipped.recipes import find_recipe, is_frozen
+    from ood_core.study.overwriting import OutFile
 
     if out:  # the usual place is in the cache
         OutFile(out, None, overwrite)
     if is_frozen(study):
         raise ExplorerError(f"{study}'s backbone is frozen: run `ood-explorer rebuild {study}`.")
-    from ood_core.datasets import recipe_networks
+    from ood_core.shipped import recipe_networks
 
     recipe = find_recipe(study)
     if epochs and recipe.schedule:
@@ -72,9 +72,9 @@ def rebuild(
     overwrite: Overwrite = False,
 ) -> None:
     """Make a study again from the data folder, training its classifier if there is none."""
-    from ood_core.builder import rebuilding
-    from ood_core.files.folders import rebuilt_studies
-    from ood_core.models.devices import running_on
+    from ood_core.base.folders import rebuilt_studies
+    from ood_core.inputs.models.devices import running_on
+    from ood_core.workflows.build import rebuilding
 
     folder = out or rebuilt_studies() / (f"{study}-trial" if rows else study)
     with ProgressBar() as progress, running_on(device):
@@ -98,8 +98,8 @@ def download(
     ] = None,
 ) -> None:
     """Fetch public pictures or sentences into the data folder. Run it again to resume."""
-    from ood_core.datasets import downloading
-    from ood_core.files.folders import data_folder
+    from ood_core.base.folders import data_folder
+    from ood_core.shipped import downloading
 
     wanted = downloading.wanted_sets(names or ([] if archive else ["cifar10"]))
     downloading.require_a_download(wanted)

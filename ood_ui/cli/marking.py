@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ood_core.errors import ExplorerError
-from ood_core.jobs.progress_bar import ProgressBar
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import ProgressBar
 from ood_ui.cli.options import Overwrite
 from ood_ui.cli.terminal import say
 
@@ -49,8 +49,8 @@ def mark(
     overwrite: Overwrite = False,
 ) -> None:
     """Mark the sheets that students handed in, working out each answer again from its seed."""
-    from ood_core.files.tables import check_table_path, save_table
-    from ood_core.study.out_files import OutFile, has_columns
+    from ood_core.base.table_files import check_table_path, save_table
+    from ood_core.study.overwriting import OutFile, has_columns
     from ood_core.teaching.marking import is_sheet, mark_sheets, sheet_files
 
     check_table_path(out)

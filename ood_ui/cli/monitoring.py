@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from ood_core.errors import ExplorerError
-from ood_core.jobs.progress_bar import ProgressBar
-from ood_core.names import listed
+from ood_core.base.errors import ExplorerError
+from ood_core.base.names import listed
+from ood_core.base.progress import ProgressBar
 from ood_ui.cli import own_data
 from ood_ui.cli.detectors import scorer_of
 from ood_ui.cli.options import (
@@ -31,7 +31,7 @@ ALARM = 3  # the exit status; 1 is a refusal, and 2 a mistyped command
 
 
 def _text(table: "pd.DataFrame") -> str:
-    from ood_core.decision.watch import share_words, why
+    from ood_core.judging.drift import share_words, why
 
     lines = [("batch", "rows", "flagged", "OODs (95% interval)", "p", "")]
     lines += [
@@ -78,10 +78,10 @@ def monitor(
 ) -> None:
     """Test batches of new rows for drift. The exit status is 3 if any raises an alarm."""
     import ood_core
-    from ood_core.readers.pixel_ranges import checked_range
-    from ood_core.readers.workbooks import file_and_sheet
-    from ood_core.stats.rates import percent
-    from ood_core.study.pack import open_detector
+    from ood_core.base.stats.rates import percent
+    from ood_core.inputs.pictures.pixels import checked_range
+    from ood_core.inputs.tables.workbooks import file_and_sheet
+    from ood_core.packs.pack import open_detector
 
     if absent := [str(source) for source in sources if not file_and_sheet(source)[0].exists()]:
         raise ExplorerError(f"There is nothing at {listed(absent, 3)}: check the path.")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ood_core.decision.judge import NO_COLUMN, Judge
+from ood_core.judging.judge import NO_COLUMN, Judge
 
 StudyName = Annotated[str, Argument(metavar="STUDY", help="A shipped study's name, or a folder.")]
 StudyOrPack = Annotated[

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ood_core.errors import ExplorerError
-from ood_core.jobs.progress_bar import ProgressBar
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import ProgressBar
 from ood_ui.cli.choosing import judge_line
 from ood_ui.cli.detectors import scorer_of
 from ood_ui.cli.options import (
@@ -28,7 +28,7 @@ from ood_ui.cli.terminal import say
 from ood_ui.text import command_line
 
 if TYPE_CHECKING:
-    from ood_core.readers.metadata_file import MetadataFile
+    from ood_core.inputs.tables.metadata_file import MetadataFile
 
 Source = Annotated[
     Path, Argument(metavar="SRC", help="A table or, for a study with a model, pictures.")
@@ -98,8 +98,8 @@ def say_all(remarks: Iterable[str | None], heading: str = "") -> None:
 def metadata_file(
     path: Path | None, id_column: str | None, group: str | None = None
 ) -> "MetadataFile | None":
-    from ood_core.readers.columns import Choices
-    from ood_core.readers.metadata_file import MetadataFile
+    from ood_core.inputs.options import Choices
+    from ood_core.inputs.tables.metadata_file import MetadataFile
 
     if id_column and not path:
         raise ExplorerError("Here --id names a column of --metadata: give both, or neither.")
@@ -207,7 +207,7 @@ def build(
 ) -> None:
     """Make a study from your own tables, or from pictures or sentences and a model."""
     import ood_core
-    from ood_core.readers.sources import named_columns
+    from ood_core.inputs.sources import named_columns
 
     warned: list[str] = []
 
@@ -289,13 +289,13 @@ def score(
 ) -> None:
     """Judge new rows, pictures or sentences, with nothing fitted again."""
     from ood_core.analysis.failing import judge_warnings
-    from ood_core.files.tables import check_table_path
-    from ood_core.jobs.cluster import connected
-    from ood_core.readers.pixel_ranges import checked_range
+    from ood_core.base.cluster import connected
+    from ood_core.base.table_files import check_table_path
+    from ood_core.inputs.pictures.pixels import checked_range
+    from ood_core.packs.pack import open_detector
     from ood_core.scoring.chunks import Asked, scored_chunks
     from ood_core.scoring.streaming import write_verdicts
-    from ood_core.study.out_files import OutFile, has_columns
-    from ood_core.study.pack import open_detector
+    from ood_core.study.overwriting import OutFile, has_columns
 
     check_table_path(out, or_folder=bool(ray))
     found = os.path.exists(source)  # noqa: PTH110 (Path.exists raises on a long sentence)

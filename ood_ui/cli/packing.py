@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Option
 
-from ood_core.decision.judge import MODES, Judge
-from ood_core.errors import ExplorerError
-from ood_core.jobs.progress_bar import ProgressBar
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import ProgressBar
+from ood_core.judging.judge import MODES, Judge
 from ood_ui.cli import own_data
 from ood_ui.cli.options import Alpha, AsJson, Detector, Overwrite, Per, StudyName, chosen_judge
 from ood_ui.cli.terminal import say
@@ -32,7 +32,7 @@ def pack(
 ) -> None:
     """Write one judge, with its network, to a file that score and monitor take for the study."""
     import ood_core
-    from ood_core.packing.card import card_lines
+    from ood_core.workflows.pack.contents import card_lines
 
     opened = ood_core.open_study(study)
     judge = chosen_judge(opened.manifest.judge, detector, alpha, per)

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Option, echo
 
-from ood_core.errors import ExplorerError
-from ood_core.jobs.progress_bar import ProgressBar
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import ProgressBar
 from ood_ui.cli.choosing import advice_lines
 from ood_ui.cli.options import (
     Alpha,
@@ -63,9 +63,9 @@ def report(
     """Print the five metrics for every detector and OOD set."""
     from ood_core import open_study
     from ood_core.analysis.recommendation import recommend
-    from ood_core.files.tables import csv_bytes
-    from ood_core.paper import exports, reporting
-    from ood_core.readers.sources import named_columns
+    from ood_core.base.table_files import csv_bytes
+    from ood_core.inputs.sources import named_columns
+    from ood_core.reproduction import exports, reporting
     from ood_ui.cli.report_text import NO_METRICS, reading_notes, report_text
     from ood_ui.cli.slice_report import slice_records, slice_text
 
@@ -122,9 +122,9 @@ def export(
     """Write every row's scores, p-values, verdict and map position."""
     from ood_core import open_study
     from ood_core.analysis.failing import judge_warnings
-    from ood_core.files.tables import check_table_path, save_table
-    from ood_core.study import exporting
-    from ood_core.study.out_files import OutFile, has_columns
+    from ood_core.base.table_files import check_table_path, save_table
+    from ood_core.study.overwriting import OutFile, has_columns
+    from ood_core.workflows import export as exporting
 
     check_table_path(out)
     if ood_set and fitted_on in (None, FittedOn.ALL):

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from ood_core.paper.conventions import CONVENTIONS
-from ood_core.paper.reporting import Part, Report
+from ood_core.base.stats.bootstrap import RESAMPLES, Estimate
+from ood_core.reproduction.reporting import CONVENTIONS, Part, Report
 from ood_core.rows.sets import IN_SET
-from ood_core.stats.bootstrap import RESAMPLES, Estimate
 
 NO_METRICS = "There are no metrics, which need OOD rows: build with --ood."
 

@@ -9,8 +9,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ood_core.errors import ExplorerError
-from ood_core.files.host_token import TOKEN_VARIABLE
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import TOKEN_VARIABLE
 from ood_ui.cli.terminal import say
 from ood_ui.hosting import SITE, TICKETS, Hosting
 

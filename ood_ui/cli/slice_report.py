@@ -5,10 +5,10 @@ from itertools import groupby
 from math import isfinite
 from typing import Any
 
-from ood_core.analysis.cuts import find_column
 from ood_core.analysis.slices import LEAST_ROWS, LEVEL, Slice, flagged_rate, slices, unit_of
-from ood_core.names import listed
+from ood_core.base.names import listed
 from ood_core.rows.sets import SetKind
+from ood_core.study.cuts import find_column
 from ood_core.study.study import Study
 
 HITS = {SetKind.IN: "false alarms", SetKind.OOD: "missed", SetKind.UNLABELLED: "flagged"}

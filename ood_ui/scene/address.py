@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 from ood_core.toy import Scene, SceneResults, limits, results_of
 from ood_core.toy.probe import Probe
 from ood_ui import navigation, url

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ood_core.arrays import Integers
-from ood_core.decision.judge import Judge
-from ood_core.stats.rates import Rate, percent
+from ood_core.base.arrays import Integers
+from ood_core.base.stats.rates import Rate, percent
+from ood_core.judging.judge import Judge
 from ood_core.toy import SceneResults
 from ood_core.toy.scene_results import OWN
 from ood_ui.scene.parameters import HIGHEST_ALPHA, PAPER, PAPER_ALPHA

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ood_core.arrays import Array, Floats
-from ood_core.indicators import INDICATORS
-from ood_core.stats.softmax import softmax
+from ood_core.base.arrays import Array, Floats
+from ood_core.base.stats.softmax import softmax
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.toy import Cluster, Scene, SceneResults, limits
 from ood_core.toy.frame import FRAME
 from ood_core.toy.network import Network

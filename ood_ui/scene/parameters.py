@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 from ood_core.toy import Cluster, Gap, Painted, Scene
 
 NOTHING = "none"

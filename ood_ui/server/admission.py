@@ -11,7 +11,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from ood_core.files.host_token import host_token, is_host_token
+from ood_core.base.folders import host_token, is_host_token
 from ood_ui.hosting import FRAME_COOKIE, HOST_COOKIE, TICKETS, Hosting, has_token
 from ood_ui.server.browser_key import COOKIE_SECONDS, is_secure
 from ood_ui.study.sharing import LOOPBACK, is_local, is_published

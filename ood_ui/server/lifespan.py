@@ -9,8 +9,8 @@ from threading import Thread
 
 import streamlit as st
 
-from ood_core.errors import ExplorerError
-from ood_core.files.host_token import host_token
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import host_token
 from ood_ui.hosting import TICKETS, Hosting
 from ood_ui.server.admission import host_link, ticket
 from ood_ui.study.sharing import is_published
@@ -22,7 +22,7 @@ SWEEP_SECONDS = 3600
 
 def _load() -> None:
     """Open the first study while the first visitor's browser is still loading Streamlit."""
-    from ood_core.decision.judge import Judge
+    from ood_core.judging.judge import Judge
     from ood_core.study.study import find_study
     from ood_ui.study import studies
     from ood_ui.study.openings import FIRST_JUDGE, FIRST_STUDY

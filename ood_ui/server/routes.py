@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 from ood_ui.hosting import PACKAGE
 from ood_ui.widgets.blobs import find_blob
 from ood_ui.widgets.study_tokens import study_at
@@ -50,7 +50,7 @@ async def column(request: Request) -> Response:
 
 
 def picture(request: Request) -> Response:
-    from ood_core.datasets import pictures
+    from ood_core.inputs.pictures import lookup as pictures
 
     train = "train" in request.query_params
     if (image := pictures.picture(*_row(request, train), train)) is None:

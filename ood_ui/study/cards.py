@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ood_core.analysis.explanation import explain_row
-from ood_core.datasets.pictures import has_picture
-from ood_core.names import listed
+from ood_core.base.names import listed
+from ood_core.inputs.pictures.lookup import has_picture
 from ood_core.study.layouts import KEPT_OF
 from ood_core.study.study import Study
 from ood_ui.study.colourings import OF_COLUMN

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.analysis.cuts import NO_VALUE, cut_of
-from ood_core.arrays import Integers
+from ood_core.base.arrays import Integers
+from ood_core.base.stats.rates import percent
 from ood_core.rows.sets import SetKind
-from ood_core.stats.rates import percent
+from ood_core.study.cuts import NO_VALUE, cut_of
 from ood_core.study.layouts import KEPT_OF
 from ood_ui import palette
 from ood_ui.study.judged_sets import JudgedSets

@@ -9,10 +9,10 @@ import streamlit as st
 
 from ood_core.analysis.explanation import Evidence, Explanation, explain_row
 from ood_core.analysis.odd_features import OddFeature, odd_features
-from ood_core.datasets.pictures import has_picture
-from ood_core.indicators import Uncertainty
+from ood_core.base.stats.rates import percent
+from ood_core.detectors.indicators import Uncertainty
+from ood_core.inputs.pictures.lookup import has_picture
 from ood_core.rows.roles import Role
-from ood_core.stats.rates import percent
 from ood_core.study.study import Study
 from ood_ui import palette, url
 from ood_ui.study.cards import kept_words, metadata_of, rival_words, row_title

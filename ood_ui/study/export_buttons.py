@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from ood_core.files.tables import csv_bytes, parquet_bytes
-from ood_core.study.exporting import export
+from ood_core.base.table_files import csv_bytes, parquet_bytes
 from ood_core.study.study import Study
+from ood_core.workflows.export import export
 from ood_ui import url
 from ood_ui.study.feature_map import overview
 from ood_ui.study.report import Excerpt, html_report

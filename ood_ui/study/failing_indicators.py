@@ -7,8 +7,8 @@ import numpy as np
 import streamlit as st
 
 from ood_core.analysis.failing import Failure, failure_sentence, failures
-from ood_core.arrays import Floats
-from ood_core.decision.judge import MODES, Judge
+from ood_core.base.arrays import Floats
+from ood_core.judging.judge import MODES, Judge
 from ood_core.study.study import Study
 from ood_ui import palette, url
 from ood_ui.text import plain

@@ -8,13 +8,14 @@ from urllib.parse import urlencode
 import numpy as np
 import streamlit as st
 
-from ood_core.analysis import overlaps, places, plane
-from ood_core.analysis.territories import territories
-from ood_core.arrays import Floats, Integers
-from ood_core.datasets.pictures import has_picture, pictured_sets
-from ood_core.decision.verdicts import Verdict
+from ood_core.analysis import overlaps
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.stats.rates import percent
+from ood_core.inputs.pictures.lookup import has_picture, pictured_sets
+from ood_core.judging.verdicts import Verdict
+from ood_core.maps import places, plane
+from ood_core.maps.places import territories
 from ood_core.rows.sets import SetKind
-from ood_core.stats.rates import percent
 from ood_core.study.layouts import KEPT_OF
 from ood_ui import palette, url
 from ood_ui.study import small_multiples

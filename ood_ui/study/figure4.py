@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ood_core.analysis import overlaps
-from ood_core.stats.rates import percent
+from ood_core.base.stats.rates import percent
 from ood_ui import url
 from ood_ui.study import studies
 from ood_ui.study.feature_map import CALLOUTS

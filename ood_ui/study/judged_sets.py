@@ -8,14 +8,14 @@ from urllib.parse import quote, unquote
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ood_core.analysis.cuts import Where
+from ood_core.analysis.failing import surprises
 from ood_core.analysis.outcomes import Outcomes
-from ood_core.analysis.places import shown_rows
-from ood_core.analysis.surprises import surprises
-from ood_core.arrays import Integers
-from ood_core.decision.judge import SELF_CHOOSING, Judge
-from ood_core.decision.verdicts import Verdicts
-from ood_core.stats.rates import percent
+from ood_core.base.arrays import Integers
+from ood_core.base.stats.rates import percent
+from ood_core.judging.judge import SELF_CHOOSING, Judge
+from ood_core.judging.verdicts import Verdicts
+from ood_core.maps.places import shown_rows
+from ood_core.study.cuts import Where
 from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.study import judges, studies

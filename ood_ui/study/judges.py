@@ -7,9 +7,9 @@ from typing import Any, Protocol, TypeVar
 import streamlit as st
 
 from ood_core.analysis.failing import failing_state
-from ood_core.decision.judge import CLASS, MODES, NO_COLUMN, SELF_CHOOSING, Judge
-from ood_core.indicators import PAPER_FOUR
-from ood_core.stats.rates import percent
+from ood_core.base.stats.rates import percent
+from ood_core.detectors.indicators import PAPER_FOUR
+from ood_core.judging.judge import CLASS, MODES, NO_COLUMN, SELF_CHOOSING, Judge
 from ood_core.study.study import Study
 from ood_ui import url
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from ood_core.analysis.ordering import by_suspicion
-from ood_core.arrays import Integers
-from ood_core.datasets.pictures import awaits_download
+from ood_core.analysis.outcomes import by_suspicion
+from ood_core.base.arrays import Integers
+from ood_core.inputs.pictures.lookup import awaits_download
 from ood_ui import url
 from ood_ui.study.cards import row_title
 from ood_ui.study.colourings import row_styles

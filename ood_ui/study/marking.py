@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from ood_core.arrays import Integers
-from ood_core.errors import ExplorerError
-from ood_core.files.folders import uploads_folder
-from ood_core.improving.mark_sources import marks_name
+from ood_core.base.arrays import Integers
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import uploads_folder
 from ood_core.study.marks import MARKS_FILE, Mark, change_marks, read_marks
 from ood_core.study.study import Study
+from ood_core.workflows.improve.mark_sources import marks_name
 from ood_ui.study.studies import may_change
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain

@@ -6,11 +6,11 @@ from tempfile import TemporaryDirectory
 
 import streamlit as st
 
-from ood_core.decision.judge import NO_COLUMN, Judge
-from ood_core.extractors.recipes import ships_without_weights
-from ood_core.extractors.registry import live_objects
-from ood_core.jobs.pool import Job, Pool
-from ood_core.progress import Progress
+from ood_core.base.jobs import Job, Pool
+from ood_core.base.progress import Progress
+from ood_core.inputs.registry import live_objects
+from ood_core.judging.judge import NO_COLUMN, Judge
+from ood_core.shipped.kinds import ships_without_weights
 from ood_core.study.study import Study
 from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page
@@ -27,8 +27,8 @@ def packed(
     folder: Path, trusted: bool, judge: Judge, progress: Progress
 ) -> tuple[bytes, list[str]]:
     """The file, and the lines of its card."""
-    from ood_core.packing.card import card_lines
-    from ood_core.packing.entry import pack
+    from ood_core.workflows.pack.contents import card_lines
+    from ood_core.workflows.pack.entry import pack
 
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "detector.ood")

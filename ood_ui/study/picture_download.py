@@ -10,12 +10,12 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
-from ood_core.datasets import downloading, transfer
-from ood_core.datasets.archives import Archive
-from ood_core.datasets.image_sets import load_image_set
-from ood_core.datasets.pictures import absent_sets, png_bytes
-from ood_core.errors import ExplorerError
-from ood_core.jobs.pool import Job, Pool
+from ood_core.base.errors import ExplorerError
+from ood_core.base.jobs import Job, Pool
+from ood_core.inputs.pictures.lookup import absent_sets, png_bytes
+from ood_core.rows.public_sets import load_image_set
+from ood_core.shipped import downloading, transfer
+from ood_core.shipped.archives import Archive
 from ood_core.study.study import Study
 from ood_ui import navigation, url
 from ood_ui.study import studies

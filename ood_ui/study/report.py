@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ood_core.analysis.explanation import explain_row
-from ood_core.arrays import Integers
-from ood_core.datasets.pictures import picture, png_bytes
-from ood_core.names import listed
+from ood_core.base.arrays import Integers
+from ood_core.base.names import listed
+from ood_core.inputs.pictures.lookup import picture, png_bytes
 from ood_core.study.study import Study
 from ood_ui.study.cards import metadata_of, rival_words, row_title
 from ood_ui.study.colourings import OF_COLUMN

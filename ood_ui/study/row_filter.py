@@ -6,9 +6,9 @@ from urllib.parse import quote, unquote
 import numpy as np
 import streamlit as st
 
-from ood_core.analysis.cuts import Where, columns_of, cut_of
-from ood_core.analysis.places import shown_rows
-from ood_core.names import listed
+from ood_core.base.names import listed
+from ood_core.maps.places import shown_rows
+from ood_core.study.cuts import Where, columns_of, cut_of
 from ood_ui import url
 from ood_ui.study import judges
 from ood_ui.study.judged_sets import JudgedSets

@@ -3,7 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from ood_core.datasets.pictures import pictured_sets
+from ood_core.inputs.pictures.lookup import pictured_sets
 from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.study import figure4

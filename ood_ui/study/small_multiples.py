@@ -6,10 +6,10 @@ from itertools import chain
 
 import numpy as np
 
-from ood_core.arrays import Integers
-from ood_core.decision.judge import MODES
+from ood_core.base.arrays import Integers
+from ood_core.base.stats.rates import percent
+from ood_core.judging.judge import MODES
 from ood_core.rows.sets import SetKind
-from ood_core.stats.rates import percent
 from ood_ui import palette
 from ood_ui.study import judges
 from ood_ui.study.colourings import BY_AU, BY_BOTH, BY_EU, MISSED, QUIET

@@ -7,8 +7,8 @@ from threading import Lock
 
 import streamlit as st
 
-from ood_core.errors import ExplorerError
-from ood_core.files.folders import SHIPPED_STUDIES
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import SHIPPED_STUDIES
 from ood_core.study import storage
 from ood_core.study.study import UNCALIBRATED, Study, named_studies
 from ood_ui import url

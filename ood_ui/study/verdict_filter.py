@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
-from ood_core.arrays import Integers
-from ood_core.decision.verdicts import Verdict
+from ood_core.base.arrays import Integers
+from ood_core.judging.verdicts import Verdict
 from ood_core.rows.sets import SetKind
 from ood_ui import url
 from ood_ui.study.judged_sets import JudgedSets

@@ -7,9 +7,9 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 import numpy as np
 import streamlit as st
 
-from ood_core.analysis import places, plane
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Floats, Integers
+from ood_core.base.arrays import Floats, Integers
+from ood_core.maps import places, plane
+from ood_core.study.cache import per_study
 from ood_core.study.layouts import PROJECTIONS
 from ood_core.study.study import Study
 from ood_ui import url

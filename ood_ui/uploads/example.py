@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from ood_core.files.tables import csv_bytes
+from ood_core.base.table_files import csv_bytes
 from ood_ui.uploads.held_files import Upload
 
 TRAINING_ROWS = 700

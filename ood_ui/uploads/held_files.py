@@ -9,14 +9,13 @@ from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from ood_core.errors import ExplorerError
-from ood_core.files.atomic import replacing
-from ood_core.names import natural
-from ood_core.readers.formats import source_stem
-from ood_core.readers.projector import is_projector, metadata_places
-from ood_core.readers.sources import Sources
-from ood_core.readers.workbooks import with_sheet
-from ood_core.rows.digests import numbered
+from ood_core.base.atomic import replacing
+from ood_core.base.errors import ExplorerError
+from ood_core.base.names import natural
+from ood_core.inputs.sources import Sources
+from ood_core.inputs.tables.formats import is_projector, metadata_places, source_stem
+from ood_core.inputs.tables.workbooks import with_sheet
+from ood_core.rows.roles import numbered
 from ood_ui.uploads.limits import MOST_OOD_SETS
 
 LONGEST_FILE_NAME = 200  # bytes

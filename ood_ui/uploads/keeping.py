@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ood_core.errors import ExplorerError
-from ood_core.files.folders import uploads_folder
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import uploads_folder
 from ood_ui.uploads import limits
 
 UNFINISHED = ".making-"

@@ -1,6 +1,6 @@
 """How much a visitor may bring. The command line takes more."""
 
-from ood_core.readers.limits import Limits
+from ood_core.inputs.options import Limits
 
 FILE_MB = 500
 TABLE_LIMITS = Limits(

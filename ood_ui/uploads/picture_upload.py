@@ -4,8 +4,8 @@ import io
 
 from PIL import Image
 
-from ood_core.errors import ExplorerError
-from ood_core.readers.pixels import FORMATS, Decoded, PixelRange, UnreadableError, decode
+from ood_core.base.errors import ExplorerError
+from ood_core.inputs.pictures.pixels import FORMATS, Decoded, PixelRange, UnreadableError, decode
 from ood_ui.uploads.limits import PICTURE_MEGAPIXELS
 
 SUFFIXES = ("png", "jpg", "jpeg", "webp", "avif", "gif", "bmp", "tif", "tiff", "pgm")

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ood_core.analysis.explanation import explain_row
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 from ood_core.rows.sets import IN_SET
 from ood_core.study import storage
-from ood_core.study.exporting import export
 from ood_core.study.manifest import FORMAT_VERSION
 from ood_core.study.study import Study
+from ood_core.workflows.export import export
 from ood_ui.uploads.limits import MANIFEST_BYTES, MOST_ZIP_ENTRIES, UNPACKED_BYTES
 
 _OF_A_STUDY = re.compile(

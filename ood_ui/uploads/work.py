@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ood_core.jobs.pool import Pool
-from ood_core.progress import Progress, stretch
+from ood_core.base.jobs import Pool
+from ood_core.base.progress import Progress, stretch
 from ood_ui.uploads.held_files import HeldFiles, sheets_key
 from ood_ui.uploads.limits import TABLE_LIMITS
 
 if TYPE_CHECKING:
-    from ood_core.builder.drafting import Draft
+    from ood_core.workflows.build.drafting import Draft
 
 STOPPED = (
     "The work stopped unexpectedly, perhaps for lack of memory: try again, or give fewer rows."
@@ -29,8 +29,8 @@ class Understanding(NamedTuple):
 
 
 def _draft(files: HeldFiles, choices: Choices, name: str, progress: Progress) -> "Draft":
-    from ood_core.builder.drafting import draft
-    from ood_core.extractors.options import BuildOptions
+    from ood_core.inputs.options import BuildOptions
+    from ood_core.workflows.build.drafting import draft
 
     sheets = (choices := dict(choices)).pop("sheets", None)
     options = BuildOptions(name=name, uploaded=True, limits=TABLE_LIMITS, **choices)
@@ -41,8 +41,8 @@ def preview(
     files: HeldFiles, choices: Choices, columns: Sequence[str], progress: Progress
 ) -> Iterator[Understanding]:
     """The sheets and `columns` come first, since a refusal may call for a choice."""
-    from ood_core.readers.formats import read_source, sheets_of
-    from ood_core.readers.headers import tidied
+    from ood_core.inputs.tables.formats import read_source, sheets_of
+    from ood_core.inputs.tables.headers import tidied
 
     sheets = {sheets_key(path): sheets_of(path, TABLE_LIMITS) for path in files.tables}
     yield Understanding(columns, sheets=sheets)

@@ -14,9 +14,9 @@ from tempfile import mkdtemp
 from threading import Event, RLock, Thread
 from typing import Any, NamedTuple
 
-from ood_core.errors import ExplorerError
-from ood_core.files.atomic import replacing
-from ood_core.jobs.pool import Job
+from ood_core.base.atomic import replacing
+from ood_core.base.errors import ExplorerError
+from ood_core.base.jobs import Job
 from ood_core.study.layouts import cancel_layouts, start_layouts
 from ood_core.study.study import Study
 from ood_ui.uploads import keeping, work

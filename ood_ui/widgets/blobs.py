@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cachetools import LRUCache
 
 if TYPE_CHECKING:
-    from ood_core.arrays import Array
+    from ood_core.base.arrays import Array
 
 INLINE_BYTES = 12_000  # a smaller array is not worth a request of its own
 KEPT_BYTES = 96 * 2**20

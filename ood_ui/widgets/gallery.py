@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.arrays import Integers
-from ood_core.datasets.pictures import pictured_sets
+from ood_core.base.arrays import Integers
+from ood_core.inputs.pictures.lookup import pictured_sets
 from ood_core.study.marks import Mark, Marks
 from ood_core.study.study import Study
 from ood_ui.text import shortened

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from ood_core.jobs.pool import Job
-from ood_core.progress import Progress
+from ood_core.base.jobs import Job
+from ood_core.base.progress import Progress
 from ood_ui.text import plain
 
 QUIET_SECONDS = 0.25  # between redraws of the bar; quicker work shows none

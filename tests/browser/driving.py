@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 
 from playwright.sync_api import expect, sync_playwright
 
-from ood_core.files.host_token import TOKEN_VARIABLE
+from ood_core.base.folders import TOKEN_VARIABLE
 from ood_ui.hosting import HOST_COOKIE
 
 # Every server that this process starts takes it, and so none reads or writes the user's own.

@@ -13,7 +13,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from ood_core import Judge, export, open_study
-from ood_core.datasets.image_sets import load_image_set
+from ood_core.rows.public_sets import load_image_set
 
 LEGEND = {
     "epistemic": "caught by an EU indicator only",

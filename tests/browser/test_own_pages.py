@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from ood_core import Judge, open_study
-from ood_core.files.tables import csv_bytes
+from ood_core.base.table_files import csv_bytes
 from tests.browser.driving import serving
 from tests.own_examples import blobs, built
 

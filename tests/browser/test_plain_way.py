@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import ood_core
-from ood_core.files.tables import csv_bytes
+from ood_core.base.table_files import csv_bytes
 from ood_core.study.marks import MARKS_FILE, read_marks
 from tests.browser.driving import serving
 from tests.own_examples import blobs, colour_folder, run

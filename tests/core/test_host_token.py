@@ -2,25 +2,25 @@ import os
 
 import pytest
 
-from ood_core.files import host_token as tokens
+from ood_core.base.folders import TOKEN_VARIABLE, _kept_in, host_token, is_host_token
 
 
 @pytest.fixture
 def kept(tmp_path, monkeypatch):
-    monkeypatch.delenv(tokens.TOKEN_VARIABLE, raising=False)
+    monkeypatch.delenv(TOKEN_VARIABLE, raising=False)
     monkeypatch.setenv("OOD_EXPLORER_STATE", str(tmp_path / "state"))
     return tmp_path / "state" / "token"
 
 
 def test_the_token_lasts_over_restarts_and_only_its_user_can_read_it(kept):
-    first = tokens.host_token()
-    tokens._kept_in.cache_clear()
-    assert tokens.host_token() == first == kept.read_text().strip() and len(first) >= 32
+    first = host_token()
+    _kept_in.cache_clear()
+    assert host_token() == first == kept.read_text().strip() and len(first) >= 32
     assert list(kept.parent.iterdir()) == [kept]
     assert os.name == "nt" or kept.stat().st_mode & 0o077 == 0
     kept.unlink()
-    tokens._kept_in.cache_clear()
-    assert not tokens.is_host_token(first)
+    _kept_in.cache_clear()
+    assert not is_host_token(first)
 
 
 @pytest.mark.parametrize("damage", ["empty", "unwritable"])
@@ -30,5 +30,5 @@ def test_without_a_stored_token_there_is_still_a_secret_one(kept, damage):
         kept.touch()
     else:
         kept.parent.touch()
-    assert tokens.is_host_token(tokens.host_token())
-    assert not any(map(tokens.is_host_token, ["", "é"]))
+    assert is_host_token(host_token())
+    assert not any(map(is_host_token, ["", "é"]))

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from benchmarks.results import PAGE, leads, networks
-from ood_core.files.folders import SHIPPED_STUDIES
-from ood_core.paper.claims import TOY
-from ood_core.paper.experiments import ENSEMBLE
-from ood_core.paper.measuring import STORED, Entry, Evaluation
-from ood_core.rows.sentence_sets import load_sentence_set
+from ood_core.base.folders import SHIPPED_STUDIES
+from ood_core.reproduction.claims import TOY
+from ood_core.reproduction.experiments import ENSEMBLE
+from ood_core.reproduction.measuring import STORED, Entry, Evaluation
+from ood_core.rows.public_sets import load_sentence_set
 from ood_core.study.study import Study
 
 SHIPPED = sorted(path.parent.name for path in SHIPPED_STUDIES.glob("*/study.json"))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ood_core.cache import Memo
+from ood_core.base.cache import Memo
 from ood_core.teaching.exercises import on_pictures, on_the_plane, retired
 from ood_core.teaching.exercises.posing import Exercise
 from ood_core.toy import limits

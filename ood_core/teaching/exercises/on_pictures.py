@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from ood_core.decision.verdicts import Verdict
-from ood_core.stats.reliability import Reliability, reliability
-from ood_core.stats.softmax import softmax
+from ood_core.base.stats.metrics import Reliability, reliability
+from ood_core.base.stats.softmax import softmax
+from ood_core.judging.verdicts import Verdict
 from ood_core.teaching.exercises.posing import Exercise
 from ood_core.teaching.experiments.design import AMOUNTS, KNOWN, STRANGERS
 from ood_core.teaching.lessons.abstaining import scores

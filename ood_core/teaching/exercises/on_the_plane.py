@@ -11,10 +11,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
-from ood_core.arrays import Floats
-from ood_core.decision.verdicts import Verdict
-from ood_core.stats.rates import Rate
-from ood_core.stats.softmax import softmax
+from ood_core.base.arrays import Floats
+from ood_core.base.stats.rates import Rate
+from ood_core.base.stats.softmax import softmax
+from ood_core.judging.verdicts import Verdict
 from ood_core.teaching.exercises.places import FAR, roomy_places
 from ood_core.teaching.exercises.posing import (
     ALPHA,

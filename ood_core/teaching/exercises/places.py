@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.ndimage import minimum_filter
 
-from ood_core.arrays import Floats, Mask
-from ood_core.decision.verdicts import Verdict
-from ood_core.neighbours.index import NeighbourIndex
+from ood_core.base.arrays import Floats, Mask
+from ood_core.base.neighbours import NeighbourIndex
+from ood_core.judging.verdicts import Verdict
 from ood_core.teaching.lessons.confidence import sureness
 from ood_core.toy import SceneResults
 from ood_core.toy.frame import FRAME

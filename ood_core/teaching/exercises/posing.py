@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ood_core.arrays import Floats, Integers
-from ood_core.decision.verdicts import Verdict
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.stats.rates import Rate
+from ood_core.base.stats.softmax import softmax
+from ood_core.judging.verdicts import Verdict
 from ood_core.rows.roles import Role
-from ood_core.stats.rates import Rate
-from ood_core.stats.softmax import softmax
 from ood_core.teaching.exercises.places import telling_places
 from ood_core.toy import Cluster, Scene, SceneResults, ToyModel, Training, limits
 from ood_core.toy.frame import FRAME

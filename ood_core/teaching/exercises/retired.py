@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from ood_core.decision.judge import Judge
-from ood_core.decision.verdicts import Verdict
-from ood_core.stats.rates import Rate
+from ood_core.base.stats.rates import Rate
+from ood_core.judging.judge import Judge
+from ood_core.judging.verdicts import Verdict
 from ood_core.teaching.exercises.posing import (
     ALPHA,
     CATCHERS,

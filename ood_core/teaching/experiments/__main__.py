@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ood_core.files.atomic import replacing
-from ood_core.files.folders import cache_folder
+from ood_core.base.atomic import replacing
+from ood_core.base.folders import cache_folder
 from ood_core.study import storage
 from ood_core.teaching.experiments import design, disentangling, spoiling
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.arrays import Array, Integers
-from ood_core.datasets.image_sets import ImageSet, load_image_set
-from ood_core.files.folders import SHIPPED
+from ood_core.base.arrays import Array, Integers
+from ood_core.base.folders import SHIPPED
+from ood_core.rows.public_sets import ImageSet, load_image_set
 
 RESULTS = SHIPPED / "lessons.npz"
 PICTURES = "fashion_test"

@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ood_core.arrays import Array
-from ood_core.datasets.image_sets import ImageSet, load_image_set
-from ood_core.indicators.laplace import LaplaceEntropy
-from ood_core.indicators.trained.deep_ensemble import DeepEnsemble
-from ood_core.indicators.trained.learning.network import unpack
-from ood_core.indicators.trained.mc_dropout import McDropout
+from ood_core.base.arrays import Array
+from ood_core.base.stats.softmax import softmax, split_entropy
+from ood_core.detectors.indicators.laplace import LaplaceEntropy
+from ood_core.detectors.indicators.trained.deep_ensemble import DeepEnsemble
+from ood_core.detectors.indicators.trained.learning.network import unpack
+from ood_core.detectors.indicators.trained.mc_dropout import McDropout
 from ood_core.rows.outputs import Head, Outputs
-from ood_core.stats.entropy_split import split_entropy
-from ood_core.stats.softmax import softmax
+from ood_core.rows.public_sets import ImageSet, load_image_set
 from ood_core.teaching.experiments import design
 from ood_core.teaching.experiments.design import Condition
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from ood_core.analysis.distortions import distorted
-from ood_core.arrays import Array
-from ood_core.files.folders import SHIPPED_STUDIES, SHIPPED_WEIGHTS
-from ood_core.indicators import INDICATORS
-from ood_core.indicators.bank import IndicatorBank
+from ood_core.base.arrays import Array
+from ood_core.base.folders import SHIPPED_STUDIES, SHIPPED_WEIGHTS
+from ood_core.base.stats.pvalues import p_values
+from ood_core.detectors.indicators import INDICATORS
+from ood_core.detectors.indicators.bank import IndicatorBank
+from ood_core.inputs.pictures.distortions import distorted
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET
-from ood_core.stats.pvalues import p_values
 from ood_core.study.study import Study
 from ood_core.teaching.experiments import design
 
@@ -25,8 +25,8 @@ def spoilt(image: Array, kind: str, amount: int) -> Array:
 
 def measure(count: int = design.TESTED) -> dict[str, Array]:
     """Thresholds come from the study's calibration rows, and all figures from its test rows."""
-    from ood_core.datasets.recipe_networks import load_model, load_source
-    from ood_core.datasets.recipes import RECIPES
+    from ood_core.shipped.recipe_networks import load_model, load_source
+    from ood_core.shipped.recipes import RECIPES
 
     study, recipe = Study(SHIPPED_STUDIES / design.STUDY), RECIPES[design.STUDY]
     model = load_model(

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers, Scores
-from ood_core.stats.metrics import metrics
-from ood_core.stats.rates import Rate
-from ood_core.stats.reliability import risks
+from ood_core.base.arrays import Floats, Integers, Scores
+from ood_core.base.stats.metrics import metrics, risks
+from ood_core.base.stats.rates import Rate
 from ood_core.teaching.experiments import design
 from ood_core.teaching.experiments.design import KNOWN, SCORES, STRANGERS
 from ood_core.teaching.lessons.shift import Batch, known, strangers

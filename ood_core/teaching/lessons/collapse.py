@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 from scipy.spatial import KDTree
 
-from ood_core.arrays import Floats
-from ood_core.cache import Memo
-from ood_core.files.folders import SHIPPED_WEIGHTS
-from ood_core.indicators import PAPER_FOUR
+from ood_core.base.arrays import Floats
+from ood_core.base.cache import Memo
+from ood_core.base.folders import SHIPPED_WEIGHTS
+from ood_core.base.stats.pvalues import p_values
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.indicators import PAPER_FOUR
 from ood_core.rows.roles import Role
-from ood_core.stats.pvalues import p_values
-from ood_core.stats.rates import Rate
 from ood_core.toy import Cluster, Scene, SceneResults, ToyModel, Training, toy_model_of
 from ood_core.toy.network import Network
 

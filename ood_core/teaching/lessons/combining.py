@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_core.indicators import PAPER_FOUR
+from ood_core.base.stats.gaussians import fit_gaussians, nearest_mean_distance
+from ood_core.base.stats.pvalues import p_values
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.indicators import PAPER_FOUR
 from ood_core.rows.roles import Role
-from ood_core.stats.gaussians import fit_gaussians, nearest_mean_distance
-from ood_core.stats.pvalues import p_values
-from ood_core.stats.rates import Rate
 from ood_core.toy import SceneResults
 from ood_core.toy.scene_results import Detector
 

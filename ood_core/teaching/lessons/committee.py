@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_core.arrays import Floats
-from ood_core.stats.entropy_split import Split, split_entropy
-from ood_core.stats.softmax import softmax
+from ood_core.base.arrays import Floats
+from ood_core.base.stats.softmax import Split, softmax, split_entropy
 from ood_core.toy import Training
 from ood_core.toy.network import Network, train_network
 from ood_core.toy.rows import Stream, training_rows

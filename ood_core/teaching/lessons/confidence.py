@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_core.arrays import Floats
-from ood_core.stats.rates import Rate
-from ood_core.stats.softmax import log_odds_against
+from ood_core.base.arrays import Floats
+from ood_core.base.stats.rates import Rate
+from ood_core.base.stats.softmax import log_odds_against
 from ood_core.toy import Scene, ToyModel, results_of
 from ood_core.toy.frame import CENTRE, Frame
 

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 from scipy.spatial import KDTree
 
-from ood_core.arrays import Floats, Integers
-from ood_core.cache import Memo
-from ood_core.stats.rates import Rate
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.cache import Memo
+from ood_core.base.stats.rates import Rate
 from ood_core.teaching.lessons.committee import train_committee
 from ood_core.toy import Gap, Painted, Training
 from ood_core.toy.frame import FRAME

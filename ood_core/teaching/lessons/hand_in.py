@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ood_core.files.tables import EXCEL_MARK, csv_bytes
+from ood_core.base.table_files import EXCEL_MARK, csv_bytes
 
 LONGEST_REASON = 500
 MOST_ANSWERS = 1000

@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers
-from ood_core.cache import Memo
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.cache import Memo
+from ood_core.base.stats.rates import Rate
 from ood_core.rows.roles import Role
-from ood_core.stats.rates import Rate
 from ood_core.teaching.lessons.committee import train_committee
 from ood_core.toy import Training
 from ood_core.toy.frame import CENTRE, FRAME

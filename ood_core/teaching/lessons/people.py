@@ -10,13 +10,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ood_core.analysis.failing import is_failing
-from ood_core.arrays import Integers, Mask
-from ood_core.datasets.pictures import IndexedSet, indexed_set
-from ood_core.indicators import Uncertainty
+from ood_core.base.arrays import Integers, Mask
+from ood_core.base.stats.metrics import metrics
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.indicators import Uncertainty
+from ood_core.inputs.pictures.lookup import IndexedSet, indexed_set
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET, SetKind
-from ood_core.stats.metrics import metrics
-from ood_core.stats.rates import Rate
 from ood_core.study.study import Study
 
 KEYS = (

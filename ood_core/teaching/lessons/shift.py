@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from ood_core.arrays import Array, Floats, Integers, Mask
-from ood_core.datasets.recipes import DATASETS
-from ood_core.stats.rates import Rate
-from ood_core.stats.reliability import Reliability, reliability
-from ood_core.stats.softmax import softmax
+from ood_core.base.arrays import Array, Floats, Integers, Mask
+from ood_core.base.stats.metrics import Reliability, reliability
+from ood_core.base.stats.rates import Rate
+from ood_core.base.stats.softmax import softmax
+from ood_core.shipped.recipes import DATASETS
 from ood_core.teaching.experiments import design
 from ood_core.teaching.experiments.design import KNOWN, SCORES, STRANGERS
 from ood_core.teaching.experiments.spoiling import spoilt

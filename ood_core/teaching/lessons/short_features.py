@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Floats, Mask
-from ood_core.decision.judge import Judge
-from ood_core.decision.verdicts import Verdict
+from ood_core.base.arrays import Floats, Mask
+from ood_core.base.stats.metrics import metrics
+from ood_core.base.stats.rates import Rate
+from ood_core.judging.judge import Judge
+from ood_core.judging.verdicts import Verdict
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET, SetKind
-from ood_core.stats.metrics import metrics
-from ood_core.stats.rates import Rate
+from ood_core.study.cache import per_study
 from ood_core.study.lengths import fit_row_lengths
 from ood_core.study.study import Study
 from ood_core.teaching.taxonomy.truths import rank_correlation

@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers
-from ood_core.stats.metrics import metrics
-from ood_core.stats.rates import Rate
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.stats.metrics import metrics
+from ood_core.base.stats.rates import Rate
 from ood_core.teaching.experiments import design
 from ood_core.teaching.experiments.design import METHODS, Condition
 from ood_core.teaching.taxonomy.truths import rank_correlation

@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
+from ood_core.base.stats.metrics import Metrics, metrics
 from ood_core.rows.sets import IN_SET
-from ood_core.stats.metrics import Metrics, metrics
 from ood_core.study.study import Study
 from ood_core.teaching.taxonomy.table import DETECTORS
 

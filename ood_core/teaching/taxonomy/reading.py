@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers
-from ood_core.indicators.laplace import LaplaceEntropy
-from ood_core.indicators.trained.voters import Voters
-from ood_core.stats.rates import Rate
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.indicators.laplace import LaplaceEntropy
+from ood_core.detectors.indicators.trained.voters import Voters
 from ood_core.teaching.taxonomy.truths import Extent, Following, true_maps
 from ood_core.toy import Scene, SceneResults, results_of
 from ood_core.toy.frame import FRAME
@@ -45,7 +45,7 @@ def take_reading(scene: Scene, key: str) -> Reading:
     )
     return Reading(
         cells.ranks(key).astype(np.uint16),
-        results.board(key).ranks(key).astype(np.uint16),
+        results.ranked(key).ranks(key).astype(np.uint16),
         np.array([maps.followed_by(cells.scores(key), extent) for extent in Extent]),
         np.array(split, np.float32),
         np.array([[maps.followed_by(part, extent) for extent in Extent] for part in split]),

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ood_core.files.atomic import replacing
-from ood_core.files.folders import SHIPPED
+from ood_core.base.atomic import replacing
+from ood_core.base.folders import SHIPPED
 from ood_core.teaching.taxonomy.reading import Reading, take_reading
 from ood_core.teaching.taxonomy.table import DETECTORS
 from ood_core.toy import Scene

@@ -1,6 +1,6 @@
 """The rows of the paper's Table 2, the indicators that it uses besides, and Bayesian ones."""
 
-from ood_core.indicators import INDICATORS, Family
+from ood_core.detectors.indicators import INDICATORS, Family
 
 AU_ROWS = ("odin", "dknn", "confident", "self_supervised", "outlier_exposure", "deep_ensemble")
 EU_ROWS = ("ocsvm", "deep_svdd", "vae", "outlier_exposure_density", "geom", "goad")

@@ -8,8 +8,8 @@ from threading import Lock, Thread
 
 from cachetools import FIFOCache
 
-from ood_core.errors import ExplorerError
-from ood_core.jobs.pool import Pool
+from ood_core.base.errors import ExplorerError
+from ood_core.base.jobs import Pool
 from ood_core.teaching.taxonomy.reading import Reading, take_reading
 from ood_core.teaching.taxonomy.shipped import shipped_readings
 from ood_core.teaching.taxonomy.table import DETECTORS, SLOW

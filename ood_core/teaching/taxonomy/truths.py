@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.arrays import Floats, Mask
-from ood_core.indicators import Uncertainty
+from ood_core.base.arrays import Floats, Mask
+from ood_core.detectors.indicators import Uncertainty
 from ood_core.toy import Training
 from ood_core.toy.editing import SPRAY
 from ood_core.toy.frame import FRAME

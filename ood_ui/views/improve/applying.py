@@ -4,16 +4,16 @@ from pathlib import Path
 
 import streamlit as st
 
-from ood_core.decision.judge import Judge
-from ood_core.errors import ExplorerError
-from ood_core.improving.case import Case
-from ood_core.improving.improvement import Improvement
-from ood_core.improving.opinion import second_opinion
-from ood_core.improving.remedies import Remedies
-from ood_core.progress import Progress, stretch
-from ood_core.scoring.known_features import KnownFeatures, has_features
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import Progress, stretch
+from ood_core.judging.judge import Judge
+from ood_core.scoring.remade_part import KnownFeatures, has_features
 from ood_core.study.marks import Mark
 from ood_core.study.study import Study
+from ood_core.workflows.improve.case import Case
+from ood_core.workflows.improve.entry import Improvement
+from ood_core.workflows.improve.opinion import second_opinion
+from ood_core.workflows.improve.remedies import Remedies
 from ood_ui import navigation, url
 from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page

@@ -7,11 +7,11 @@ import numpy as np
 import streamlit as st
 
 from ood_core.analysis.comparison import TURNS, Comparison, Part
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Integers
-from ood_core.datasets.pictures import pictured_sets
-from ood_core.decision.judge import MODES, Judge
+from ood_core.base.arrays import Integers
+from ood_core.inputs.pictures.lookup import pictured_sets
+from ood_core.judging.judge import MODES, Judge
 from ood_core.rows.sets import SetKind
+from ood_core.study.cache import per_study
 from ood_core.study.layouts import PROJECTIONS
 from ood_core.study.study import Study
 from ood_ui import navigation, palette, url

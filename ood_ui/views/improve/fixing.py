@@ -4,15 +4,15 @@ import numpy as np
 import streamlit as st
 
 from ood_core.analysis.comparison import Comparison
-from ood_core.errors import FULL_INSTALL
-from ood_core.files.tables import csv_bytes
-from ood_core.improving.improvement import NONE_HELPS
-from ood_core.improving.opinion import backbones
-from ood_core.improving.remedies import TITLES, Remedy
+from ood_core.base.errors import FULL_INSTALL
+from ood_core.base.stats.rates import Change
+from ood_core.base.table_files import csv_bytes
 from ood_core.rows.sets import SetKind
-from ood_core.scoring.known_features import has_features
-from ood_core.stats.paired import Change
+from ood_core.scoring.remade_part import has_features
 from ood_core.study.marks import Mark
+from ood_core.workflows.improve.entry import NONE_HELPS
+from ood_core.workflows.improve.opinion import backbones
+from ood_core.workflows.improve.remedies import TITLES, Remedy
 from ood_ui import url
 from ood_ui.study import studies
 from ood_ui.text import plain, shortened

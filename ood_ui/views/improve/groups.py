@@ -6,12 +6,12 @@ import numpy as np
 import streamlit as st
 
 from ood_core.analysis.clusters import Cluster, clusters
-from ood_core.analysis.cuts import LABEL
-from ood_core.analysis.study_cache import per_study
-from ood_core.arrays import Integers
-from ood_core.datasets.pictures import pictured_sets
-from ood_core.decision.judge import Judge
-from ood_core.scoring.known_features import has_features
+from ood_core.base.arrays import Integers
+from ood_core.inputs.pictures.lookup import pictured_sets
+from ood_core.judging.judge import Judge
+from ood_core.scoring.remade_part import has_features
+from ood_core.study.cache import per_study
+from ood_core.study.cuts import LABEL
 from ood_core.study.layouts import PROJECTIONS
 from ood_core.study.marks import Mark
 from ood_core.study.study import Study

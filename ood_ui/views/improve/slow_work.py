@@ -6,11 +6,11 @@ from threading import Lock
 
 import streamlit as st
 
-from ood_core.improving.opinion import second_opinion
-from ood_core.jobs.pool import Job, Pool
-from ood_core.progress import Progress
-from ood_core.scoring.known_features import KnownFeatures
+from ood_core.base.jobs import Job, Pool
+from ood_core.base.progress import Progress
+from ood_core.scoring.remade_part import KnownFeatures
 from ood_core.study.study import Study
+from ood_core.workflows.improve.opinion import second_opinion
 from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page
 from ood_ui.study.workspaces import own_workspace

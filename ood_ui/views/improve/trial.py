@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ood_core.analysis.study_cache import per_study
-from ood_core.decision.judge import Judge
-from ood_core.improving.case import Case
-from ood_core.improving.improvement import Improvement
-from ood_core.improving.opinion import backbones, has_opinion, second_opinion
-from ood_core.improving.remedies import TITLES, Remedies
-from ood_core.scoring.known_features import KnownFeatures, has_features
+from ood_core.judging.judge import Judge
+from ood_core.scoring.remade_part import KnownFeatures, has_features
+from ood_core.study.cache import per_study
 from ood_core.study.marks import Mark
 from ood_core.study.study import Study
+from ood_core.workflows.improve.case import Case
+from ood_core.workflows.improve.entry import Improvement
+from ood_core.workflows.improve.opinion import backbones, has_opinion, second_opinion
+from ood_core.workflows.improve.remedies import TITLES, Remedies
 from ood_ui import url
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.marking import StudyMarks

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import streamlit as st
 
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.teaching.lessons.abstaining import COVERAGES, KEYS, SHARES, stream, talents
 from ood_core.teaching.lessons.shift import AU_KEY, CLASSES, EU_KEY, Batch, known, strangers
 from ood_ui import palette, url

@@ -7,9 +7,9 @@ from html import escape
 import streamlit as st
 from PIL import Image
 
-from ood_core.arrays import Array
-from ood_core.datasets.pictures import png_bytes
-from ood_core.indicators import INDICATORS, Uncertainty
+from ood_core.base.arrays import Array
+from ood_core.detectors.indicators import INDICATORS, Uncertainty
+from ood_core.inputs.pictures.lookup import png_bytes
 from ood_core.teaching.lessons.shift import Batch
 from ood_ui import palette
 

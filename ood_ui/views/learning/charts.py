@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 import streamlit as st
 
-from ood_core.stats.reliability import Reliability
+from ood_core.base.stats.metrics import Reliability
 from ood_ui import navigation, palette
 
 Spec = dict[str, Any]

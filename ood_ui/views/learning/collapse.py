@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import streamlit as st
 
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.teaching.lessons.collapse import CLUSTER, START, collapse
 from ood_core.toy.frame import FRAME
 from ood_ui import palette, url

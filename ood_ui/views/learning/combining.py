@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from ood_core.decision.judge import Judge
-from ood_core.indicators import INDICATORS, PAPER_FOUR
+from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
+from ood_core.judging.judge import Judge
 from ood_core.teaching.lessons.bands import around_alpha
 from ood_core.teaching.lessons.combining import (
     ALPHA,

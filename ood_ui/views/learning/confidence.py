@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import streamlit as st
 
-from ood_core.arrays import Floats
+from ood_core.base.arrays import Floats
 from ood_core.teaching.lessons.confidence import DISTANCES, FURTHEST, WIDE, places, walk
 from ood_core.toy import ToyModel, toy_model_of
 from ood_core.toy.frame import CENTRE

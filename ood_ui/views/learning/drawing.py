@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ood_core.arrays import Floats, Integers
+from ood_core.base.arrays import Floats, Integers
 from ood_core.toy import Gap
 from ood_core.toy.frame import FRAME, Frame
 from ood_ui import palette

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from ood_core.arrays import Floats
+from ood_core.base.arrays import Floats
 from ood_core.teaching.exercises.posing import Exercise, OnThePlane
 from ood_core.teaching.lessons.shift import strangers
 from ood_core.toy.rows import cluster_rows

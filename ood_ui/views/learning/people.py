@@ -4,8 +4,8 @@ from html import escape
 
 import streamlit as st
 
-from ood_core.indicators import INDICATORS, Uncertainty
-from ood_core.stats.rates import Rate
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.indicators import INDICATORS, Uncertainty
 from ood_core.study.study import named_studies
 from ood_core.teaching.lessons.people import (
     AGREEMENT,

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import streamlit as st
 
-from ood_core.analysis.distortions import DISTORTIONS
+from ood_core.inputs.pictures.distortions import DISTORTIONS
 from ood_core.teaching.experiments.design import ALPHA, AMOUNTS
 from ood_core.teaching.lessons.shift import (
     AU_KEY,

@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from ood_core.analysis.failing import failure
-from ood_core.arrays import Floats
-from ood_core.files.folders import SHIPPED_STUDIES
+from ood_core.base.arrays import Floats
+from ood_core.base.folders import SHIPPED_STUDIES
 from ood_core.study.study import Study
 from ood_core.teaching.lessons import short_features
 from ood_core.teaching.lessons.short_features import ALPHA, CURE, PLAIN, REMEDIES, clues, trial
@@ -66,7 +66,7 @@ class ShortFeatures(Lesson):
                     np.column_stack([across, share]), STYLES, found.outside.astype(int), legend=True
                 )
             ],
-            title=self.study.board.title(self.remedy),
+            title=self.study.ranked.title(self.remedy),
             subtitle="flagged above the line",
             alt="The score of each iD and OOD picture, against a clue.",
             bounds=Bounds(left, right, -2, 102),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
 from ood_ui import url
 from ood_ui.scene.parameters import NOTHING
 

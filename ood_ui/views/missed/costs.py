@@ -7,9 +7,9 @@ import numpy as np
 import streamlit as st
 
 from ood_core.analysis.outcomes import Outcomes
-from ood_core.decision.judge import MODES
-from ood_core.stats.metrics import roc_curve
-from ood_core.stats.rates import Rate
+from ood_core.base.stats.metrics import roc_curve
+from ood_core.base.stats.rates import Rate
+from ood_core.judging.judge import MODES
 from ood_ui import palette
 from ood_ui.study.judged_sets import JudgedSets
 

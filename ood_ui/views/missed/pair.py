@@ -5,8 +5,8 @@ from dataclasses import replace
 import streamlit as st
 
 from ood_core.analysis.overlaps import split
-from ood_core.decision.judge import MODES
-from ood_core.stats.rates import percent
+from ood_core.base.stats.rates import percent
+from ood_core.judging.judge import MODES
 from ood_ui import palette, url
 from ood_ui.study import judges
 from ood_ui.study.judged_sets import JudgedSets

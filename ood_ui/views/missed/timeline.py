@@ -7,9 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from ood_core.analysis import timeline as batching
-from ood_core.decision.watch import CHANCE, share_words, why
-from ood_core.names import listed
-from ood_core.stats.rates import percent
+from ood_core.base.names import listed
+from ood_core.base.stats.rates import percent
+from ood_core.judging.drift import CHANCE, share_words, why
 from ood_ui import palette, url
 from ood_ui.study import side_gallery
 from ood_ui.study.judged_sets import JudgedSets

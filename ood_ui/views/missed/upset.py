@@ -6,8 +6,8 @@ import numpy as np
 import streamlit as st
 
 from ood_core.analysis.overlaps import fired_patterns
-from ood_core.analysis.places import plane_judge
-from ood_core.stats.rates import percent
+from ood_core.base.stats.rates import percent
+from ood_core.maps.places import plane_judge
 from ood_ui import palette, url
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.judges import detector_title

@@ -5,11 +5,11 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from ood_core.analysis.cuts import LABEL
 from ood_core.analysis.slices import LEAST_ROWS, LEVEL, Slice, hit_rows, ranked_slices, unit_of
-from ood_core.names import listed
+from ood_core.base.names import listed
+from ood_core.base.stats.rates import percent
 from ood_core.rows.sets import IN_SET, SetKind
-from ood_core.stats.rates import percent
+from ood_core.study.cuts import LABEL
 from ood_ui import navigation, palette, url
 from ood_ui.study import side_gallery
 from ood_ui.study.judged_sets import JudgedSets, sets_text

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.toy import Scene, SceneResults, limits
 from ood_core.toy.scene_results import OWN
 from ood_ui import url

@@ -5,7 +5,7 @@ from dataclasses import replace
 import plotly.graph_objects as go
 import streamlit as st
 
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.toy import Scene, SceneResults
 from ood_core.toy.members import Member, members_of
 from ood_core.toy.scene import RULES

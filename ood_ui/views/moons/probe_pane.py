@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from ood_core.indicators import INDICATORS, Family
+from ood_core.detectors.indicators import INDICATORS, Family
 from ood_core.toy import SceneResults, limits
 from ood_core.toy.probe import Probe
 from ood_ui import url

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from ood_core.combinations import COMBINATIONS
-from ood_core.paper import tables
-from ood_core.paper.experiments import ENSEMBLE
-from ood_core.paper.measuring import METRIC_TITLES, Entry, Evaluation
+from ood_core.detectors.combinations import COMBINATIONS
+from ood_core.reproduction import tables
+from ood_core.reproduction.experiments import ENSEMBLE
+from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
 from ood_ui import url
 from ood_ui.views.results.grid import show_table
 from ood_ui.views.results.headline import comparison

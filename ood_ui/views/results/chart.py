@@ -8,10 +8,10 @@ from typing import Any
 
 import streamlit as st
 
-from ood_core.paper.experiments import BASELINES, ENSEMBLE
-from ood_core.paper.measuring import Evaluation
-from ood_core.paper.tables import Cell, Table
-from ood_core.stats.bootstrap import Estimate
+from ood_core.base.stats.bootstrap import Estimate
+from ood_core.reproduction.experiments import BASELINES, ENSEMBLE
+from ood_core.reproduction.measuring import Evaluation
+from ood_core.reproduction.tables import Cell, Table
 from ood_ui import palette
 
 MOST_PANELS = 6  # with more sets than fit, the chart shows their mean alone

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from ood_core.paper.claims import TOY, check_claims
-from ood_core.paper.experiments import bears_on_claims
-from ood_core.paper.exports import claims_csv
-from ood_core.paper.findings import Finding, Outcome
-from ood_core.paper.measuring import Evaluation
+from ood_core.reproduction.claims import TOY, check_claims
+from ood_core.reproduction.experiments import bears_on_claims
+from ood_core.reproduction.exports import claims_csv
+from ood_core.reproduction.findings import Finding, Outcome
+from ood_core.reproduction.measuring import Evaluation
 from ood_ui import url
 from ood_ui.text import plain, with_and
 from ood_ui.views.results.evaluations import our_evaluations

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import streamlit as st
 
-from ood_core.paper.claims import TOY
-from ood_core.paper.experiments import is_benchmark
-from ood_core.paper.measuring import Evaluation
+from ood_core.reproduction.claims import TOY
+from ood_core.reproduction.experiments import is_benchmark
+from ood_core.reproduction.measuring import Evaluation
 from ood_ui.study import studies
 
 _shared = lru_cache(studies.KEPT_OPEN)(Evaluation)

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from ood_core.arrays import Integers
-from ood_core.combinations.experts import EXPERTS
-from ood_core.combinations.fitting import Fit
-from ood_core.paper.measuring import METRIC_TITLES, Entry, Evaluation
+from ood_core.base.arrays import Integers
+from ood_core.detectors.combinations.experts import EXPERTS
+from ood_core.detectors.combinations.fitting import Fit
+from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
 from ood_core.rows.sets import IN_SET
 from ood_core.study.layouts import PROJECTIONS
 from ood_core.study.study import Study

@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from ood_core.paper.exports import NOT_MEASURED, as_csv, as_latex
-from ood_core.paper.findings import Outcome
-from ood_core.paper.tables import Cell, Table
+from ood_core.reproduction.exports import NOT_MEASURED, as_csv, as_latex
+from ood_core.reproduction.findings import Outcome
+from ood_core.reproduction.tables import Cell, Table
 from ood_ui import navigation
 from ood_ui.text import plain
 from ood_ui.widgets.components import mount

@@ -2,13 +2,18 @@
 
 import streamlit as st
 
-from ood_core.datasets.recipes import NETWORK_TITLES
-from ood_core.paper.experiments import BASELINES, ENSEMBLE, EXPERIMENTS, network_difference
-from ood_core.paper.findings import Outcome
-from ood_core.paper.measuring import METRIC_TITLES, Entry, Evaluation
-from ood_core.paper.published import published_beside
-from ood_core.paper.tables import headline_entries, metric_table
+from ood_core.reproduction.experiments import (
+    BASELINES,
+    ENSEMBLE,
+    EXPERIMENTS,
+    network_difference,
+    published_beside,
+)
+from ood_core.reproduction.findings import Outcome
+from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
+from ood_core.reproduction.tables import headline_entries, metric_table
 from ood_core.rows.sets import IN_SET
+from ood_core.shipped.recipes import NETWORK_TITLES
 from ood_ui import url
 from ood_ui.study import studies
 from ood_ui.text import plain

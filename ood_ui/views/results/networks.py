@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from ood_core.paper.experiments import recipe_of
-from ood_core.paper.exports import networks_csv
-from ood_core.paper.measuring import METRIC_TITLES, Evaluation
-from ood_core.paper.networks import DETECTORS, NetworkGrid, network_grid
+from ood_core.reproduction.experiments import recipe_of
+from ood_core.reproduction.exports import networks_csv
+from ood_core.reproduction.measuring import METRIC_TITLES, Evaluation
+from ood_core.reproduction.networks import DETECTORS, NetworkGrid, network_grid
 from ood_ui import palette
 from ood_ui.text import plain, with_and
 from ood_ui.views.results.chart import whiskers

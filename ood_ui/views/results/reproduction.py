@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from ood_core.paper.experiments import EXPERIMENTS, Experiment, comparable, setting_of
-from ood_core.paper.measuring import Evaluation
-from ood_core.paper.printed import Setting
-from ood_core.paper.tables import experiment_table, printed_table
+from ood_core.reproduction.experiments import EXPERIMENTS, Experiment, comparable, setting_of
+from ood_core.reproduction.measuring import Evaluation
+from ood_core.reproduction.printed import Setting
+from ood_core.reproduction.tables import experiment_table, printed_table
 from ood_ui import navigation, url
 from ood_ui.views.results.evaluations import our_evaluations
 from ood_ui.views.results.grid import show_table

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from ood_core.decision.judge import Judge
-from ood_core.stats.rates import percent
+from ood_core.base.stats.rates import percent
+from ood_core.judging.judge import Judge
 from ood_core.toy import Scene, results_of
 from ood_ui.scene import panels
 from ood_ui.text import with_and

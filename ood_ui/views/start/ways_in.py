@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from ood_core.files.public_sets import set_path
+from ood_core.rows.public_sets import set_path
 from ood_ui import navigation
 from ood_ui.study import studies
 from ood_ui.study.openings import FEATURED, FIRST_STUDY, GOOD_FOR, good_for, opening, titles

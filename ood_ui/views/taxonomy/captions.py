@@ -2,8 +2,8 @@
 
 import math
 
-from ood_core.indicators import INDICATORS
-from ood_core.stats.rates import Rate
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.teaching.taxonomy.table import DETECTORS, OTHERS, SPLITTERS, TABLE_2
 from ood_core.teaching.taxonomy.training_queue import Survey
 from ood_core.teaching.taxonomy.truths import EXPECTED, Extent, Following, Leaning, TrueMaps

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.teaching.taxonomy.table import SLOW
 from ood_core.teaching.taxonomy.training_queue import Survey, retry, survey_of
 from ood_core.toy import Scene, limits

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import streamlit as st
 
-from ood_core.arrays import Floats
-from ood_core.stats.rates import percent
+from ood_core.base.arrays import Floats
+from ood_core.base.stats.rates import percent
 from ood_core.teaching.taxonomy.table import SPLITTERS
 from ood_core.teaching.taxonomy.training_queue import Survey
 from ood_core.teaching.taxonomy.truths import NEAR_MASS, Extent, true_maps

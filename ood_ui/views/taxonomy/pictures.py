@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.rows.sets import IN_SET
 from ood_core.teaching.taxonomy.on_pictures import STUDY, picture_metrics
 from ood_ui import navigation

@@ -3,7 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from ood_core.indicators import INDICATORS, Uncertainty
+from ood_core.detectors.indicators import INDICATORS, Uncertainty
 from ood_core.teaching.taxonomy.table import DETECTORS
 from ood_core.teaching.taxonomy.training_queue import Survey
 from ood_core.teaching.taxonomy.truths import MARGIN, WEAK, Extent, Following, true_maps

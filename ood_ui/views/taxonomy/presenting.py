@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.rows.sets import IN_SET
 from ood_core.teaching.taxonomy.table import DETECTORS
 from ood_core.teaching.taxonomy.training_queue import Survey

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import streamlit as st
 
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
 from ood_core.teaching.taxonomy.table import AU_ROWS, BAYESIAN, EU_ROWS, OTHERS
 from ood_core.teaching.taxonomy.training_queue import Survey
 from ood_core.toy import SceneResults

@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from ood_core.analysis.fairness import false_alarms_by
-from ood_core.decision.judge import CLASS
-from ood_core.stats.rates import Rate, percent
+from ood_core.analysis.slices import false_alarms_by
+from ood_core.base.stats.rates import Rate, percent
+from ood_core.judging.judge import CLASS
 from ood_ui import palette
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.text import plain

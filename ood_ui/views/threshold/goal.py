@@ -6,9 +6,9 @@ import streamlit as st
 
 from ood_core.analysis import thresholds
 from ood_core.analysis.thresholds import Budget, Candidate, Catch, Goal
-from ood_core.decision.judge import Judge
+from ood_core.base.stats.rates import percent
+from ood_core.judging.judge import Judge
 from ood_core.rows.roles import SMALLEST_SPLIT
-from ood_core.stats.rates import percent
 from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.study import judges, studies

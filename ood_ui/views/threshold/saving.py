@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import streamlit as st
 
-from ood_core.builder.amending import save_judge
-from ood_core.decision.judge import MODES, NO_COLUMN, Judge, in_python
-from ood_core.errors import ExplorerError
-from ood_core.extractors.recipes import ships_without_weights
-from ood_core.extractors.registry import example_source, live_objects
-from ood_core.stats.rates import percent
+from ood_core.base.errors import ExplorerError
+from ood_core.base.stats.rates import percent
+from ood_core.inputs.registry import example_source, live_objects
+from ood_core.judging.judge import MODES, NO_COLUMN, Judge, in_python
+from ood_core.shipped.kinds import ships_without_weights
 from ood_core.study.study import Study
+from ood_core.workflows.build.calibrating import save_judge
 from ood_ui import navigation, url
 from ood_ui.hosting import Hosting
 from ood_ui.study import studies

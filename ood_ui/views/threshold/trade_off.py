@@ -8,7 +8,7 @@ import streamlit as st
 
 from ood_core.analysis import thresholds
 from ood_core.analysis.outcomes import Outcomes
-from ood_core.stats.rates import Rate, percent
+from ood_core.base.stats.rates import Rate, percent
 from ood_ui import palette, url
 from ood_ui.text import plain
 from ood_ui.views.threshold.goal import RECOMMENDED, Choice

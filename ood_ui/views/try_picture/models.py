@@ -9,17 +9,17 @@ from threading import Lock
 import streamlit as st
 
 from ood_core.analysis.sweeps import Examiner
-from ood_core.datasets.pictures import absent_sets
-from ood_core.decision.judge import CLASS, Judge
-from ood_core.errors import ExplorerError
-from ood_core.extractors.recipes import ships_without_weights
-from ood_core.extractors.registry import (
+from ood_core.base.errors import ExplorerError
+from ood_core.inputs.pictures.lookup import absent_sets
+from ood_core.inputs.registry import (
     live_objects,
     names_strange_code,
     takes_pictures,
     takes_sentences,
 )
+from ood_core.judging.judge import CLASS, Judge
 from ood_core.scoring.scorer import Scorer, is_ready
+from ood_core.shipped.kinds import ships_without_weights
 from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.hosting import Hosting

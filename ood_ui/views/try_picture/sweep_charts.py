@@ -10,13 +10,13 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
-from ood_core.analysis.distortions import DISTORTIONS
 from ood_core.analysis.explanation import Explanation
-from ood_core.analysis.places import plane_judge
 from ood_core.analysis.sweeps import Examined, Examiner, Sweep
-from ood_core.datasets.pictures import png_bytes
-from ood_core.indicators import Uncertainty
-from ood_core.stats.rates import percent
+from ood_core.base.stats.rates import percent
+from ood_core.detectors.indicators import Uncertainty
+from ood_core.inputs.pictures.distortions import DISTORTIONS
+from ood_core.inputs.pictures.lookup import png_bytes
+from ood_core.maps.places import plane_judge
 from ood_ui import palette
 from ood_ui.study import explained
 from ood_ui.study.feature_map import map_panel

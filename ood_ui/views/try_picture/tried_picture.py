@@ -9,13 +9,17 @@ import numpy as np
 import streamlit as st
 from PIL import Image, ImageOps
 
-from ood_core.analysis.distortions import DISTORTIONS
 from ood_core.analysis.sweeps import STARTERS, Examiner, Sweep, starting_rows
-from ood_core.datasets import pictures
-from ood_core.errors import ExplorerError
-from ood_core.readers.picture_files import decoded
-from ood_core.readers.pixel_ranges import check_plain_range, range_warnings
-from ood_core.readers.pixels import PixelRange, UnreadableError
+from ood_core.base.errors import ExplorerError
+from ood_core.inputs.pictures import lookup as pictures
+from ood_core.inputs.pictures.distortions import DISTORTIONS
+from ood_core.inputs.pictures.files import decoded
+from ood_core.inputs.pictures.pixels import (
+    PixelRange,
+    UnreadableError,
+    check_plain_range,
+    range_warnings,
+)
 from ood_ui import url
 from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page

@@ -7,9 +7,9 @@ from typing import Any
 
 import streamlit as st
 
-from ood_core.jobs.pool import Job
-from ood_core.names import listed
-from ood_core.readers.sources import named_classes
+from ood_core.base.jobs import Job
+from ood_core.base.names import listed
+from ood_core.inputs.sources import named_classes
 from ood_ui import url
 from ood_ui.refusals import CONTROLS, UNITS, for_page
 from ood_ui.study import studies

@@ -6,7 +6,7 @@ from time import monotonic
 
 import streamlit as st
 
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 from ood_ui.refusals import for_page
 from ood_ui.text import plain
 from ood_ui.widgets.components import mount

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 from ood_core.study.study import Study
 from ood_ui import navigation
 from ood_ui.study import studies

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 
 import streamlit as st
 
-from ood_core.readers.formats import TABLE_SUFFIXES
+from ood_core.inputs.tables.formats import TABLE_SUFFIXES
 from ood_ui.study import studies
 from ood_ui.study.inbox import inbox
 from ood_ui.study.workspaces import browser_key

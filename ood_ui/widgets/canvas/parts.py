@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.arrays import Array, Floats, Integers, Mask
-from ood_core.decision.calibration import RankScale
+from ood_core.base.arrays import Array, Floats, Integers, Mask
+from ood_core.judging.calibration import RankScale
 from ood_ui.palette import INK, Colour
 
 

@@ -8,8 +8,8 @@ from scipy.stats import chi2
 import ood_core
 from ood_core import ExplorerError, Judge, compare
 from ood_core.analysis.clusters import clusters
-from ood_core.scoring.known_features import KnownFeatures
-from ood_core.stats.paired import Change
+from ood_core.base.stats.rates import Change
+from ood_core.scoring.remade_part import KnownFeatures
 from tests.own_examples import blobs
 
 

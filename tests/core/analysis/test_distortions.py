@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 from ood_core import Judge, Scorer
-from ood_core.analysis.distortions import DISTORTIONS, STEPS, distorted
 from ood_core.analysis.explanation import explain_row
 from ood_core.analysis.sweeps import Examiner, starting_rows
-from ood_core.datasets.pictures import picture
+from ood_core.inputs.pictures.distortions import DISTORTIONS, STEPS, distorted
+from ood_core.inputs.pictures.lookup import picture
 from tests.own_examples import colour_folder, run
 
 PIXELS = np.random.default_rng(0).integers(256, size=(40, 40, 3), dtype=np.uint8)

@@ -9,12 +9,12 @@ from scipy.spatial import Delaunay
 from sklearn.metrics import roc_auc_score
 
 from ood_core import Judge, export, open_study
-from ood_core.analysis import confusion, overlaps, places
+from ood_core.analysis import confusion, overlaps
 from ood_core.analysis.explanation import explain_row
-from ood_core.analysis.ordering import by_suspicion
-from ood_core.analysis.outcomes import Outcomes
-from ood_core.analysis.surprises import surprises
-from ood_core.decision.verdicts import Verdict
+from ood_core.analysis.failing import surprises
+from ood_core.analysis.outcomes import Outcomes, by_suspicion
+from ood_core.judging.verdicts import Verdict
+from ood_core.maps import places
 
 SETS = ("near", "far")
 

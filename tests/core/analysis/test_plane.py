@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ood_core import Judge, open_study
-from ood_core.analysis import plane
+from ood_core.maps import plane
 
 
 @pytest.fixture(scope="module")

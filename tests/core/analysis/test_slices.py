@@ -6,9 +6,8 @@ import pytest
 from scipy.stats import fisher_exact
 
 from ood_core.analysis import slices
-from ood_core.analysis.cuts import cut
-from ood_core.stats.contrasts import holm
-from ood_core.stats.rates import Rate
+from ood_core.base.stats.rates import Rate, holm
+from ood_core.study.cuts import cut
 
 DAYS = pd.date_range("2024-01-01", periods=20)
 

@@ -1,7 +1,7 @@
 import gc
 import weakref
 
-from ood_core.analysis.study_cache import per_study
+from ood_core.study.cache import per_study
 from tests.made_study import made_study
 
 

@@ -3,8 +3,7 @@ from itertools import permutations
 import numpy as np
 
 from ood_core import open_study
-from ood_core.analysis.places import inside
-from ood_core.analysis.territories import outlines, territories
+from ood_core.maps.places import inside, outlines, territories
 
 CORNERS = np.full(2, -20.0), np.full(2, 20.0)
 

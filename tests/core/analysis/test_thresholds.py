@@ -6,7 +6,7 @@ import pytest
 from ood_core import ExplorerError, Judge
 from ood_core.analysis import thresholds
 from ood_core.analysis.thresholds import Budget, Candidate, Catch, shortfall
-from ood_core.decision.calibration import RankScale
+from ood_core.judging.calibration import RankScale
 from ood_core.rows.roles import Role
 from ood_core.study.study import Study
 from tests.own_examples import blobs, built

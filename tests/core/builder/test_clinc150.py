@@ -9,12 +9,12 @@ import pytest
 
 from ood_core import Scorer, export, open_study
 from ood_core.analysis.words import rows_with_words
-from ood_core.builder import clinc150
-from ood_core.builder.rebuilding import rebuild
-from ood_core.datasets.archives import ARCHIVES
-from ood_core.datasets.pictures import absent_sets, awaits_download
-from ood_core.errors import ExplorerError
-from ood_core.files.public_sets import save_set
+from ood_core.base.errors import ExplorerError
+from ood_core.inputs.pictures.lookup import absent_sets, awaits_download
+from ood_core.rows.public_sets import save_set
+from ood_core.shipped.archives import ARCHIVES
+from ood_core.workflows.build import rebuilding as clinc150
+from ood_core.workflows.build.rebuilding import rebuild
 from tests.text_examples import sentences, tiny_model
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ import typer.main
 
 import ood_core
 from ood_core import ExplorerError, export, open_study
-from ood_core.jobs.progress_bar import TimeLeft
+from ood_core.base.progress import TimeLeft
 from ood_ui.cli import app
 from tests.own_examples import blobs, run
 

@@ -9,9 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ood_core import ExplorerError, Judge, Scorer, export, open_study, report
-from ood_core.builder.amending import calibrate, save_judge
-from ood_core.extractors.linear_head import fit_head
-from ood_core.stats.softmax import softmax
+from ood_core.base.stats.softmax import softmax
+from ood_core.inputs.heads import fit_head
+from ood_core.workflows.build.calibrating import calibrate, save_judge
 from ood_ui.cli.own_data import spread_lists
 from tests.own_examples import blobs, built, drafted, run
 
@@ -171,7 +171,7 @@ def test_a_cancelled_build_leaves_the_old_study(tmp_path):
 def test_slow_layouts_are_started_and_not_waited_for(tmp_path, monkeypatch):
     started = []
     monkeypatch.setattr(
-        "ood_core.builder.drafting.start_layouts", lambda *_, **how: started.append(how)
+        "ood_core.workflows.build.drafting.start_layouts", lambda *_, **how: started.append(how)
     )
     study = drafted(tmp_path, blobs(90, 0)).build(tmp_path / "study")
     assert study.projections == ["pca"] and started == [{"detached": True}]

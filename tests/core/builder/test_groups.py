@@ -8,14 +8,13 @@ import pytest
 
 from ood_core import ExplorerError, Scorer, calibrate, export, monitor, open_study
 from ood_core.analysis.thresholds import choosing_rows
-from ood_core.builder import amending
-from ood_core.decision.judge import Judge
-from ood_core.paper.measuring import Entry, Evaluation
-from ood_core.rows.digests import digest_rows
-from ood_core.rows.joining import joined
+from ood_core.judging.judge import Judge
+from ood_core.reproduction.measuring import Entry, Evaluation
 from ood_core.rows.near_copies import copy_distance
 from ood_core.rows.outputs import Outputs
-from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.rows.roles import digest_rows
+from ood_core.rows.sets import RowSet, SetInfo, SetKind, joined
+from ood_core.workflows.build import calibrating as amending
 from tests.own_examples import blobs, built, drafted, run
 
 FEATURES = [f"f{at}" for at in range(6)]

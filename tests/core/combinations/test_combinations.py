@@ -6,16 +6,14 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ood_core.combinations import COMBINATIONS
-from ood_core.combinations.experts import MixtureOfExperts
-from ood_core.combinations.fisher import FisherSum
-from ood_core.combinations.fitting import Fit, FitRows, fit_combination, fit_combinations
-from ood_core.combinations.info import FitInfo
-from ood_core.combinations.logistic import Logistic
-from ood_core.combinations.rules import AnyOf, LargestExcess
-from ood_core.errors import ExplorerError
-from ood_core.indicators import INDICATORS, PAPER_FOUR
-from ood_core.indicators.info import IndicatorInfo
+from ood_core.base.errors import ExplorerError
+from ood_core.detectors.combinations import COMBINATIONS
+from ood_core.detectors.combinations.base import FitInfo
+from ood_core.detectors.combinations.experts import MixtureOfExperts
+from ood_core.detectors.combinations.fitting import Fit, FitRows, fit_combination, fit_combinations
+from ood_core.detectors.combinations.simple import AnyOf, FisherSum, LargestExcess, Logistic
+from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
+from ood_core.detectors.indicators.info import IndicatorInfo
 from ood_core.rows.sets import SetInfo, SetKind
 
 NINE = np.column_stack([np.arange(1.0, 10), np.arange(10.0, 100, 10)])

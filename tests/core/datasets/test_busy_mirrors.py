@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ood_core import ExplorerError
-from ood_core.datasets import downloading, transfer
-from ood_core.datasets.image_sets import load_image_set
+from ood_core.rows.public_sets import load_image_set
+from ood_core.shipped import downloading, transfer
 from tests.mirror import COLOUR, TEST, VOTES, mirroring, written
 
 

@@ -8,11 +8,10 @@ from threading import Event
 import numpy as np
 import pytest
 
-from ood_core.datasets import archives, downloading, transfer
-from ood_core.datasets.image_sets import load_image_set
-from ood_core.errors import ExplorerError
-from ood_core.progress import silent
-from ood_core.rows.sentence_sets import load_sentence_set
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import silent
+from ood_core.rows.public_sets import load_image_set, load_sentence_set
+from ood_core.shipped import archives, downloading, transfer
 from ood_ui.cli import main
 from tests.mirror import COLOUR, CONTENTS, GREY, LABELS, TEST, TRAIN, VOTES, mirroring
 

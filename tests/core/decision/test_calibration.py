@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from ood_core import Judge
-from ood_core.decision.calibration import RankScale
-from ood_core.stats.rates import Rate
+from ood_core.base.stats.rates import Rate
+from ood_core.judging.calibration import RankScale
 
 
 def test_the_range_is_that_of_simulated_thresholds():

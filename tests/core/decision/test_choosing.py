@@ -8,7 +8,7 @@ import pytest
 
 from ood_core import ExplorerError, Judge, Scorer, choose, export, open_study, report
 from ood_core.analysis.recommendation import mean_catch
-from ood_core.decision.choosing import Chooser
+from ood_core.judging.choosing import Chooser
 from ood_core.rows.roles import Role
 from tests.own_examples import blobs, built
 

@@ -13,7 +13,7 @@ import ood_core
 from benchmarks.results import OF_THE_DEFAULT, PAGE, default_judge
 from ood_core import ExplorerError, Judge, Scorer, open_study
 from ood_core.analysis.recommendation import mean_catch
-from ood_core.indicators import PAPER_FOUR
+from ood_core.detectors.indicators import PAPER_FOUR
 from ood_core.study.study import named_studies
 from tests.own_examples import blobs, built, run
 

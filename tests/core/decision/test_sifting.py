@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from ood_core import Judge, Scorer, open_study
-from ood_core.decision.calibration import Calibration
-from ood_core.decision.scored_rows import ScoredRows
+from ood_core.judging.calibration import Calibration
+from ood_core.judging.scored_rows import ScoredRows
 from tests import peer_discoveries as peer
 from tests.own_examples import blobs, built, run
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from ood_core import ExplorerError, Judge
-from ood_core.combinations import COMBINATIONS
-from ood_core.combinations.fitting import FitRows, fit_combination
-from ood_core.decision.calibration import Calibration, RankScale
-from ood_core.decision.scored_rows import ScoredRows
-from ood_core.indicators import INDICATORS, PAPER_FOUR
-from ood_core.indicators.info import IndicatorInfo
-from ood_core.stats.pvalues import p_values
+from ood_core.base.stats.pvalues import p_values
+from ood_core.detectors.combinations import COMBINATIONS
+from ood_core.detectors.combinations.fitting import FitRows, fit_combination
+from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
+from ood_core.detectors.indicators.info import IndicatorInfo
+from ood_core.judging.calibration import Calibration, RankScale
+from ood_core.judging.scored_rows import ScoredRows
 
 INFOS = {
     key: IndicatorInfo(base=key, title=key, uncertainty=facts.uncertainty, family=facts.family)

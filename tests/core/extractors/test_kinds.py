@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 
 from ood_core import ExplorerError, Scorer, Study, export, open_study
-from ood_core.extractors.base import Extracted, Extractor, Setup
-from ood_core.extractors.options import BuildOptions
-from ood_core.extractors.registry import example_source, kind_for
-from ood_core.extractors.tables import TableExtractor
-from ood_core.readers.sources import Sources
-from ood_core.records import Record
-from ood_core.rows.digests import digest_rows
+from ood_core.base.records import Record
+from ood_core.inputs.kind import Extracted, Extractor, Setup
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.registry import example_source, kind_for
+from ood_core.inputs.sources import Sources
+from ood_core.inputs.tables.kind import TableExtractor
 from ood_core.rows.outputs import Outputs
+from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet
 from tests.own_examples import blobs, run
 

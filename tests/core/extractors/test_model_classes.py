@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from ood_core import ExplorerError
-from ood_core.extractors.model_classes import own_classes, text_classes
+from ood_core.inputs.models.classes import own_classes, text_classes
 
 UNNAMED = [f"LABEL_{at}" for at in range(12)]
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from ood_core.builder import drafting
-from ood_core.extractors.options import BuildOptions
-from ood_core.readers.sources import Sources
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.sources import Sources
+from ood_core.workflows.build import drafting
 
 RANDOM = np.random.default_rng(0)
 WEIGHT, BIAS = RANDOM.normal(size=(3, 40)), RANDOM.normal(size=3)

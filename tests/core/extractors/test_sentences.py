@@ -4,9 +4,9 @@ import pytest
 
 from ood_core import ExplorerError, Scorer, export
 from ood_core.analysis.words import rows_with_words
-from ood_core.builder.amending import calibrate
-from ood_core.readers.sentences import SentenceReader
+from ood_core.inputs.text.reader import SentenceReader
 from ood_core.rows.sets import SetInfo
+from ood_core.workflows.build.calibrating import calibrate
 from tests.text_examples import sentences, text_study, tiny_model
 
 pytestmark = pytest.mark.slow
@@ -43,7 +43,7 @@ def alone(folder, kind):
     ],
 )
 def test_an_encoder_pools_as_it_declares(tmp_path, declared, pool):
-    from ood_core.models.text_network import TextNetwork
+    from ood_core.inputs.text.network import TextNetwork
 
     features, cut = TextNetwork(str(tiny_model(tmp_path, **declared)), {}).features(SOME)
     pooled = np.array([pool(o.last_hidden_state[0].numpy()) for o in alone(tmp_path, "AutoModel")])

@@ -7,13 +7,13 @@ from scipy.special import softmax
 from sklearn.preprocessing import StandardScaler
 
 from ood_core import ExplorerError
-from ood_core.builder.drafting import draft
-from ood_core.extractors.options import BuildOptions
-from ood_core.extractors.tables import TableExtractor, column_uses
-from ood_core.progress import silent
-from ood_core.readers.shape import TableShape
-from ood_core.readers.sources import Sources
+from ood_core.base.progress import silent
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.sources import Sources
+from ood_core.inputs.tables.kind import TableExtractor, column_uses
+from ood_core.inputs.tables.shape import TableShape
 from ood_core.scoring.scorer import NEW_ROWS
+from ood_core.workflows.build.drafting import draft
 from tests.own_examples import CLASSES, blobs
 
 TABLE = blobs(60, 0)

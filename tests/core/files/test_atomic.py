@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ood_core.files.atomic import replacing, scratch_folder
+from ood_core.base.atomic import replacing, scratch_folder
 
 WRITER = """
 import sys

@@ -11,13 +11,13 @@ from sklearn.metrics import pairwise_distances
 
 import ood_core
 from ood_core import ExplorerError, Scorer, compare, improve, open_study
-from ood_core.builder.amending import calibrate
-from ood_core.datasets.pictures import picture
-from ood_core.indicators.taught.examples import RIDGE, Examples
+from ood_core.base.stats.gaussians import EVENING, fit_whitening, whitened
+from ood_core.detectors.indicators.examples import RIDGE, Examples
+from ood_core.inputs.pictures.lookup import picture
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
-from ood_core.stats.whitening import SHRINKAGE, fit_whitening, whitened
 from ood_core.study.marks import MARKS_FILE, Mark, change_marks, read_marks
+from ood_core.workflows.build.calibrating import calibrate
 from tests.made_study import made_study
 from tests.own_examples import blobs, colour_folder, drafted, run
 
@@ -88,7 +88,7 @@ def test_the_examples_score_is_kernel_ridge_regression():
 def test_whitening_gives_mahalanobis_lengths_under_a_shrunk_covariance(rows):
     points = np.random.default_rng(0).normal(size=(rows, 20)) * np.arange(1, 21)
     covariance = np.cov(points.T, bias=True)
-    covariance += SHRINKAGE * np.trace(covariance) / 20 * np.eye(20)
+    covariance += EVENING * np.trace(covariance) / 20 * np.eye(20)
     probes = np.random.default_rng(1).normal(size=(30, 20))
     ours = (whitened(probes, *fit_whitening(points, np.zeros(rows, int))) ** 2).sum(axis=1)
     ratios = ours / np.vecdot(probes, np.linalg.solve(covariance, probes.T).T)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from ood_core.indicators import INDICATORS, Uncertainty
-from ood_core.indicators.trained.outliers import auxiliary_outliers
+from ood_core.detectors.indicators import INDICATORS, Uncertainty
+from ood_core.detectors.indicators.trained.outliers import auxiliary_outliers
 from ood_core.rows.outputs import Head, Need, Outputs
 from ood_core.study import storage
 from ood_core.toy.network import train_network

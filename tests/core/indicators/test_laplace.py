@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from ood_core.combinations import COMBINATIONS
-from ood_core.indicators import laplace
-from ood_core.indicators.laplace import LaplaceEntropy, LaplaceInformation
+from ood_core.base.stats.softmax import split_entropy
+from ood_core.detectors.combinations import COMBINATIONS
+from ood_core.detectors.indicators import laplace
+from ood_core.detectors.indicators.laplace import LaplaceEntropy, LaplaceInformation
 from ood_core.rows.outputs import Head, Outputs
-from ood_core.stats.entropy_split import split_entropy
 from tests.own_examples import blobs, built
 from tools.laplace_reference import REFERENCE, example, reference
 

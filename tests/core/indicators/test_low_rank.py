@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from ood_core.builder.building import Plan, build_study
-from ood_core.indicators import INDICATORS, vim
-from ood_core.rows.digests import digest_rows
+from ood_core.base.stats import gaussians
+from ood_core.detectors.indicators import INDICATORS, vim
 from ood_core.rows.outputs import Head, Outputs
+from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
-from ood_core.stats import gaussians
 from ood_core.study.scoring_part import read_bank
+from ood_core.workflows.build.building import Plan, build_study
 
 GAUSSIAN = ["mahalanobis", "mahalanobis_global", "mahalanobis_unit", "relative_mahalanobis"]
 

@@ -11,8 +11,8 @@ import pytest
 
 import ood_core
 from ood_core import ExplorerError, Judge, Scorer, export, open_study, report
-from ood_core.builder.amending import calibrate
-from ood_core.indicators import INDICATORS
+from ood_core.detectors.indicators import INDICATORS
+from ood_core.workflows.build.calibrating import calibrate
 from tests.made_study import made_study
 from tests.own_examples import blobs, built
 

@@ -9,13 +9,13 @@ import torch
 from scipy import special, stats
 from sklearn import svm
 
-from ood_core.errors import ExplorerError
-from ood_core.files.folders import SHIPPED_PICTURES
-from ood_core.indicators import INDICATORS
-from ood_core.indicators.trained.geom import fit_dirichlets
-from ood_core.indicators.trained.learning import transformations
-from ood_core.indicators.trained.learning.network import unpack
-from ood_core.indicators.trained.outliers import auxiliary_outliers
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import SHIPPED_PICTURES
+from ood_core.detectors.indicators import INDICATORS
+from ood_core.detectors.indicators.trained.geom import fit_dirichlets
+from ood_core.detectors.indicators.trained.learning import transformations
+from ood_core.detectors.indicators.trained.learning.network import unpack
+from ood_core.detectors.indicators.trained.outliers import auxiliary_outliers
 from ood_core.rows.outputs import Outputs
 from ood_core.teaching.taxonomy.table import SLOW
 from ood_core.toy import Training, toy_model_of

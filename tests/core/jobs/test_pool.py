@@ -7,8 +7,7 @@ import pytest
 from filelock import FileLock
 
 from ood_core import ExplorerError
-from ood_core.jobs.pool import Pool
-from ood_core.jobs.status import Status
+from ood_core.base.jobs import Pool, Status
 from tests.job_examples import own_id, refuse, until, wait_for
 
 

@@ -10,12 +10,12 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from ood_core import ExplorerError
-from ood_core.models import networks
-from ood_core.models.devices import best_device, running_on
-from ood_core.models.model_spec import ModelSpec
-from ood_core.models.schedule import Schedule
-from ood_core.models.torch_model import TorchModel
-from ood_core.models.training import train_network
+from ood_core.inputs.models.devices import best_device, running_on
+from ood_core.inputs.models.spec import ModelSpec
+from ood_core.inputs.torch_models.torch_model import TorchModel
+from ood_core.shipped import networks
+from ood_core.shipped.recipes import Schedule
+from ood_core.shipped.training import train_network
 
 PICTURES = np.random.default_rng(0).integers(256, size=(21, 8, 8, 3), dtype=np.uint8)
 LABELS = np.arange(21) % 2
@@ -127,7 +127,7 @@ def test_batches_are_halved_until_they_fit(caplog):
 
 @pytest.mark.parametrize("fault", [full_past(5), lacking("tanh")])
 def test_training_learns_the_same_on_a_full_or_failing_gpu(tmp_path, monkeypatch, fault):
-    monkeypatch.setattr("ood_core.models.training.has_fast_bfloat16", lambda device: False)
+    monkeypatch.setattr("ood_core.shipped.training.has_fast_bfloat16", lambda device: False)
     schedule, halved = Schedule(epochs=2, batch=16, rate=0.1), small()
     whole = deepcopy(halved)
     with Gpu(fault) as gpu:

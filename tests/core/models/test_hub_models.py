@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from ood_core import ExplorerError, Scorer
-from ood_core.models.hub_records import usual_prompt
-from ood_core.models.model_spec import ModelSpec
-from ood_core.models.own_network import OwnNetwork
+from ood_core.inputs.models.hub_records import usual_prompt
+from ood_core.inputs.models.spec import ModelSpec
+from ood_core.inputs.torch_models.own_network import OwnNetwork
 from tests.text_examples import text_study, tiny_model
 
 pytestmark = pytest.mark.slow
@@ -110,7 +110,7 @@ def test_a_model_with_code_of_its_own_is_not_taken_for_the_one_that_it_resembles
 
 
 def test_e5_is_given_its_prefix(tmp_path):
-    from ood_core.models.text_network import TextNetwork
+    from ood_core.inputs.text.network import TextNetwork
 
     model = tiny_model(tmp_path / "e5-small-v2")
     prefixed, bare = TextNetwork(str(model), {}).features(["query: the soup", "the soup"])[0]

@@ -10,19 +10,16 @@ import torch
 from safetensors.torch import load_file
 from typer.testing import CliRunner
 
-from ood_core.builder import recipe_plans
-from ood_core.datasets import recipe_networks
-from ood_core.datasets.image_sets import ImageSet
-from ood_core.datasets.recipes import RECIPES
-from ood_core.files.public_sets import save_set
-from ood_core.indicators.knn import NeighbourDistance
-from ood_core.indicators.odin import Odin
-from ood_core.models import networks
-from ood_core.models.torch_model import TorchModel
-from ood_core.models.training import as_pixels
-from ood_core.paper.reporting import report
+from ood_core.detectors.indicators.knn import NeighbourDistance
+from ood_core.detectors.indicators.odin import Odin
+from ood_core.inputs.torch_models.torch_model import TorchModel, as_pixels
+from ood_core.reproduction.reporting import report
+from ood_core.rows.public_sets import ImageSet, save_set
 from ood_core.scoring.scorer import Scorer
+from ood_core.shipped import networks, recipe_networks
+from ood_core.shipped.recipes import RECIPES
 from ood_core.study.study import open_study
+from ood_core.workflows.build import recipe_plans
 from ood_ui.cli import app
 
 

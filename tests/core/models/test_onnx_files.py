@@ -6,8 +6,7 @@ import onnx
 import pytest
 
 from ood_core import ExplorerError, Scorer
-from ood_core.models.onnx_files import names_files
-from ood_core.models.onnx_networks import OnnxModel
+from ood_core.inputs.models.onnx_networks import OnnxModel, names_files
 
 PACKS = Path(__file__).parents[2] / "compatibility" / "stored" / "packs"
 

@@ -10,7 +10,7 @@ import pytest
 
 import ood_core
 from ood_core import ExplorerError, Judge, Scorer, open_study
-from ood_core.extractors.registry import names_strange_code
+from ood_core.inputs.registry import names_strange_code
 from tests.own_examples import colour_folder, run
 
 MARKER = "open(__file__ + '.ran', 'w').close()\n"

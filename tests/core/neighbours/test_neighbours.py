@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from benchmarks.features import FeatureSource
-from ood_core.builder.building import Plan, build_study
-from ood_core.neighbours import index as neighbours
-from ood_core.neighbours.index import NeighbourIndex
-from ood_core.neighbours.threads import run_blocks
-from ood_core.rows.digests import digest_rows
+from ood_core.base import neighbours
+from ood_core.base.arrays import run_blocks
+from ood_core.base.neighbours import NeighbourIndex
+from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.workflows.build.building import Plan, build_study
 
 
 def assert_exact(features, queries, k):

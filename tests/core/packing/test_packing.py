@@ -145,7 +145,7 @@ def test_a_newer_damaged_or_pickled_file_is_refused(packed, tmp_path):
 
 
 def test_a_pack_that_differs_from_its_study_is_not_written(study, tmp_path, monkeypatch):
-    from ood_core.packing.contents import Contents
+    from ood_core.workflows.pack.contents import Contents
 
     arrays = Contents.arrays
     for name in ("indicators/mahalanobis/means_", "calibration/mahalanobis"):

@@ -9,8 +9,8 @@ import pytest
 from sklearn.metrics import pairwise_distances
 
 from ood_core import ExplorerError, Judge, Scorer, build, improve, pack
-from ood_core.indicators.centres import centres_of
-from ood_core.study.pack import Pack
+from ood_core.detectors.indicators.centres import centres_of
+from ood_core.packs.pack import Pack
 
 STORED = Path(__file__).parents[2] / "compatibility" / "stored"
 

@@ -9,21 +9,21 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from ood_core.datasets.recipes import RECIPES
-from ood_core.paper.claims import CLAIMS, check_claims
-from ood_core.paper.experiments import ENSEMBLE, EXPERIMENTS
-from ood_core.paper.exports import as_csv, as_latex
-from ood_core.paper.findings import ALL, ALMOST_ALL, ANY, MOST, Case, Finding, Outcome
-from ood_core.paper.measuring import Entry, Evaluation
-from ood_core.paper.printed import Setting, printed_lines
-from ood_core.paper.tables import (
+from ood_core.base.stats.bootstrap import Estimate
+from ood_core.reproduction.claims import CLAIMS, check_claims
+from ood_core.reproduction.experiments import ENSEMBLE, EXPERIMENTS
+from ood_core.reproduction.exports import as_csv, as_latex
+from ood_core.reproduction.findings import ALL, ALMOST_ALL, ANY, MOST, Case, Finding, Outcome
+from ood_core.reproduction.measuring import Entry, Evaluation
+from ood_core.reproduction.printed import Setting, printed_lines
+from ood_core.reproduction.tables import (
     experiment_table,
     headline_entries,
     lead_table,
     metric_table,
     printed_table,
 )
-from ood_core.stats.bootstrap import Estimate
+from ood_core.shipped.recipes import RECIPES
 from tests.made_study import made_study
 
 RESNET50 = Setting("cifar10", "resnet50")

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from ood_core.paper.experiments import bears_on_claims, differences
-from ood_core.paper.measuring import Evaluation
-from ood_core.paper.networks import DETECTORS, network_grid
-from ood_core.paper.printed import Setting
-from ood_core.stats.rates import Rate
+from ood_core.base.stats.rates import Rate
+from ood_core.reproduction.experiments import bears_on_claims, differences
+from ood_core.reproduction.measuring import Evaluation
+from ood_core.reproduction.networks import DETECTORS, network_grid
+from ood_core.reproduction.printed import Setting
 from ood_core.study.study import Study
 from tests.made_study import made_study
 

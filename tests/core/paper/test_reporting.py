@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import auc, precision_recall_curve, roc_auc_score, roc_curve
 
 from ood_core import ExplorerError, open_study, report
-from ood_core.stats.bootstrap import OPENOOD_METRICS, Contest, Draws
+from ood_core.base.stats.bootstrap import OPENOOD_METRICS, Contest, Draws
 from tests.made_study import made_study
 from tests.own_examples import run
 

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from ood_core import ExplorerError, Judge, Scorer, build, export
-from ood_core.files.tables import csv_bytes, quick_frame
-from ood_core.readers import pieces
-from ood_core.readers.formats import read_source
-from ood_core.readers.limits import LIMITS
-from ood_core.readers.sources import named_classes
+from ood_core.base.table_files import csv_bytes, quick_frame
+from ood_core.inputs.options import LIMITS
+from ood_core.inputs.sources import named_classes
+from ood_core.inputs.tables import pieces
+from ood_core.inputs.tables.formats import read_source
 from tests.own_examples import blobs
 
 SITES = ["01", "1", "1.1", "1.10"]

@@ -5,10 +5,9 @@ import pytest
 from PIL import Image
 
 from ood_core import ExplorerError
-from ood_core.progress import silent
-from ood_core.readers.picture_files import Album
-from ood_core.readers.pixel_ranges import checked_range, common_range
-from ood_core.readers.pixels import read_picture
+from ood_core.base.progress import silent
+from ood_core.inputs.pictures.files import Album
+from ood_core.inputs.pictures.pixels import checked_range, common_range, read_picture
 
 SHADES = np.arange(256).reshape(16, 16)
 

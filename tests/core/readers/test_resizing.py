@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ood_core.readers.resizing import matching_resizing
+from ood_core.inputs.pictures.resizing import matching_resizing
 
 pytestmark = pytest.mark.slow
 

@@ -7,10 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from ood_core import ExplorerError
-from ood_core.readers.columns import Choices
-from ood_core.readers.limits import LIMITS, Limits
-from ood_core.readers.sources import in_set, named_source
-from ood_core.readers.tables import TableReader
+from ood_core.inputs.options import LIMITS, Choices, Limits
+from ood_core.inputs.sources import in_set, named_source
+from ood_core.inputs.tables.reader import TableReader
 from tests.own_examples import blobs
 
 TABLE = blobs(12, 0)

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 from ood_core import ExplorerError
-from ood_core.readers.formats import read_source, sheets_of
-from ood_core.readers.limits import LIMITS
-from ood_core.readers.sources import named_source
-from ood_core.readers.workbooks import with_sheet
+from ood_core.inputs.options import LIMITS
+from ood_core.inputs.sources import named_source
+from ood_core.inputs.tables.formats import read_source, sheets_of
+from ood_core.inputs.tables.workbooks import with_sheet
 from tests.own_examples import blobs
 
 

@@ -1,8 +1,15 @@
 import numpy as np
 import pytest
 
-from ood_core.rows.digests import digest_names, digest_rows, numbered
-from ood_core.rows.roles import Role, in_roles, ood_roles, shared_roles
+from ood_core.rows.roles import (
+    Role,
+    digest_names,
+    digest_rows,
+    in_roles,
+    numbered,
+    ood_roles,
+    shared_roles,
+)
 
 
 def digests(count):

@@ -10,9 +10,9 @@ from scipy import stats
 from benchmarks.drift_power import batches
 from ood_core import ExplorerError, Judge, Scorer, monitor, open_study
 from ood_core.analysis.timeline import timeline, timeline_columns
-from ood_core.decision.calibration import Calibration
-from ood_core.decision.scored_rows import ScoredRows
-from ood_core.decision.watch import Watch
+from ood_core.judging.calibration import Calibration
+from ood_core.judging.drift import Watch
+from ood_core.judging.scored_rows import ScoredRows
 from tests.own_examples import CENTRES, blobs, built, run
 
 FEATURES = [f"f{at}" for at in range(6)]

@@ -5,12 +5,12 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 
 from ood_core import ExplorerError, Indicator, Judge, Scorer, build, export, open_study, report
-from ood_core.builder.amending import calibrate, save_judge
-from ood_core.builder.drafting import draft
-from ood_core.extractors.options import BuildOptions
-from ood_core.readers.sources import Sources
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.sources import Sources
 from ood_core.rows.roles import Role
 from ood_core.study.study import Study
+from ood_core.workflows.build.calibrating import calibrate, save_judge
+from ood_core.workflows.build.drafting import draft
 from tests.own_examples import run
 
 LENGTH = """
@@ -145,7 +145,7 @@ def test_a_plugin_judges_new_rows_and_its_study_does_without_it(tmp_path):
 
 @pytest.mark.slow
 def test_a_live_networks_study_keeps_its_pictures_and_its_fgsm_fits(tmp_path):
-    from ood_core.datasets.pictures import picture
+    from ood_core.inputs.pictures.lookup import picture
     from tests.live_examples import Net, loader, noise
 
     sources = {"train": loader(90, 0), "test": loader(400, 1), "ood": {"noise": noise(250)}}

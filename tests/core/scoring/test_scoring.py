@@ -14,11 +14,11 @@ from scipy import stats
 from sklearn.neighbors import NearestNeighbors
 
 from ood_core import ExplorerError, Judge, Scorer, Study, export, open_study
-from ood_core.builder.amending import save_judge
-from ood_core.builder.building import build_study
-from ood_core.datasets.image_sets import load_image_set
-from ood_core.extractors.registry import takes_pictures
+from ood_core.inputs.registry import takes_pictures
+from ood_core.rows.public_sets import load_image_set
 from ood_core.scoring.scorer import is_ready
+from ood_core.workflows.build.building import build_study
+from ood_core.workflows.build.calibrating import save_judge
 from tests.own_examples import blobs, built, run
 
 TRAIN, FAR = blobs(600, 0), blobs(210, 2, shift=2)
@@ -102,9 +102,9 @@ def test_an_uploaded_study_scores_tables_and_nothing_else(study):
 
 
 def test_a_study_without_its_scoring_part_makes_it_again(tmp_path):
-    from ood_core.builder.recipe_plans import recipe_plan
-    from ood_core.datasets.recipes import RECIPES
-    from ood_core.files.folders import SHIPPED_WEIGHTS
+    from ood_core.base.folders import SHIPPED_WEIGHTS
+    from ood_core.shipped.recipes import RECIPES
+    from ood_core.workflows.build.recipe_plans import recipe_plan
 
     recipe = replace(RECIPES["fashion"], surveyed=False)
     study = build_study(recipe_plan(recipe, SHIPPED_WEIGHTS / "fashion.safetensors", 100), tmp_path)

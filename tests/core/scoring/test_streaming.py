@@ -13,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ood_core import Judge, Scorer, monitor
-from ood_core.readers import pieces
-from ood_core.rows.digests import numbered
-from ood_core.scoring.ledger import Ledger
+from ood_core.inputs.tables import pieces
+from ood_core.rows.roles import numbered
+from ood_core.scoring.streaming import Ledger
 from tests.own_examples import blobs, built, run
 
 STORED = Path(__file__).parents[2] / "compatibility" / "stored"

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ood_core import Scorer
-from ood_core.readers import pieces
+from ood_core.inputs.tables import pieces
 from tests.own_examples import run
 
 OWN = Path(__file__).parents[2] / "compatibility" / "stored" / "pictures"

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
-from ood_core.stats import bootstrap
-from ood_core.stats.bootstrap import PR_METRICS, ROC_METRICS, Contest, Draws, Estimate
+from ood_core.base.stats import bootstrap
+from ood_core.base.stats.bootstrap import PR_METRICS, ROC_METRICS, Contest, Draws, Estimate
 
 
 def estimates(inside, outside, names=ROC_METRICS):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.metrics import auc
 
-from ood_core.stats.metrics import metrics, roc_curve
-from ood_core.stats.rates import Rate
+from ood_core.base.stats.metrics import metrics, roc_curve
+from ood_core.base.stats.rates import Rate
 from tests.peer_metrics import scikit_learn_metrics
 
 SCORES = st.lists(st.integers(0, 12) | st.floats(-5, 20, width=16), min_size=1, max_size=70)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ood_core.stats.two_samples import broad_shift, few_outliers, mix_test, rank_test
+from ood_core.base.stats.two_samples import broad_shift, few_outliers, mix_test, rank_test
 
 
 def counts_of(places, usual):

@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
 from ood_core import open_study
+from ood_core.maps import projections
+from ood_core.maps.projections import balanced
 from ood_core.rows.sets import SetKind
-from ood_core.study import projections
-from ood_core.study.balancing import balanced
 from ood_core.study.layouts import (
     KEPT_OF,
     Fitting,

@@ -5,14 +5,13 @@ import pandas as pd
 import pytest
 
 from ood_core import ExplorerError, Scorer, export, open_study
-from ood_core.builder.amending import calibrate
-from ood_core.builder.drafting import draft
-from ood_core.extractors.options import BuildOptions
-from ood_core.readers.columns import Choices
-from ood_core.readers.metadata_file import MetadataFile
-from ood_core.readers.sources import Sources, in_set
+from ood_core.inputs.options import BuildOptions, Choices
+from ood_core.inputs.sources import Sources, in_set
+from ood_core.inputs.tables.metadata_file import MetadataFile
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.sets import RowSet
+from ood_core.workflows.build.calibrating import calibrate
+from ood_core.workflows.build.drafting import draft
 from ood_ui.uploads.study_zips import pack, unpack
 from tests.own_examples import blobs
 

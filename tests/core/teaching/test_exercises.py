@@ -2,7 +2,7 @@
 
 import pytest
 
-from ood_core.errors import ExplorerError
+from ood_core.base.errors import ExplorerError
 from ood_core.teaching.exercises import exercise
 
 SEEDS = (1, 2, 5, 7, 999_999)

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from ood_core import open_study
 from ood_core.analysis.failing import failure
-from ood_core.stats.reliability import reliability, risks
+from ood_core.base.stats.metrics import reliability, risks
 from ood_core.teaching.experiments import design, disentangling, spoiling
 from ood_core.teaching.experiments.design import METHODS, Condition
 from ood_core.teaching.lessons import abstaining, shift, short_features, splitting

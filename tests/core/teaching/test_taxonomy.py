@@ -12,8 +12,8 @@ import pytest
 from scipy import stats
 
 from ood_core import open_study
-from ood_core.errors import ExplorerError
-from ood_core.indicators import INDICATORS, Family, Uncertainty
+from ood_core.base.errors import ExplorerError
+from ood_core.detectors.indicators import INDICATORS, Family, Uncertainty
 from ood_core.teaching.taxonomy import training_queue
 from ood_core.teaching.taxonomy.on_pictures import picture_metrics
 from ood_core.teaching.taxonomy.reading import take_reading

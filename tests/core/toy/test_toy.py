@@ -9,9 +9,9 @@ import pytest
 from scipy.stats import entropy, norm
 from sklearn.datasets import make_moons
 
-from ood_core.cache import Memo
-from ood_core.errors import ExplorerError
-from ood_core.files.folders import SHIPPED_STUDIES
+from ood_core.base.cache import Memo
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import SHIPPED_STUDIES
 from ood_core.rows.roles import Role
 from ood_core.study.study import Study
 from ood_core.toy import (

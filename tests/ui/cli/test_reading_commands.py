@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 from ood_core import Judge, export, open_study, report
-from ood_core.files.tables import csv_bytes
-from ood_core.indicators import PAPER_FOUR
-from ood_core.stats.metrics import Metrics
+from ood_core.base.stats.metrics import Metrics
+from ood_core.base.table_files import csv_bytes
+from ood_core.detectors.indicators import PAPER_FOUR
 from ood_ui.cli import main
 from tests.made_study import made_study
 from tests.own_examples import blobs, built

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from ood_core import ExplorerError, Scorer, export
-from ood_core.datasets.pictures import has_picture
-from ood_core.extractors.registry import takes_pictures
+from ood_core.inputs.pictures.lookup import has_picture
+from ood_core.inputs.registry import takes_pictures
 from ood_ui.uploads.study_zips import pack, unpack
 from tests.own_examples import blobs, built
 

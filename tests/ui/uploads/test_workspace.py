@@ -9,7 +9,7 @@ from threading import Semaphore
 import pytest
 
 from ood_core import ExplorerError
-from ood_core.files.tables import csv_bytes
+from ood_core.base.table_files import csv_bytes
 from ood_core.study import layouts
 from ood_core.study.study import Study
 from ood_ui.uploads import keeping, limits, work

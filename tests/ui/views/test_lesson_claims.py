@@ -10,10 +10,10 @@ from scipy.special import softmax
 from scipy.stats import entropy
 from sklearn.metrics import roc_auc_score
 
-from ood_core.datasets.image_sets import load_image_set
-from ood_core.indicators import PAPER_FOUR, Uncertainty
+from ood_core.base.stats.softmax import split_entropy as split
+from ood_core.detectors.indicators import PAPER_FOUR, Uncertainty
+from ood_core.rows.public_sets import load_image_set
 from ood_core.rows.roles import Role
-from ood_core.stats.entropy_split import split_entropy as split
 from ood_core.study.study import open_study
 from ood_core.teaching.lessons import collapse, combining, confidence, gap, overlap, people
 from ood_core.teaching.lessons.bands import Bands

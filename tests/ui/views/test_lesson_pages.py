@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from ood_core.datasets.recipes import DATASETS
+from ood_core.shipped.recipes import DATASETS
 from ood_ui.navigation import PAGES
 from ood_ui.views.learning import asking, glossary, prose
 from ood_ui.views.learning.course import LESSONS

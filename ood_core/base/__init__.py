@@ -1,0 +1,1 @@
+"""What knows nothing of studies: errors, progress, files, jobs, formulas and search."""

@@ -1,0 +1,138 @@
+"""Nearest neighbours by Euclidean distance: exact while that is quicker, and else by Annoy."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ood_core.base.arrays import Floats, Integers, blocks, run_blocks
+from ood_core.base.scans import QUERIES, AnnoyTrees, Scan, Sieve
+
+SPARE = 4  # candidates beyond k, so that float32 rounding cannot decide who is last
+ROUNDING = 4 * np.finfo(np.float32).eps  # of a product, relative to its factors' lengths
+SIEVE_ROWS = 10_000
+SIEVE_WIDTHS = range(32, 257)  # a sketch saves little of fewer features, and says little of more
+
+# The method follows from sizes and never from a clock, so that a build can be repeated.
+FOREST_ROWS = 200_000  # among fewer, Annoy is no quicker at this recall
+FOREST_QUERIES = 20_000  # fewer do not repay building the trees
+ANNOY_COST = 50  # Annoy looks at one row in the time that a scan takes over this many
+FIRST_EFFORT = 2000
+LEAST_RECALL = 0.95
+AIMED_RECALL = 0.96  # on the trial, to leave room for its sampling error
+TRIAL_QUERIES = 500
+
+
+class Neighbours(NamedTuple):
+    rows: Integers  # (n, k), nearest first
+    distances: Floats  # (n, k)
+    recall: float | None = None  # the share of the true ones that Annoy found; None if exact
+
+
+class NeighbourIndex:
+    def __init__(self, features: Floats) -> None:
+        self.features = features
+        self._centre = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
+
+    def nearest(self, queries: Floats, k: int) -> Neighbours:
+        """The `k` nearest rows of each query, or all of them if there are fewer."""
+        large = len(self.features) >= FOREST_ROWS and len(queries) >= FOREST_QUERIES
+        return (large and self._approximate(queries, k)) or self.exact(queries, k)
+
+    def nearest_others(self, rows: Integers, k: int) -> Neighbours:
+        """The neighbours of indexed rows, none of which is its own neighbour."""
+        found = self.nearest(self.features[rows], k + 1)
+        is_self = found.rows == rows[:, None]
+        is_self[~is_self.any(axis=1), -1] = True  # its many duplicates have crowded it out
+        others, distances = (part[~is_self].reshape(len(rows), -1) for part in found[:2])
+        return Neighbours(others, distances, found.recall)
+
+    def exact(self, queries: Floats, k: int) -> Neighbours:
+        count = len(self.features)
+        k, wider = min(k, count), min(k + SPARE, count)
+        found = self._search(
+            queries, wider, self._lone if len(queries) == 1 else self._scan.candidates
+        )
+        if wider < count:
+            # Where even the spare rows are within rounding of the k-th, ask again in float64.
+            last, spare = found.distances[:, k - 1], found.distances[:, -1]
+            centred = queries - self._centre
+            reach = np.sqrt(np.vecdot(centred, centred)) + spare
+            doubtful = np.flatnonzero(spare**2 - last**2 <= ROUNDING * reach**2)
+            if len(doubtful):
+                again = self._search(queries[doubtful], wider, self._careful_scan.candidates)
+                found.rows[doubtful], found.distances[doubtful] = again.rows, again.distances
+        return Neighbours(found.rows[:, :k], found.distances[:, :k])
+
+    def _approximate(self, queries: Floats, k: int) -> Neighbours | None:
+        """Annoy's answer at the least effort that will do, unless a scan would be quicker.
+
+        One sample of the queries chooses the effort, and another measures the recall.
+        """
+        drawn = np.random.default_rng(0).permutation(len(queries))[: 3 * TRIAL_QUERIES]
+        trial, check = drawn[:TRIAL_QUERIES], drawn[TRIAL_QUERIES:]
+        trial_truth, check_truth = (self.exact(queries[rows], k) for rows in (trial, check))
+        effort = FIRST_EFFORT
+        while effort * ANNOY_COST < len(self.features):
+            finder = partial(self._forest.candidates, effort=effort)
+            if _recall(self._search(queries[trial], k, finder), trial_truth) >= AIMED_RECALL:
+                recall = _recall(self._search(queries[check], k, finder), check_truth)
+                if recall >= LEAST_RECALL:
+                    return self._search(queries, k, finder)._replace(recall=recall)
+            effort += effort // 4
+        return None
+
+    def _lone(self, queries: Floats, k: int) -> Integers:
+        count, width = self.features.shape
+        if count >= SIEVE_ROWS and width in SIEVE_WIDTHS:
+            rows = self._sieve.candidates(queries[0], k)
+            if rows is not None:
+                return rows[None]
+        return self._scan.candidates(queries, k)
+
+    @cached_property
+    def _sieve(self) -> Sieve:
+        return Sieve(self.features, self._centre)
+
+    @cached_property
+    def _scan(self) -> Scan:
+        return Scan(self.features, self._centre, np.float32)
+
+    @cached_property
+    def _careful_scan(self) -> Scan:
+        return Scan(self.features, self._centre, np.float64)
+
+    @cached_property
+    def _forest(self) -> AnnoyTrees:
+        return AnnoyTrees(self.features, self._centre)
+
+    def _search(
+        self, queries: Floats, k: int, finder: Callable[[Floats, int], Integers]
+    ) -> Neighbours:
+        found = Neighbours(np.empty((len(queries), k), np.int32), np.empty((len(queries), k)))
+
+        def search(part: slice) -> None:
+            ranked = self._ranked(queries[part], finder(queries[part], k))
+            found.rows[part], found.distances[part] = ranked.rows, ranked.distances
+
+        parts = (slice(start, start + QUERIES) for start in range(0, len(queries), QUERIES))
+        run_blocks(search, parts, cost=len(queries) * self.features.size)
+        return found
+
+    def _ranked(self, queries: Floats, candidates: Integers) -> Neighbours:
+        """Order by distances taken from the differences, which no batch size can change."""
+        candidates = np.sort(candidates, axis=1)
+        squared = np.empty(candidates.shape)
+        for part in blocks(len(queries), candidates.shape[1] * queries.shape[1], 2**17):
+            offsets = self.features.take(candidates[part], axis=0)
+            offsets -= queries[part, None]
+            squared[part] = np.vecdot(offsets, offsets)
+        order = np.argsort(squared, axis=1, kind="stable")
+        nearest = np.take_along_axis(candidates, order, axis=1)
+        return Neighbours(nearest, np.sqrt(np.take_along_axis(squared, order, axis=1)))
+
+
+def _recall(found: Neighbours, truth: Neighbours) -> float:
+    """A row as near as the true k-th counts, since duplicates are as good as each other."""
+    return float((found.distances <= truth.distances[:, -1:]).mean())

@@ -1,1 +1,0 @@
-"""Makes and amends studies. Nothing is written before `build`; to cancel, raise from `progress`."""

@@ -1,0 +1,1 @@
+"""Indicators, one file each, and the ways to join them."""

@@ -1,0 +1,44 @@
+"""The distance to the mean of all iD rows (Kaur et al., 2021, Figure 2a)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ood_core.base.arrays import Scores
+from ood_core.base.stats.gaussians import fit_gaussians, nearest_mean_distance
+from ood_core.detectors.indicators.base import Facts, Family, GaussianIndicator, Uncertainty
+from ood_core.rows.outputs import Need, Outputs
+
+
+@dataclass
+class GlobalMahalanobis(GaussianIndicator):
+    facts = Facts(
+        key="mahalanobis_global",
+        title="Global Mahalanobis",
+        uncertainty=Uncertainty.EPISTEMIC,
+        family=Family.PAPER,
+        needs={Need.FEATURES},
+        idea=(
+            "Fit one Gaussian to all the training features, whatever their class. Only what lies "
+            "outside that one cloud is unusual."
+        ),
+        formula=r"(f(x)-\mu)^\top\Sigma^{-1}(f(x)-\mu)",
+        reason="It is minus the logarithm of a density fitted to the training rows.",
+        fails="An OOD lies between the classes, where the one Gaussian is densest.",
+        source=(
+            "Kaur, Jha, Roy, Park, Sokolsky and Lee, Detecting OODs as datapoints with High "
+            "Uncertainty, 2021"
+        ),
+        adaptation=(
+            "A small ridge is added to the covariance, which dead units would make singular."
+        ),
+    )
+
+    def fit(self, train: Outputs) -> Self:
+        super().fit(train)
+        self.mean_, self.whitener_ = fit_gaussians(train.features, np.zeros(len(train), int))
+        return self
+
+    def score(self, rows: Outputs) -> Scores:
+        return nearest_mean_distance(rows.features, self.mean_, self.whitener_)

@@ -1,1 +1,0 @@
-"""Where files are kept, and how they are written."""

@@ -1,0 +1,158 @@
+"""What every kind of input offers to `build`, `calibrate` and `score`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
+
+import pandas as pd
+
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import Progress
+from ood_core.base.records import Record
+from ood_core.inputs.heads import with_head
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.pictures.pixels import PixelRange
+from ood_core.inputs.sources import Piece, Sources, whole
+from ood_core.rows.outputs import Head, Model, Outputs
+from ood_core.rows.sets import RowSet, SetInfo
+from ood_core.study import storage
+from ood_core.study.study import Study
+
+
+@dataclass(frozen=True)
+class Carried:
+    key: str  # of the extractor that reads for the pack
+    record: Record
+    takes: str  # in words
+    trial: Any  # rows as `Scorer` takes them
+    tried: str = "test rows"
+    model: str | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+@dataclass(frozen=True, eq=False)
+class Extracted:
+    """One source's rows. Their logits have no columns if a linear head is to make them."""
+
+    rows: RowSet
+    warnings: Sequence[str] = ()
+    index: pd.Index | None = None  # the caller's own names for the rows, which verdicts keep
+    unread: Sequence[tuple[int, str]] = ()  # files that gave no row: the rows before, and the id
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What the training source settles, with the extractor that reads all others alike."""
+
+    extractor: "Extractor"
+    train: Extracted
+    classes: Sequence[str]  # in the logits' order
+    record: Record  # all that `restore` needs
+    facts: Mapping[str, str] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+    scratch: Path | None = None  # outputs so far, from which a second try resumes
+
+
+class Extractor(ABC):
+    """Reads every source of a study in the same way. Threads share one."""
+
+    key: ClassVar[str]  # of its record in a study's provenance
+    precedence: ClassVar[int] = 2  # the highest wins, of several that fit a build or a study
+    safe_for_uploads: ClassVar[bool] = False  # it runs no code, and opens no path, that is recorded
+    movable: ClassVar[tuple[str, ...]] = ()  # of "model", "weights" and "transform"
+    is_table: ClassVar[bool] = False  # its features are the rows themselves, which a pack hides
+    example_source: ClassVar[str] = "new.csv"  # for the commands that pages suggest
+
+    @classmethod
+    def accepts(cls, sources: Sources, options: BuildOptions) -> bool:
+        """Whether a build is of this kind. One that says so implements `set_up`."""
+        return False
+
+    @classmethod
+    def set_up(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Setup:
+        """Read the training source."""
+        raise NotImplementedError
+
+    @classmethod
+    def made(cls, study: Study) -> bool:
+        return cls.key in study.manifest.provenance
+
+    @classmethod
+    def lacks(cls, study: Study) -> list[str]:
+        """The `movable` things that a program gave, and must give again, since none is stored."""
+        return []
+
+    @classmethod
+    def recorded(cls, study: Study, kind: type[AnyRecord]) -> AnyRecord:
+        with storage.reading(study.folder / storage.MANIFEST):
+            return kind.model_validate(study.manifest.provenance[cls.key])
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, study: Study, moved: Mapping[str, Any]) -> Self:
+        """The extractor that built `study`. `moved` has `movable` things, or their places."""
+
+    @abstractmethod
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+        """`source` is a path, or whatever a program hands to `Scorer`."""
+
+    def pieces(self, path: Path) -> list[Piece]:
+        """A source of new rows, in chunks that `read` takes."""
+        return whole(path)
+
+    def settled(self, setup: Setup, train: RowSet, options: BuildOptions) -> Setup:
+        """`setup`, with what may be learnt only once the iD rows are dealt out of `train`."""
+        return setup
+
+    def on_scale(self, rows: RowSet) -> RowSet:
+        """Rows that were read before it was settled, as it reads them now."""
+        return rows
+
+    def grouped_by(self, column: str) -> Self:
+        """One that fills `RowSet.groups` from that column, which iD rows must then have."""
+        raise ExplorerError("This study's rows have no columns: drop --group.")
+
+    def keeping(self, columns: Sequence[str]) -> Self:
+        """One that puts those columns of new rows in `RowSet.metadata`, where they have them."""
+        return self
+
+    def reading_range(self, pixel_range: PixelRange) -> Self:
+        """One that takes those values for black and white, in pictures of more than 8 bits."""
+        raise ExplorerError("This study takes no pictures: drop --pixel-range.")
+
+    def ending_in(self, head: Head) -> Self:
+        """With the study's head as its network's last layer, if that has none of its own."""
+        return self
+
+    def trained_on(self, train: Outputs) -> Self:
+        """With the study's training rows, if they bear on how it reads new ones."""
+        return self
+
+    def differentiable_model(self, progress: Progress) -> Model | None:
+        """The classifier, if ODIN and FGSM can nudge its inputs."""
+        return None
+
+    def completed(self, rows: RowSet, head: Head | None, progress: Progress) -> RowSet:
+        """Rows that it has read, with all that indicators may ask of them."""
+        if head and not rows.outputs.logits.shape[1]:
+            rows = with_head(rows, head)
+        model = self.differentiable_model(progress)
+        return replace(rows, outputs=replace(rows.outputs, model=model))
+
+
+class ShippedExtractor(Extractor):
+    """For a study of ours, which is shipped without its scoring part."""
+
+    @abstractmethod
+    def study_outputs(self, study: Study, progress: Progress) -> tuple[Outputs, Floats, Integers]:
+        """The training rows, the features of some of the study's rows, and which those are."""
+
+    def row_features(self, study: Study, progress: Progress) -> Floats:
+        """Those of all the study's rows."""
+        return self.study_outputs(study, progress)[1]

@@ -1,0 +1,205 @@
+"""Runs a pack's network with ONNX Runtime, on pictures, points or sentences.
+
+ONNX Runtime has no setting that forbids that, and the service's install lacks the onnx package.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ood_core.base.arrays import Array, Floats, Integers, blocks
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import Progress, silent
+from ood_core.base.records import Record
+from ood_core.rows.outputs import Inputs, Outputs
+
+# The fields of onnx.proto, by number, through which a tensor can be reached.
+HOLDERS: dict[str, dict[int, str]] = {
+    "Model": {7: "Graph", 20: "TrainingInfo", 25: "Function"},
+    "TrainingInfo": {1: "Graph", 2: "Graph"},
+    "Function": {7: "Node", 11: "Attribute"},
+    "Graph": {1: "Node", 5: "Tensor", 15: "SparseTensor"},
+    "Node": {5: "Attribute"},
+    "Attribute": {
+        **dict.fromkeys([5, 10], "Tensor"),
+        **dict.fromkeys([6, 11], "Graph"),
+        **dict.fromkeys([22, 23], "SparseTensor"),
+    },
+    "SparseTensor": {1: "Tensor", 2: "Tensor"},
+    "Tensor": {},
+}
+EXTERNAL_DATA = 13  # the field of a tensor that names its file
+_NUMBER, _SIZED, _WIDTHS = 0, 2, {1: 8, 5: 4}  # the kinds of field in protobuf's encoding
+
+
+def _number(data: memoryview) -> tuple[int, memoryview]:
+    """The one that `data` begins with, and the rest."""
+    value = 0
+    for at, byte in enumerate(data[:10]):
+        value |= (byte & 127) << 7 * at
+        if byte < 128:
+            return value, data[at + 1 :]
+    raise ValueError("a number has no end")
+
+
+def _sized_fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
+    while message:
+        tag, message = _number(message)
+        field, kind = divmod(tag, 8)
+        if tag >= 2**32 or kind not in (_NUMBER, _SIZED, *_WIDTHS):  # others may read it otherwise
+            raise ValueError("a field is of no known kind")
+        size, message = (_WIDTHS[kind], message) if kind in _WIDTHS else _number(message)
+        if kind == _SIZED:
+            yield field, message[:size]
+        message = message if kind == _NUMBER else message[size:]
+
+
+def names_files(network: bytes) -> bool:
+    """Raises ValueError if it is not ONNX."""
+    waiting = [("Model", memoryview(network))]
+    while waiting:
+        kind, message = waiting.pop()
+        for field, content in _sized_fields(message):
+            if (kind, field) == ("Tensor", EXTERNAL_DATA):
+                return True
+            if field in HOLDERS[kind]:
+                waiting.append((HOLDERS[kind][field], content))
+    return False
+
+
+BATCH_VALUES = 2**17  # of input
+BATCH_TOKENS = 1024  # padding included
+
+
+def _session(network: bytes) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its makers on import
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    options.intra_op_num_threads = int(threads) if threads.isdigit() else 0
+    # Its threads would spin on the cores that the indicators need next.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.load_model_format", "ONNX")  # the one that is checked
+    try:
+        if not names_files(network):
+            return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+    except Exception as error:  # its errors share no other base
+        cause = " ".join(str(error).split())[:200].rstrip(".")
+        raise ExplorerError(
+            f"ONNX Runtime cannot load the pack's network ({cause}): upgrade onnxruntime, or score "
+            "with the study."
+        ) from error
+    raise ExplorerError(
+        "The pack's network reads other files, so it is not run: use a pack as "
+        "`ood-explorer pack` wrote it."
+    )
+
+
+def _batch_limit(session: Any, usual: int) -> int:
+    """Some networks can be exported only for one row at a time."""
+    return 1 if session.get_inputs()[0].shape[0] == 1 else usual
+
+
+class OnnxModel:
+    """A `Model` without gradients. It has only the outputs that the pack's judge reads."""
+
+    cache: Path | None = None
+
+    def __init__(self, network: bytes) -> None:
+        self.session = _session(network)
+        self.progress: Progress = silent
+        self._names = [each.name for each in self.session.get_outputs()]
+        [taken] = self.session.get_inputs()
+        self._values = _batch_limit(self.session, BATCH_VALUES)
+        self._dtype = np.float64 if "double" in taken.type else np.float32
+        stages = (name.removeprefix("stage") for name in self._names if name.startswith("stage"))
+        self._stages = [f"stage{at + 1}" for at in range(max(map(int, stages), default=0))]
+
+    def reporting_to(self, progress: Progress) -> "OnnxModel":
+        twin = copy(self)
+        twin.progress = progress
+        return twin
+
+    def outputs(self, inputs: Inputs) -> Outputs:
+        def run(batch: Array) -> Any:
+            return self.session.run(None, {"inputs": np.ascontiguousarray(batch, self._dtype)})
+
+        parts = [run(first := inputs[:1])]
+        for part in blocks(len(inputs) - 1, first.size, self._values) if len(inputs) > 1 else ():
+            self.progress("Running the network", part.start / len(inputs))
+            parts.append(run(inputs[part.start + 1 : part.stop + 1]))
+        made = dict(zip(self._names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+        nothing = np.empty((len(inputs), 0), np.float32)
+        stages = tuple(made.get(name, nothing) for name in self._stages)
+        return Outputs(made["features"], made.get("logits", nothing), stages=stages)
+
+    def nudged_logits(self, inputs: Inputs, step: float, temperature: float) -> NoReturn:
+        raise ExplorerError("A pack's network gives no gradients: use the study.")
+
+    def attacked(self, inputs: Inputs, labels: Integers, step: float) -> NoReturn:
+        self.nudged_logits(inputs, step, 1)
+
+
+class Tokenizing(Record):
+    longest: int  # tokens
+    padding: int  # the token's number
+    prompt: str = ""
+    lower_case: bool = False
+
+
+class OnnxText:
+    head = None  # the pack keeps it beside the training rows
+
+    def __init__(self, network: bytes, tokenizer: str, settings: Tokenizing) -> None:
+        from tokenizers import Tokenizer
+
+        self._session, self._settings, self.longest = _session(network), settings, settings.longest
+        self._names = [each.name for each in self._session.get_inputs()]
+        self._tokenizer = Tokenizer.from_str(tokenizer)
+        self._tokenizer.no_padding()
+        self._marks = self._tokenizer.num_special_tokens_to_add(is_pair=False)
+        self._side = (self._tokenizer.truncation or {}).get("direction", "right")
+        self._tokenizer.no_truncation()
+
+    def _encoded(self, sentence: str) -> Any:
+        """Without the marks, which go on once it has been cut."""
+        settings = self._settings
+        text = settings.prompt + (sentence.lower() if settings.lower_case else sentence)
+        return self._tokenizer.encode(text, add_special_tokens=False)
+
+    def lengths(self, sentences: Sequence[str]) -> Integers:
+        """In tokens, with the prompt's and the marks."""
+        return np.array([len(self._encoded(each)) for each in sentences], int) + self._marks
+
+    def features(self, sentences: Sequence[str], progress: Progress = silent) -> tuple[Floats, int]:
+        """With how many were cut."""
+        bare, room = [*map(self._encoded, sentences)], self.longest - self._marks
+        cut = sum(len(each) > room for each in bare)
+        for each in bare:
+            each.truncate(room, direction=self._side)
+        tokens = [*map(self._tokenizer.post_process, bare)]
+        order = np.argsort([-len(each) for each in tokens], kind="stable")
+        parts, done = [], 0
+        while done < len(order):
+            progress("Embedding the sentences", done / len(order))
+            size = max(
+                1, _batch_limit(self._session, BATCH_TOKENS) // max(1, len(tokens[order[done]]))
+            )
+            batch = self._padded([tokens[at] for at in order[done : done + size]])
+            parts.append(self._session.run(None, {name: batch[name] for name in self._names})[0])
+            done += size
+        return np.concatenate(parts)[np.argsort(order)], cut
+
+    def _padded(self, tokens: list[Any]) -> Mapping[str, Integers]:
+        for each in tokens:
+            each.pad(len(tokens[0]), pad_id=self._settings.padding)
+        fields = {"input_ids": "ids", "attention_mask": "attention_mask"}
+        return {
+            name: np.array([getattr(each, field) for each in tokens], np.int64)
+            for name, field in (fields | {"token_type_ids": "type_ids"}).items()
+        }

@@ -1,0 +1,146 @@
+"""What a user says of their model, and what a study records of it."""
+
+import ast
+import json
+import re
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from pydantic import Field
+
+from ood_core.base.errors import ExplorerError
+from ood_core.base.records import Record
+from ood_core.inputs.models.hub_records import REVISION, pinned
+from ood_core.inputs.options import Choices
+from ood_core.inputs.torch_models.tensor_form import TensorForm
+
+LARGEST_SIDE = 2048
+_WORDS = {"true": True, "false": False, "null": None}
+
+
+class ModelSpec(Record):
+    model: str  # a name, a Hugging Face folder, `file.py:Class` or `package.module:factory`
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    weights: str | None = None
+    layer: str | None = None
+    size: tuple[int, int] | None = None  # height and width
+    mean: tuple[float, ...] = ()
+    std: tuple[float, ...] = ()
+    transform: str | None = None
+    output: str | None = None  # the key or position of the logits, among several outputs
+    live: bool = False  # a program gave the module itself, and `model` only names its class
+    live_transform: tuple[float, ...] = ()  # what one that a program gave makes of a fixed picture
+    tensors: TensorForm | None = None  # if the model was given those, or a live transform
+
+    @property
+    def is_named(self) -> bool:
+        return ":" not in re.sub(r"^(hf[-_]hub:|(\\\\\?\\)?[A-Za-z]:[\\/])", "", self.model)
+
+    @property
+    def prepares_pictures(self) -> bool:
+        """Whether it says how a picture becomes the model's input."""
+        form = self.tensors
+        return form is None or bool(self.transform) or (form.resized and not form.normalised)
+
+    def anchored(self, of_text: bool = False) -> "ModelSpec":
+        """With absolute paths and the hub's revision, so that it means the same anywhere, later."""
+        spec = self._absolute()
+        if self.live or self.weights or not (self.is_named and self.arguments.get("pretrained", 1)):
+            return spec
+        return spec.model_copy(update={"arguments": pinned(spec.model, spec.arguments, of_text)})
+
+    def _absolute(self) -> "ModelSpec":
+        weights = self.weights and str(Path(self.weights).expanduser().absolute())
+        model = self.model if self.is_named else anchored_reference(self.model)
+        if self.is_named and ((folder := Path(model).expanduser()) / "config.json").is_file():
+            model = str(folder.absolute())
+        transform = self.transform and anchored_reference(self.transform)
+        return self.model_copy(update={"model": model, "weights": weights, "transform": transform})
+
+    def moved(self, model: str | None, weights: str | None) -> "ModelSpec":
+        """With its files where they are now. A transform moves with the model beside it."""
+        update: dict[str, Any] = {"model": model or self.model, "weights": weights or self.weights}
+        if self.live:
+            return self.model_copy(update=update | {"live": not model})._absolute()
+        if self.is_named and update["model"] != self.model:  # another place has other commits
+            update["arguments"] = {k: it for k, it in self.arguments.items() if k != REVISION}
+        if model and self.transform and not self.is_named:
+            # Windows' rules read both kinds of slash, whichever system built the study.
+            old, transform = PureWindowsPath(self.model), PureWindowsPath(self.transform)
+            if transform.parent == old.parent and ".py:" in model:
+                update["transform"] = str(Path(model).parent / transform.name)
+        return self.model_copy(update=update)._absolute()
+
+
+class Anatomy(Record):
+    """Where things are in a network, by the names of its modules. "" is the network itself."""
+
+    features: str
+    before: bool  # the features are what that module is given, not what it returns
+    last_linear: str | None  # the layer that makes the logits, ahead of any softmax
+    stages: tuple[str, ...]
+    outputs: int
+    output: str | None = None  # the key or position of the logits; by default, the first
+    twins: tuple[str, ...] = ()  # further heads, whose inputs are averaged with the features
+    channels_last: tuple[str, ...] = ()  # the modules whose maps are N x H x W x C
+
+
+class ModelRecord(Record):
+    spec: ModelSpec
+    anatomy: Anatomy
+    fitted_head: bool  # the classifier is the study's linear head, on the network's features
+    weights_sha256: str
+    probe: tuple[float, ...]  # some features of a fixed picture, which show a change of code
+    pixel_range: tuple[float, float] | None = None  # of pictures of more than 8 bits
+    eight_bit: bool = False  # no training picture is known to have had more bits
+    label_names: tuple[str, ...] = ()  # what a loader's numbered labels stand for
+    columns: Choices = Choices()  # of a loader's dicts, or of a DataFrame
+
+
+def anchored_reference(reference: str) -> str:
+    place, _, name = reference.rpartition(":")
+    return f"{Path(place).expanduser().absolute()}:{name}" if place.endswith(".py") else reference
+
+
+def parse_arguments(text: str) -> dict[str, Any]:
+    """A JSON object, or `name=value` pairs with commas between them."""
+
+    def value(node: ast.expr) -> Any:
+        bare = isinstance(node, ast.Name)
+        return _WORDS.get(ast.unparse(node), ast.unparse(node)) if bare else ast.literal_eval(node)
+
+    try:
+        if text.lstrip().startswith("{"):
+            return dict(json.loads(text))
+        call = ast.parse(f"f({text})", mode="eval").body
+        if not isinstance(call, ast.Call) or call.args:
+            raise ValueError(text)
+        return dict(json.loads(json.dumps({it.arg: value(it.value) for it in call.keywords})))
+    except (SyntaxError, ValueError, TypeError) as error:
+        raise ExplorerError(
+            f"--model-args {text} cannot be read: write it as width=64,classes=10 or as JSON."
+        ) from error
+
+
+def parse_numbers(text: str, flag: str) -> tuple[float, ...]:
+    """One number, or one for each of three channels."""
+    cells = re.split(r"[\s,]+", text.strip("[](), "))
+    if len(cells) not in (1, 3) or not all(re.fullmatch(r"-?(\d+\.?\d*|\.\d+)", c) for c in cells):
+        raise ExplorerError(
+            f"{flag} {text} cannot be read: give one number or three, as 0.5,0.4,0.3."
+        )
+    numbers = tuple(map(float, cells))
+    if flag == "--std" and min(numbers) <= 0:
+        raise ExplorerError(f"--std {text} cannot divide pixels: give numbers above 0.")
+    return numbers
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{1,5})(?:[x, ]+([0-9]{1,5}))?", text.strip().lower())
+    size = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+    if not 0 < min(size) <= max(size) <= LARGEST_SIDE:
+        raise ExplorerError(
+            f"--size {text} cannot be used: give 224, or height and width as 96x128, "
+            f"up to {LARGEST_SIDE:,}."
+        )
+    return size

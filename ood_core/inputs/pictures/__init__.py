@@ -1,0 +1,1 @@
+"""Pictures, and a network that is run over them."""

@@ -1,0 +1,93 @@
+"""Finds the kinds of input, and which of them a build or a study is of."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ood_core.base.errors import ExplorerError
+from ood_core.inputs.kind import Extractor
+from ood_core.inputs.models.trusted_code import check_code
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.pictures.kind import PictureExtractor
+from ood_core.inputs.sources import Sources
+from ood_core.inputs.text.kind import SentenceExtractor
+from ood_core.study.study import Study
+
+
+@cache
+def _import_folder() -> None:
+    """Each `kind.py` is imported, so it must leave torch and the like until they are used."""
+    folders = (path.parent.name for path in Path(__file__).parent.glob("*/kind.py"))
+    for module in (*(f"inputs.{name}.kind" for name in folders), "inputs.packed", "shipped.kinds"):
+        import_module(f"ood_core.{module}")
+
+
+def _descendants(base: type[Any]) -> Iterator[type[Extractor]]:
+    for kind in base.__subclasses__():
+        if not inspect.isabstract(kind):
+            yield kind
+        yield from _descendants(kind)
+
+
+def _kinds() -> list[type[Extractor]]:
+    _import_folder()
+    return sorted(_descendants(Extractor), key=lambda kind: (-kind.precedence, kind.key))
+
+
+def kind_for(sources: Sources, options: BuildOptions) -> type[Extractor]:
+    allowed = (kind for kind in _kinds() if kind.safe_for_uploads or not options.uploaded)
+    return next(kind for kind in allowed if kind.accepts(sources, options))
+
+
+def kind_of(study: Study) -> type[Extractor] | None:
+    return next((kind for kind in _kinds() if kind.made(study)), None)
+
+
+def takes_pictures(study: Study) -> bool:
+    """Whether the study names a model that may be run. An upload's is never followed."""
+    runs = study.trusted and issubclass(kind_of(study) or Extractor, PictureExtractor)
+    return runs and not live_objects(study)
+
+
+def live_objects(study: Study) -> list[str]:
+    """The keywords that `Scorer` needs for pictures, if the study was built from live objects."""
+    return (kind_of(study) or Extractor).lacks(study)
+
+
+def names_strange_code(study: Study) -> bool:
+    """Whether `Scorer` would refuse its model, as code that this user has not named."""
+    try:
+        for key in study.manifest.provenance:
+            check_code(study, key, {})
+    except ExplorerError:
+        return True
+    return False
+
+
+def takes_sentences(study: Study) -> bool:
+    return study.trusted and issubclass(kind_of(study) or Extractor, SentenceExtractor)
+
+
+def example_source(study: Study) -> str:
+    return (kind_of(study) or Extractor).example_source
+
+
+def restore_extractor(study: Study, moved: Mapping[str, Any]) -> Extractor:
+    kind = kind_of(study)
+    if not (study.trusted or (kind and kind.safe_for_uploads)):
+        raise ExplorerError(
+            "An uploaded study's model is never run: open it with `ood-explorer serve STUDY`."
+        )
+    if kind is None:
+        raise ExplorerError(
+            f"{study.name} does not record how its rows were read: "
+            "make it with `ood-explorer build`."
+        )
+    if moved.keys() - kind.movable:
+        raise ExplorerError(f"{study.name} has no model of yours: drop --model and --weights.")
+    if not kind.safe_for_uploads:
+        check_code(study, kind.key, moved)
+    return kind.restore(study, moved)

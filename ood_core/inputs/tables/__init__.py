@@ -1,0 +1,1 @@
+"""Tables of features, with or without logits."""

@@ -1,0 +1,229 @@
+"""Tables of features, with or without logits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ood_core.base.arrays import Floats, Integers, blocks
+from ood_core.base.errors import ExplorerError
+from ood_core.base.names import listed
+from ood_core.base.progress import Progress, silent
+from ood_core.inputs.kind import Extracted, Extractor, Setup
+from ood_core.inputs.options import LARGEST_VALUE, LIMITS, BuildOptions, Choices, Limits
+from ood_core.inputs.sources import Piece, Source, Sources
+from ood_core.inputs.tables.arrays import memory_table
+from ood_core.inputs.tables.columns import PREFIX, Columns, Use
+from ood_core.inputs.tables.headers import LAYER, is_pattern, matching, series
+from ood_core.inputs.tables.pieces import TableChunk, table_pieces
+from ood_core.inputs.tables.reader import TableReader
+from ood_core.inputs.tables.shape import Scale, TableShape
+from ood_core.inputs.tables.sheet import Sheet
+from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.study.study import Study
+
+UNLIKE = 10  # the ratio of spreads from which named columns cannot be in one unit
+DROWNING = 100  # the ratio to the median spread that no network's feature has, among so few
+FEW = 3
+
+
+def _moments(features: Floats) -> tuple[Floats, Floats]:
+    centres = features.mean(axis=0, dtype=np.float64)
+    squares = sum(((features[at] - centres) ** 2).sum(axis=0) for at in blocks(*features.shape))
+    varies = features.max(axis=0) > features.min(axis=0)
+    return centres, np.where(varies, np.sqrt(squares / len(features)), 0)
+
+
+def _drowns(spreads: Floats) -> bool:
+    return bool(spreads.any() and spreads.max() > DROWNING * np.median(spreads[spreads > 0]))
+
+
+def _is_drowned(spreads: Floats) -> bool:
+    """Whether a few features would decide every distance alone, whatever their names."""
+    if not _drowns(spreads):
+        return False
+    loud = np.sort(spreads[spreads > DROWNING * np.median(spreads[spreads > 0])])[-FEW:]
+    return bool(
+        (loud**2).sum() > 0.9 * (spreads**2).sum() or loud[-1] ** 2 > (spreads**2).sum() / 2
+    )
+
+
+def fit_scale(features: Floats, names: Sequence[str], wanted: bool | None) -> Scale | None:
+    """Unless it is `wanted` or not, the names and the spreads decide."""
+    if wanted is False:
+        return None
+    centres, spreads = _moments(features)
+    if not (wanted or _is_drowned(spreads)):
+        if not names:
+            return None
+        families = pd.Series(spreads**2).groupby([series(name) for name in names])
+        shared = np.sqrt(families.transform("mean").to_numpy())
+        layer = families.transform("size").to_numpy() >= LAYER
+        unlike = shared.any() and shared.max() > UNLIKE * shared[shared > 0].min()
+        ours = families.ngroups == 1 and names[0].casefold().startswith(PREFIX)
+        if not (unlike or (not ours and _drowns(spreads[~layer]))):
+            return None
+        spreads = np.where(layer, shared, spreads)  # a layer keeps its own proportions
+    return Scale(centres=centres.tolist(), spreads=np.where(spreads > 0, spreads, 1).tolist())
+
+
+def scaled(features: Floats, scale: Scale) -> Floats:
+    result = np.empty_like(features)
+    centres, spreads = np.array(scale.centres), np.array(scale.spreads)
+    for part in blocks(*features.shape):
+        result[part] = ((features[part] - centres) / spreads).clip(-LARGEST_VALUE, LARGEST_VALUE)
+    return result
+
+
+def unscaled(features: Floats, scale: Scale | None, columns: Integers | slice) -> Floats:
+    """Those columns, in the table's own units."""
+    own = features[:, columns]
+    if scale is None:
+        return own
+    return own * np.array(scale.spreads)[columns] + np.array(scale.centres)[columns]
+
+
+@dataclass(frozen=True)
+class TableExtractor(Extractor):
+    shape: TableShape
+    uploaded: bool = False
+    limits: Limits = LIMITS
+    group: str | None = None
+    building: bool = False
+    asked: tuple[str, ...] = ()
+
+    key = "table"
+    precedence = 0
+    is_table = True
+    safe_for_uploads = True
+
+    @classmethod
+    def accepts(cls, sources: Sources, options: BuildOptions) -> bool:
+        return True
+
+    @classmethod
+    def set_up(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Setup:
+        if options.metadata:
+            raise ExplorerError("--metadata is for pictures: give a table those columns itself.")
+        reader, info = _training_reader(options), sources.train_set
+        sheet = _sheet(sources.train, info.source, reader, progress)
+        train, shape = reader.training(sheet, info, options.classes), reader.shape
+        assert shape is not None
+        doubts = _check_named(sheet.columns.absent, sources, options)
+        extractor = cls(shape, options.uploaded, options.limits, options.group, building=True)
+        read = Extracted(train, reader.warnings)
+        return Setup(extractor, read, shape.classes, shape, _facts(sheet.columns, shape), doubts)
+
+    def settled(self, setup: Setup, train: RowSet, options: BuildOptions) -> Setup:
+        names, features = self.shape.features, train.outputs.features
+        if scale := fit_scale(features, names, options.scale):
+            shape = self.shape.model_copy(update={"scale": scale})
+            why = "" if options.scale else ", since their units differ (--no-scale leaves them)"
+            facts = {**setup.facts, "Scale": f"features are standardised to one scale{why}"}
+            return replace(setup, extractor=replace(self, shape=shape), record=shape, facts=facts)
+        return setup
+
+    def on_scale(self, rows: RowSet) -> RowSet:
+        if self.shape.scale is None:
+            return rows
+        features = scaled(rows.outputs.features, self.shape.scale)
+        return replace(rows, outputs=replace(rows.outputs, features=features))
+
+    @classmethod
+    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
+        return cls(cls.recorded(study, TableShape), uploaded=not study.trusted)
+
+    def grouped_by(self, column: str) -> Self:
+        return replace(self, group=column)
+
+    def keeping(self, columns: Sequence[str]) -> Self:
+        return replace(self, asked=tuple(columns))
+
+    def pieces(self, path: Path) -> list[Piece]:
+        return table_pieces(
+            path, TableReader(self.shape, choices=Choices(group=self.group)).as_text
+        )
+
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+        kept = self.building or info.kind is SetKind.IN
+        reader = TableReader(
+            self.shape, self.uploaded, self.limits, Choices(group=self.group), kept, self.asked
+        )
+        if lone := reader.lone_row(source, info):
+            return Extracted(self.on_scale(lone))
+        rows = self.on_scale(reader.rows(_sheet(source, info.source, reader, progress), info))
+        index = None
+        if not kept and isinstance(source, pd.DataFrame | pd.Series):
+            index = source.index if isinstance(source, pd.DataFrame) else source.to_frame().columns
+        return Extracted(rows, reader.warnings, index)
+
+
+def column_uses(source: Source, options: BuildOptions) -> dict[str, Use]:
+    """What each column of a training table is taken for, even if it lacks a label or features."""
+    columns = _sheet(source, "", _training_reader(options), silent).columns
+    return {name: columns.uses[name] for name in columns.table.column_names}
+
+
+def _training_reader(options: BuildOptions) -> TableReader:
+    return TableReader(None, options.uploaded, options.limits, options.choices)
+
+
+def _sheet(source: Source, name: str, reader: TableReader, progress: Progress) -> Sheet:
+    if isinstance(source, TableChunk):
+        folder = None if reader.uploaded else source.path.absolute().parent
+        return reader.sheet(source.table, str(source.path), folder)
+    if isinstance(source, str | PathLike):
+        progress(f"Reading {Path(source).name}", 0)
+        return reader.open(Path(source).expanduser())
+    shown, id_name = name or "The table", (reader.shape or reader.choices).id or "id"
+    return reader.sheet(memory_table(source, shown, id_name), shown)
+
+
+def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
+    in_list = f"the list in {listed([columns.feature_list or ''])}"
+    facts = {"Features": f"{shape.width:,}: {listed(shape.features, 12) or in_list}"}
+    if columns.id and columns.id.casefold() != "id":
+        facts["Ids"] = listed([columns.id])
+    kept_out = {
+        "serial numbers or times": columns.counters,
+        "a classifier's outputs": columns.outputs,
+    }
+    if reasons := [f"{listed(names)} ({why})" for why, names in kept_out.items() if names]:
+        facts["Not features"] = f"{'; '.join(reasons)}; --features overrules this"
+    if (told := shape.predictions) and len(told.columns) == 1:
+        whose = listed([told.predicted or shape.classes[told.of_class]])
+        what = "log-odds" if told.is_logit else "probability"
+        facts["Logits"] = f"from {listed(told.columns)}, as the {what} of " + (
+            f"the class in {whose}; the others share the rest"
+            if told.predicted
+            else f"class {whose}"
+        )
+    elif shape.least_probability:
+        facts["Logits"] = (
+            f"centred logarithms of {listed(columns.used_as(Use.PROBABILITY, Use.LOGIT))}; "
+            "energy and max_logit would differ with the real ones"
+        )
+    elif (columns.logit_list or "").casefold() == "logit":
+        facts["Logits"] = f"{listed(shape.classes[1:])} wins where {columns.logit_list} > 0"
+    for title, use in (("Metadata", Use.METADATA), ("Left out", Use.LEFT_OUT)):
+        if names := columns.used_as(use):
+            facts[title] = listed(names, 40)
+    return facts | {"ODIN": "temperature scaling alone, since there is no model to nudge"}
+
+
+def _check_named(absent: Sequence[str], sources: Sources, options: BuildOptions) -> list[str]:
+    """A misspelt --meta or --ignore would leave its column a feature, or in the study."""
+    for source, info in sources.scored():
+        if absent:
+            reader = TableReader(None, options.uploaded, options.limits)
+            names = _sheet(source, info.source, reader, silent).table.column_names
+            absent = [wanted for wanted in absent if not matching(wanted, names)]
+    if misspelt := [wanted for wanted in absent if not is_pattern(wanted)]:
+        raise ExplorerError(
+            f"No table has a column {listed(misspelt)}: correct that name, or leave it out."
+        )
+    return [f"No table has a column that fits {listed(absent)}."] if absent else []

@@ -1,0 +1,74 @@
+"""What a study records of its training table, to read later tables alike."""
+
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from ood_core.base.records import Record
+
+
+class Scale(Record):
+    """Each feature becomes (value - centre) / spread."""
+
+    centres: tuple[float, ...]
+    spreads: tuple[PositiveFloat, ...]
+
+
+class Predictions(Record):
+    """The columns that give the classifier's probabilities: one for each class, or one in all."""
+
+    columns: tuple[str, ...]
+    of_class: int = 1  # whose a lone one is
+    predicted: str | None = None  # or the column that says so for each row
+    is_logit: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.columns, *filter(None, [self.predicted])]
+
+    def spelt(self, names: list[str]) -> Self:
+        """With its `names` as a later table has them."""
+        own = {
+            "columns": tuple(names[: len(self.columns)]),
+            "predicted": self.predicted and names[-1],
+        }
+        return self.model_copy(update=own)
+
+
+class TableShape(Record):
+    """Each default is how a study that lacks the key was read."""
+
+    features: tuple[str, ...]  # empty if they came as one list
+    width: int
+    precision: Literal["float32", "float64"]
+    logits: tuple[str, ...]  # what follows `logit_`, in the classes' order; empty if none came
+    classes: tuple[str, ...]
+    label: str | None = None
+    id: str | None = None
+    group: str | None = None
+    feature_list: str | None = None
+    logit_list: str | None = None
+    meta: tuple[str, ...] = ()  # names and patterns
+    ignore: tuple[str, ...] = ()
+    array_features: tuple[str, ...] | None = None  # `features` in the order that an array has
+    array_logits: tuple[str, ...] | None = None  # and `logits` likewise
+    least_probability: float | None = None  # if probabilities stood in for logits
+    scale: Scale | None = None
+    guesses_order: bool = True  # or else a list is refused where its `array_` order is None
+    predictions: Predictions | None = None
+    logits_are_probabilities: bool = False
+    codes: tuple[str, ...] = ()  # metadata such as `01`, which must not be read as numbers
+    rising: dict[str, float] = Field(default_factory=dict)  # the last values of likely counters
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        orders = (self.array_features, self.features), (self.array_logits, self.logits)
+        lengths = {len(self.scale.centres), len(self.scale.spreads)} if self.scale else set()
+        strange = self.rising.keys() - set(self.features)
+        if (
+            strange
+            or lengths - {self.width}
+            or any(a and sorted(a) != sorted(b) for a, b in orders)
+        ):
+            raise ValueError("The record of the table's columns contradicts itself.")
+        return self

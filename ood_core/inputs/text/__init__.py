@@ -1,0 +1,1 @@
+"""Sentences, with a text model."""

@@ -1,0 +1,1 @@
+"""A user's PyTorch model, run over pictures or a program's own rows."""

@@ -1,0 +1,137 @@
+"""Opens the sources that a user's model is run over: folders, or a program's own rows."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from ood_core.base.arrays import Array
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import Progress
+from ood_core.inputs.options import LIMITS, BuildOptions, Choices
+from ood_core.inputs.pictures.files import Album, SomeFiles, first_readable, picture_files
+from ood_core.inputs.pictures.kind import picture_pieces
+from ood_core.inputs.pictures.pixels import PixelRange, common_range, range_text
+from ood_core.inputs.pictures.resizing import Resizing, matching_resizing
+from ood_core.inputs.sources import Piece, Source
+from ood_core.inputs.tables import headers
+from ood_core.inputs.tables.formats import TABLE_SUFFIXES, read_source
+from ood_core.inputs.tables.pieces import TableChunk, table_pieces
+from ood_core.inputs.torch_models import loaders
+from ood_core.inputs.torch_models.streams import Stream
+from ood_core.inputs.torch_models.tensor_form import OtherInput, TensorForm, fits_pixels
+from ood_core.rows.sets import SetInfo
+
+
+def stream_of(
+    source: Source, info: SetInfo, choices: Choices, tables: bool, taken: Sequence[str] = ()
+) -> Stream | None:
+    """None for a path to pictures. A table's file is read if the model may take `tables`."""
+    shown = info.source or f"The {type(source).__name__}"
+    if isinstance(source, SomeFiles):
+        return None
+    if isinstance(source, TableChunk):
+        shown = str(source.path)
+        source = headers.tidied(source.table, shown).to_pandas()
+    elif isinstance(source, str | PathLike):
+        path = Path(source).expanduser()
+        if not (tables and path.suffix in TABLE_SUFFIXES):
+            return None
+        source, shown = headers.tidied(read_source(path, str(path), LIMITS), shown), str(path)
+        source = source.to_pandas()
+    return Stream(source, shown, choices, taken)
+
+
+def pieces(path: Path, form: TensorForm | None) -> list[Piece]:
+    """Of a table, if the model takes one's columns, or else of pictures."""
+    return table_pieces(path, ()) if form and form.columns else picture_pieces(path)
+
+
+def training_album(source: Path, given: PixelRange | None, progress: Progress) -> Album:
+    """Read over the user's range, or else over the pictures' own."""
+    train = Album.at(source, progress, given)
+    settled = None if given else common_range(train.depths, source)
+    return Album.at(source, progress, settled) if settled else train
+
+
+def example_picture(source: Source, stream: Stream | None) -> Image.Image | None:
+    """The first of the training source, unless that gives tensors."""
+    if stream is None:
+        return first_readable(picture_files(Path(source)))
+    return first_readable(stream.first.inputs) if isinstance(stream.first.inputs, list) else None
+
+
+def tensor_form(train: Stream, options: BuildOptions) -> TensorForm | None:
+    """From the first training batch. None if that holds pictures."""
+    rows, mean, std = train.first.inputs, options.mean, options.std
+    if isinstance(rows, list):
+        return None
+    if rows.ndim < 2:
+        raise ExplorerError(f"{train.shown} gives one number a row: give batches of vectors.")
+    beside = (OtherInput.of(name, train.first.others[name]) for name in train.first.others)
+    known: dict[str, Any] = {"columns": train.first.features, "others": [*filter(None, beside)]}
+    known |= {"key": train.first.key, "opening": loaders.opening(train.source)}
+    if (mean or std or options.size) and (rows.ndim != 4 or bool(mean) != bool(std)):
+        raise ExplorerError(
+            "size, mean and std are for tensors of N x C x H x W, and the last two go together: "
+            "drop them, since tensors otherwise reach the model as they are."
+        )
+    if options.size:
+        known |= {"shape": (rows.shape[1], *options.size), "resized": True}
+    if mean:
+        raw = fits_pixels(rows, (0,), (1,)) and {len(mean), len(std)} <= {1, rows.shape[1]}
+        if not (raw or fits_pixels(rows, mean, std)):
+            raise ExplorerError(
+                f"{train.shown} gives neither pixels in [0, 1] nor pixels normalised by that mean "
+                "and std: drop those, and its tensors reach the model as they are."
+            )
+        known |= {"mean": mean, "std": std, "normalised": not raw}
+    elif (found := train.normalisation) and fits_pixels(rows, *found):
+        known |= {"mean": found[0], "std": found[1]}
+    return TensorForm.of(rows, **known)
+
+
+def own_resizing(stream: Stream, form: TensorForm) -> Resizing | None:
+    """What its Dataset's transform does, if that alone turns its first picture into its row."""
+    from ood_core.inputs.torch_models.preprocessing import Preprocessing, probe_pixels
+
+    if not (found := stream.own_transform()) or isinstance(rows := found[2].inputs, list):
+        return None
+    transform, example, _ = found
+    steps = Preprocessing(lambda it: transform(it.convert(example.mode)), (0,), (1,), "")
+
+    def prepare(picture: Image.Image) -> Array:
+        mean, std = (np.array(it, "f4") for it in (form.mean, form.std))
+        return steps(picture) * std + mean if form.normalised else steps(picture)
+
+    with suppress(ExplorerError, ValueError):  # it is random, or makes no picture of that shape
+        probe_pixels(steps, example.size)
+        picture = example.convert("RGB")
+        made, row = prepare(picture), form.pixels(form.rows(rows, stream.shown)[:1], "")[0]
+        if made.shape == row.shape and np.allclose(made, row, atol=1e-4):
+            return matching_resizing(prepare, picture)
+    return None
+
+
+def spans(opened: dict[SetInfo, Album | Stream], cost: float) -> dict[SetInfo, tuple[float, float]]:
+    """Each source's part of one progress bar. The first's rows cost 1, and the others' `cost`."""
+    sizes = [len(it.ids) if isinstance(it, Album) else it.expected for it in opened.values()]
+    if None in sizes:
+        return {}
+    work = np.cumsum([0, *np.multiply(np.array(sizes), [1] + [cost] * (len(sizes) - 1))])
+    marks = (work / work[-1]).tolist()
+    return {info: (marks[at], marks[at + 1]) for at, info in enumerate(opened)}
+
+
+def picture_facts(albums: Sequence[Album]) -> dict[str, str]:
+    facts = {}
+    if ranges := sorted({depth.read_as for album in albums for depth in album.depths}):
+        ends = " or ".join(map(range_text, ranges))
+        facts["Pixel range"] = f"{ends} is black to white, in pictures of more than 8 bits"
+    if count := sum(album.transparent for album in albums):
+        facts["Transparency"] = f"laid on white, in {count:,} of the pictures"
+    return facts

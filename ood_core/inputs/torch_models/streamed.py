@@ -1,0 +1,247 @@
+"""Runs a network over a stream's batches as they come, in one pass."""
+
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from tempfile import SpooledTemporaryFile
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ood_core.base.arrays import Array, Integers
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import cache_folder
+from ood_core.base.names import class_name, listed
+from ood_core.base.progress import Progress, silent
+from ood_core.inputs.kind import Extracted
+from ood_core.inputs.models.onnx_networks import OnnxModel
+from ood_core.inputs.options import LIMITS
+from ood_core.inputs.pictures.files import Album, Prepare, check_finite, opened
+from ood_core.inputs.pictures.pixels import Depth, PixelRange, check_plain_range, range_warnings
+from ood_core.inputs.torch_models.batch_parts import IDS, LABELS, Batch, column, matching
+from ood_core.inputs.torch_models.streams import Stream
+from ood_core.inputs.torch_models.tensor_form import TensorForm, thumbnail
+from ood_core.rows.outputs import Outputs
+from ood_core.rows.roles import Digests, digest_rows
+from ood_core.rows.sets import RowSet, SetInfo, SetKind
+
+if TYPE_CHECKING:
+    from ood_core.inputs.torch_models.torch_model import TorchModel
+
+
+IN_MEMORY = 2**26  # bytes
+UNNEEDED = 2**30  # bytes that are kept of rows which no built-in indicator reads again
+
+
+class Spool:
+    def __init__(self, needed: bool) -> None:
+        cache_folder().mkdir(parents=True, exist_ok=True)  # since /tmp is often held in memory
+        self._file = SpooledTemporaryFile(IN_MEMORY, dir=str(cache_folder()))  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._needed, self._count = needed, 0
+        self._none = np.empty(0)
+
+    def add(self, rows: Array) -> None:
+        self._count += len(rows)
+        self._none = np.empty((0, *rows.shape[1:]), rows.dtype)
+        if self._count * rows[0].nbytes > UNNEEDED and not self._needed:
+            self._file.close()
+        else:
+            self._file.write(np.ascontiguousarray(rows).data)
+
+    def read(self, places: Integers) -> Array:
+        if self._file.closed:
+            raise ExplorerError("The loader's rows were too many to keep: give a sample of them.")
+        rows = np.empty((len(places), *self._none.shape[1:]), self._none.dtype)
+        for row, place in zip(rows, places.tolist(), strict=True):
+            self._file.seek(place * row.nbytes)
+            self._file.readinto(row.data)
+        return rows
+
+    def inputs(self) -> "SpooledInputs":
+        return SpooledInputs(self, np.arange(self._count))
+
+
+@dataclass(frozen=True, eq=False)
+class SpooledInputs:
+    """`Inputs` of which a slice is read, and any other choice of rows stays on disk."""
+
+    spool: Spool
+    places: Integers
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, rows: Any, /) -> Any:
+        wanted = self.places[rows]
+        return self.spool.read(wanted) if isinstance(rows, slice) else replace(self, places=wanted)
+
+
+CHUNK_VALUES = 2**22  # that are held, and run, at once
+CHUNK_ROWS = 512
+SECOND_LOOK = 1024  # rows of a second pass that are compared with the first
+
+
+@dataclass(frozen=True, eq=False)
+class _Chunk:
+    pixels: Array
+    digests: Digests
+    paths: Sequence[str]
+    thumbnails: Sequence[bytes]
+    depths: Sequence[Depth] = ()
+
+
+@dataclass(frozen=True)
+class StreamReader:
+    form: TensorForm
+    prepare: Prepare
+    pixel_range: PixelRange | None
+    label_names: Sequence[str]  # what the numbered labels of iD rows stand for
+    eight_bit: bool = False  # as `ModelRecord` has it
+
+    def check(self, stream: Stream, steady: bool) -> None:
+        """Ahead of the slow work. `steady` rows must be the same in every pass."""
+        first = [chunk.digests for chunk in self._chunks(stream.first, stream.shown, False)]
+        if steady and stream.is_indexed:
+            digests = np.concatenate(first)
+            self._changes(stream, digests, len(digests), steady)
+
+    def _chunks(self, batch: Batch, shown: str, pictured: bool) -> Iterator[_Chunk]:
+        given, form, opening = batch.inputs, self.form, self.form.opening or "upright"
+        inputs = given if isinstance(given, list) else form.rows(given, shown)
+        others = {it.name: it.rows(batch.others, len(inputs), shown) for it in form.others}
+        size = int(np.clip(CHUNK_VALUES // np.prod(form.shape), 16, CHUNK_ROWS))
+        for start in range(0, len(inputs), size):
+            part = inputs[start : start + size]
+            if isinstance(part, list):
+                album = Album.of(part, self.pixel_range, opening)
+                unfiled = part if pictured and not all(album.paths) else []
+                small = [
+                    thumbnail(np.asarray(opened(it, self.pixel_range, opening))) for it in unfiled
+                ]
+                pixels = album.inputs(self.prepare)[:]
+                yield _Chunk(pixels, album.digests, album.paths, small, album.depths)
+            else:
+                pixels = form.pixels(part, shown)
+                small = form.thumbnails(pixels) if pictured and form.is_picture else []
+                beside = {name: rows[start : start + size] for name, rows in others.items()}
+                digests = digest_rows(form.joined(part.astype(np.float32, copy=False), beside))
+                yield _Chunk(form.joined(pixels, beside), digests, [""] * len(part), small)
+
+    def read(
+        self,
+        stream: Stream,
+        info: SetInfo,
+        model: "TorchModel | OnnxModel",
+        progress: Progress,
+        *,
+        kept: bool,
+        run_again: bool,
+        steady: bool = True,
+    ) -> Extracted:
+        """Rows that are `kept` in a study get thumbnails, and are checked for changing."""
+        if self.form.opening == "upright":
+            stream = stream.upright(self.pixel_range)
+        spool, quiet, expected = Spool(run_again), model.reporting_to(silent), stream.expected
+        quiet.cache = None  # a stream cannot be resumed
+        task = "Running the network" + (f" on {info.source}" if info.source else "")
+        made, digests, paths, tables, depths = [], [], list[str](), [], list[Depth]()
+        thumbnails: dict[int, bytes] = {}
+        for batch in stream.batches():
+            tables.append(batch.table)
+            for chunk in self._chunks(batch, stream.shown, kept):
+                progress(task, min(1, len(paths) / (expected or np.inf)))
+                made.append(replace(quiet.outputs(chunk.pixels), inputs=None))
+                spool.add(chunk.pixels)
+                digests.append(chunk.digests)
+                paths += chunk.paths
+                depths += chunk.depths
+                thumbnails.update(zip(chunk.digests.tolist(), chunk.thumbnails, strict=False))
+                LIMITS.check(stream.shown, at_least=True, rows=len(paths))
+        outputs = replace(_stacked(made), inputs=spool.inputs(), model=model)
+        check_finite(outputs, paths)
+        table = pd.concat(tables, ignore_index=True).reindex(range(len(paths)))
+        rows = RowSet(info, outputs, np.concatenate(digests), pictures=np.array(paths, object))
+        rows = self._described(replace(rows, thumbnails=thumbnails), table, stream)
+        if self.eight_bit and not self.pixel_range:
+            check_plain_range(depths, stream.shown)
+        warnings = [*range_warnings(depths, stream.shown)]
+        warnings += self._changes(stream, rows.digests, SECOND_LOOK, steady) if kept else []
+        is_indexed = isinstance(stream.source, pd.DataFrame) and not kept
+        return Extracted(rows, warnings, stream.source.index if is_indexed else None)
+
+    def _described(self, rows: RowSet, table: pd.DataFrame, stream: Stream) -> RowSet:
+        choices, names = stream.choices, list(table.columns)
+        label, own_id = column(names, choices.label, LABELS), column(names, choices.id, IDS)
+        group = column(names, choices.group)
+        taken = {label, own_id, group, *matching(names, choices.ignore)}
+        labels = None if label is None else self._labels(table[label], stream, rows.info)
+        return replace(
+            rows,
+            labels=labels,
+            ids=rows.pictures if own_id is None else _texts(table[own_id]),
+            groups=None if group is None else _texts(table[group]),
+            metadata=table[[name for name in names if name not in taken]],
+        )
+
+    def _labels(self, cells: "pd.Series[int]", stream: Stream, info: SetInfo) -> Array:
+        names: Sequence[str] = stream.class_names
+        if info.kind is SetKind.IN and not set(names) & set(self.label_names):
+            names = self.label_names
+        meant = {}
+        if cells.dtype.kind in "iuf":
+            meant = {str(number): class_name(name) for number, name in enumerate(names)}
+            meant |= {"-1": ""} if names else {}
+        return np.array([meant.get(text, text) for text in _texts(cells)], object)
+
+    def _changes(self, stream: Stream, digests: Digests, most: int, steady: bool) -> list[str]:
+        """Thresholds and rates come from `steady` rows, so those may not change."""
+        again: list[int] = []
+        for batch in stream.second_pass():
+            for chunk in self._chunks(batch, stream.shown, pictured=False):
+                again += chunk.digests.tolist()
+            if len(again) >= most:
+                break
+        if not (new := len(again) - int(np.isin(np.array(again, np.uint64), digests).sum())):
+            return []
+        found = (
+            f"The rows of {stream.shown} change between passes, as with augmentation "
+            f"({new:,} of {len(again):,} were new)"
+        )
+        if steady:
+            raise ExplorerError(
+                f"{found}: give it your evaluation transform, or if rows in use are as random, "
+                "draw them once with list(loader)."
+            )
+        return [f"{found}. The false-alarm rate holds, but plain ones may catch more outliers."]
+
+
+def check_columns(stream: Stream, joined_later: bool) -> None:
+    """Refuse a training source that lacks what the user named, or labels."""
+    choices, names = stream.choices, list(stream.first.table.columns)
+    asked = [choices.label, *([] if joined_later else [choices.id, choices.group, *choices.meta])]
+    if lacking := [each for each in asked if each and not column(names, each)]:
+        raise ExplorerError(
+            f"{stream.shown} has no {listed(lacking)}: beside its inputs, it gives "
+            f"{listed(names) or 'nothing'}."
+        )
+    if not column(names, choices.label, LABELS):
+        raise ExplorerError(
+            f"{stream.shown} gives no labels: give (inputs, labels), or name them with label=."
+        )
+
+
+def _texts(cells: "pd.Series[int]") -> Array:
+    return np.array(["" if pd.isna(it) else class_name(str(it)) for it in cells.tolist()], object)
+
+
+def _stacked(parts: Sequence[Outputs]) -> Outputs:
+    stages = zip(*(part.stages for part in parts), strict=True)
+    return replace(
+        parts[0],
+        features=np.concatenate([part.features for part in parts]),
+        logits=np.concatenate([part.logits for part in parts]),
+        stages=tuple(map(np.concatenate, stages)),
+        nudged={key: np.concatenate([it.nudged[key] for it in parts]) for key in parts[0].nudged},
+    )

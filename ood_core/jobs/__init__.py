@@ -1,1 +1,0 @@
-"""The one way to run slow work in another process."""

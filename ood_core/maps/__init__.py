@@ -1,0 +1,1 @@
+"""Projections, and where rows and classes lie on them."""

@@ -1,0 +1,119 @@
+"""Where rows stand on a map, and which lie inside an outline."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from contourpy import contour_generator
+
+from ood_core.base.arrays import Floats, Integers, Mask
+from ood_core.judging.judge import MODES, Judge
+from ood_core.rows.sets import IN_SET
+from ood_core.study.cache import per_study
+from ood_core.study.cuts import Where
+from ood_core.study.study import Study
+
+
+@per_study
+def shown_rows(study: Study, sets: tuple[str, ...], where: Where | None = None) -> Integers:
+    """The test rows of the iD set and of `sets`: the only rows that figures may come from."""
+    rows = np.flatnonzero(study.test_rows(IN_SET, *sets))
+    return where.among(study, rows) if where else rows
+
+
+def plane_judge(judge: Judge) -> Judge:
+    """Only a mode has two thresholds, so any other judge borrows the plane of `together`."""
+    return judge if judge.detector in MODES else replace(judge, detector="together")
+
+
+def inside(xy: Floats, outline: Floats) -> Mask:
+    """By the even-odd rule. With points sorted by height, an edge meets only its own band."""
+    (left, bottom), (right, top) = outline.min(axis=0), outline.max(axis=0)
+    x, y = xy.T
+    near = np.flatnonzero((x >= left) & (x <= right) & (y >= bottom) & (y <= top))
+    near = near[np.argsort(y[near])]
+    x, y = xy[near].astype(np.float64).T
+    odd = np.zeros(len(near), bool)
+    for (x1, y1), (x2, y2) in zip(outline, np.roll(outline, 1, axis=0), strict=True):
+        if y1 != y2:
+            band = slice(*np.searchsorted(y, sorted((y1, y2))))
+            odd[band] ^= x[band] < x1 + (y[band] - y1) / (y2 - y1) * (x2 - x1)
+    found = np.zeros(len(xy), bool)
+    found[near[odd]] = True
+    return found
+
+
+def central(xy: Floats) -> Floats:
+    """The point nearest to the median, which may itself lie between two clusters."""
+    point: Floats = xy[np.square(xy - np.median(xy, axis=0)).sum(axis=1).argmin()]
+    return point
+
+
+@per_study
+def extent(study: Study, projection: str) -> tuple[Floats, Floats]:
+    """A layout's lower left and upper right corners."""
+    xy = study.layout(projection).xy.astype(np.float64)
+    return xy.min(axis=0), xy.max(axis=0)
+
+
+MOST_NAMES = 80
+MOST_OUTLINED = 20  # with more classes, contours are only a tangle
+FEWEST_ROWS = 20  # of a class, for a contour
+ENCLOSED = 0.85  # the share of a class's rows that its contours go around, at most
+FAINTEST = 0.15  # of its peak density, so that a class's strays claim no ground
+SMALLEST_ISLAND = 0.1  # of a class's rows
+CELLS = 72  # across the map
+BLUR = 1.2  # in cells, for a class of a thousand rows
+
+
+class Territory(NamedTuple):
+    name: str
+    centres: list[Floats]  # where to write it: in each contour, the fullest first
+    outlines: list[Floats]
+
+
+def _density(cells: Floats, grid: Floats) -> Floats:
+    """A Gaussian estimate, as a multiple of the level that encloses most of the rows."""
+    cells = cells[:: 1 + len(cells) // 2000]
+    blur = BLUR * (1000 / len(cells)) ** (1 / 6)  # as in Scott's rule
+    across, up = (np.exp(-0.5 * ((grid - each[:, None]) / blur) ** 2) for each in cells.T)
+    density = up.T @ across
+    at_rows = density[up.argmax(axis=1), across.argmax(axis=1)]
+    scaled: Floats = density / max(np.quantile(at_rows, 1 - ENCLOSED), FAINTEST * density.max())
+    return scaled
+
+
+def outlines(classes: list[Floats], low: Floats, high: Floats) -> list[list[Floats]]:
+    """For each class's places, on a map with those corners. No two classes' contours cross."""
+    found: list[list[Floats]] = [[] for _ in classes]
+    if len(classes) > MOST_OUTLINED or (low == high).any():
+        return found
+    grid, cell = np.arange(-10, CELLS + 10, 0.8), (high - low) / CELLS
+    densities = {
+        at: _density((xy - low) / cell, grid)
+        for at, xy in enumerate(classes)
+        if len(xy) >= FEWEST_ROWS
+    }
+    for at, own in densities.items():
+        rivals = sum(other for each, other in densities.items() if each != at)
+        for line in contour_generator(grid, grid, own - rivals).lines(1):
+            ring = low + cell * np.asarray(line)
+            if inside(classes[at], ring).mean() >= SMALLEST_ISLAND:
+                found[at].append(ring)
+    return found
+
+
+@per_study
+def territories(study: Study, projection: str) -> list[Territory]:
+    """Of the largest iD classes, largest first."""
+    rows = shown_rows(study, ())
+    known = study.true_classes[rows]
+    classes = np.where(known >= 0, known, study.predicted[rows])
+    sizes, xy = np.bincount(classes), study.layout(projection).xy[rows]
+    largest = np.argsort(-sizes, kind="stable")[: min(MOST_NAMES, np.count_nonzero(sizes))]
+    places, found = [xy[classes == each] for each in largest], []
+    contours = outlines(places, *extent(study, projection))
+    for each, own, rings in zip(largest, places, contours, strict=True):
+        parts = sorted((own[inside(own, ring)] for ring in rings), key=len, reverse=True)
+        found.append(Territory(study.classes[each], list(map(central, parts or [own])), rings))
+    return found

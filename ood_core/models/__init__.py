@@ -1,1 +1,0 @@
-"""Picture classifiers and their training. Most modules here import torch."""

@@ -1,1 +1,0 @@
-"""Nearest-neighbour search: exact, or by Annoy where that is quicker."""

@@ -1,1 +1,0 @@
-"""Makes a pack from a study. Reading one is `study/pack.py`."""

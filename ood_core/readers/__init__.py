@@ -1,1 +1,0 @@
-"""Reads a user's files. docs/own-data.md is the manual."""

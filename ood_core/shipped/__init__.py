@@ -1,0 +1,1 @@
+"""The shipped studies' public sets, and the recipes that make them again."""

@@ -1,0 +1,198 @@
+"""The kinds of input of the studies that are shipped: pictures, points and sentences."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageOps
+
+from ood_core.base.arrays import Array, Floats, Integers
+from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import SHIPPED_WEIGHTS, cache_folder
+from ood_core.base.progress import Progress, stretch
+from ood_core.inputs.heads import with_fitted_head
+from ood_core.inputs.kind import Extracted, ShippedExtractor
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.pictures.kind import PictureExtractor
+from ood_core.inputs.pictures.lookup import indexed_set
+from ood_core.inputs.sources import Piece, Sources
+from ood_core.inputs.tables.kind import TableExtractor
+from ood_core.inputs.tables.shape import TableShape
+from ood_core.inputs.text.kind import SentenceExtractor
+from ood_core.rows.outputs import Model, Outputs
+from ood_core.rows.sets import SetInfo
+from ood_core.shipped.recipes import find_recipe
+from ood_core.study.study import Study
+
+MAPPED_ROWS = 2000  # of each set, among which a new row is placed on the map
+
+
+class RecipeExtractor(PictureExtractor, ShippedExtractor):
+    key = "recipe"
+    movable = ("weights",)
+
+    @classmethod
+    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
+        from ood_core.shipped import recipe_networks
+
+        provenance, weights = study.manifest.provenance, moved.get("weights")
+        recipe = find_recipe(provenance["recipe"])
+        if (known := indexed_set(recipe.dataset.test.image_set)) is None:
+            raise _no_pictures(study)
+        shape = known.pictures.images.shape[1:]
+        if recipe.schedule is None:
+            return cls(recipe_networks.load_model(recipe, None, 3, 0), partial(_fitted, shape))
+        usual = (
+            SHIPPED_WEIGHTS / f"{recipe.name}.safetensors",
+            recipe_networks.trained_weights_path(recipe, provenance.get("trial_rows")),
+            recipe_networks.trained_weights_path(recipe),
+        )
+        for path in [Path(weights)] if weights else filter(Path.exists, usual):
+            model = recipe_networks.load_model(recipe, path, shape[2], len(study.classes))
+            if model.digest == provenance["weights_sha256"]:
+                return cls(model, partial(_fitted, shape))
+        problem = f"{weights} does not hold" if weights else "This computer lacks"
+        raise ExplorerError(
+            f"{problem} the weights that {study.name} was built with: give those with --weights, "
+            f"or make your own study with `ood-explorer rebuild {recipe.name} --out DIR`."
+        )
+
+    def differentiable_model(self, progress: Progress) -> Model | None:
+        return None if self.model.head_layer is None else super().differentiable_model(progress)
+
+    def study_outputs(self, study: Study, progress: Progress) -> tuple[Outputs, Floats, Integers]:
+        images, present = set_pictures(study.train_rows, study.manifest.train.image_set or "")
+        if len(present) < len(study.train_rows):
+            raise _no_pictures(study)
+        model = self.model.reporting_to(progress)
+        model.cache = cache_folder() / "outputs" / study.manifest.provenance["recipe"]
+        labels = pd.Index(study.classes).get_indexer(
+            pd.Index(study.train_rows["label"].astype(str))
+        )
+        train = replace(model.outputs(images), labels=labels)
+        if train.head is None:
+            train = with_fitted_head(train, study.train_rows["digest"].to_numpy())
+        features, mapped = [], []
+        for number, info in enumerate(study.manifest.sets):
+            rows = np.flatnonzero(study.set_numbers == number)
+            rows = np.sort(np.random.default_rng(0).permutation(rows)[:MAPPED_ROWS])
+            images, present = set_pictures(study.rows.iloc[rows], info.image_set or "")
+            if len(present):
+                features.append(model.outputs(images).features)
+                mapped.append(rows[present])
+        return train, np.concatenate(features), np.concatenate(mapped)
+
+    def row_features(self, study: Study, progress: Progress) -> Floats:
+        sets = study.manifest.sets
+        found = [
+            set_pictures(study.rows[study.set_numbers == number], info.image_set or "")[0]
+            for number, info in enumerate(sets)
+        ]
+        if sum(map(len, found)) < len(study):
+            raise _no_pictures(study)
+        steps = (stretch(progress, at / len(sets), (at + 1) / len(sets)) for at in range(len(sets)))
+        models = map(self.model.reporting_to, steps)
+        return np.concatenate([m.outputs(it).features for m, it in zip(models, found, strict=True)])
+
+
+def ships_without_weights(study: Study) -> bool:
+    provenance = study.manifest.provenance
+    trained = study.is_shipped and provenance.get("default_schedule")
+    return bool(trained) and not (SHIPPED_WEIGHTS / f"{provenance['recipe']}.safetensors").exists()
+
+
+def _fitted(shape: tuple[int, ...], picture: Image.Image) -> Array:
+    height, width, channels = shape
+    fitted = ImageOps.fit(picture.convert("L" if channels == 1 else "RGB"), (width, height))
+    return np.asarray(fitted).reshape(shape)
+
+
+def _no_pictures(study: Study) -> ExplorerError:
+    return ExplorerError(
+        f"Judging new pictures takes those that {study.name} was built from: "
+        f"run `ood-explorer download {study.manifest.provenance['recipe']}`."
+    )
+
+
+def set_pictures(table: pd.DataFrame, image_set: str) -> tuple[Array, Integers]:
+    """Those of the table's pictures that the data folder has, and their places in the table."""
+    if (found := indexed_set(image_set)) is None:
+        return np.empty(0), np.empty(0, int)
+    places = found.locate(table["digest"].to_numpy(), table["position"].to_numpy())
+    return found.pictures.images[places[places >= 0]], np.flatnonzero(places >= 0)
+
+
+@dataclass(frozen=True)
+class MoonsExtractor(ShippedExtractor):
+    points: TableExtractor
+    network: Model
+
+    key = "moons"
+    precedence = -1  # it is known by its name alone, which a user's study may have too
+
+    @classmethod
+    def made(cls, study: Study) -> bool:
+        return study.name == cls.key or super().made(study)
+
+    @classmethod
+    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
+        from ood_core.toy.network import Network
+
+        shape = TableShape(
+            features=("x", "y"), width=2, precision="float64", logits=(), classes=study.classes
+        )
+        return cls(TableExtractor(shape), Network.load(SHIPPED_WEIGHTS / "moons.safetensors"))
+
+    def pieces(self, path: Path) -> list[Piece]:
+        return self.points.pieces(path)
+
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+        points = self.points.read(source, info, progress)
+        outputs = self.network.outputs(points.rows.outputs.features)
+        return replace(points, rows=replace(points.rows, outputs=outputs))
+
+    def differentiable_model(self, progress: Progress) -> Model:
+        return self.network
+
+    def study_outputs(self, study: Study, progress: Progress) -> tuple[Outputs, Floats, Integers]:
+        from ood_core.toy.scene import Scene
+        from ood_core.toy.toy_model import toy_model_of
+
+        features = self.network.outputs(study.layout("input").xy).features
+        return toy_model_of(Scene().training).train, features, np.arange(len(study))
+
+
+class PublicSentenceExtractor(SentenceExtractor, ShippedExtractor):
+    precedence = SentenceExtractor.precedence + 1
+
+    @classmethod
+    def accepts(cls, sources: Sources, options: BuildOptions) -> bool:
+        return False
+
+    @classmethod
+    def made(cls, study: Study) -> bool:
+        return bool(study.manifest.train.sentence_set) and super().made(study)
+
+    @classmethod
+    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
+        if not (study.part("scoring").exists() or study.has_sentences):
+            raise ExplorerError(
+                f"Judging new sentences takes those that {study.name} was built from: "
+                f"run `ood-explorer download {study.manifest.train.sentence_set}`."
+            )
+        return super().restore(study, moved)
+
+    def study_outputs(self, study: Study, progress: Progress) -> tuple[Outputs, Floats, Integers]:
+        table = study.train_rows
+        features, _ = self.network.features(study.sentences(train=True), stretch(progress, 0, 0.6))
+        labels = pd.Index(study.classes).get_indexer(pd.Index(table["label"].astype(str)))
+        train = replace(Outputs(features, features[:, :0]), labels=labels)
+        rows = self.row_features(study, stretch(progress, 0.6, 1))
+        return with_fitted_head(train, table["digest"].to_numpy()), rows, np.arange(len(study))
+
+    def row_features(self, study: Study, progress: Progress) -> Floats:
+        return self.network.features(study.sentences(), progress)[0]

@@ -1,1 +1,0 @@
-"""Formulas on plain arrays, which know nothing of studies."""

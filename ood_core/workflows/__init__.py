@@ -1,0 +1,1 @@
+"""What a user does with a study, one file or folder each."""

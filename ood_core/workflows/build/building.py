@@ -1,0 +1,213 @@
+"""Builds a study from a classifier's outputs: the slow step, done once."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ood_core.base.arrays import Floats
+from ood_core.base.arrays import Integers
+from ood_core.base.arrays import ScoreTable
+from ood_core.base.arrays import blocks
+from ood_core.detectors.combinations.fitting import Fit
+from ood_core.detectors.combinations.fitting import FitRows
+from ood_core.detectors.combinations.fitting import fit_combinations
+from ood_core.detectors.indicators import Indicator
+from ood_core.detectors.indicators.bank import IndicatorBank
+from ood_core.detectors.indicators.bank import default_indicators
+from ood_core.detectors.indicators.info import Available
+from ood_core.base.progress import Progress
+from ood_core.base.progress import silent
+from ood_core.base.progress import stretch
+from ood_core.rows.outputs import Need, Outputs
+from ood_core.rows.roles import Role
+from ood_core.rows.sets import RowSet, SetKind, assign_roles, identities
+from ood_core.scoring.scored_set import ScoredSet
+from ood_core.study import storage, writing
+from ood_core.study.best import with_best
+from ood_core.study.layouts import principal_plane, unrated, write_layout
+from ood_core.study.manifest import Manifest
+from ood_core.study.marks import following_rows
+from ood_core.study.view_part import write_metadata
+from ood_core.study.scoring_part import write_scoring
+from ood_core.study.study import Study
+from ood_core.study.view_part import write_thumbnails
+from ood_core.study.view_part import SCORE, SHOWN_NEIGHBOURS, Neighbourhoods, write_view
+from ood_core.version import VERSION
+
+FGSM_STEP = 0.05  # in input units, as in Lee et al. (2018)
+ATTACKED_VALUES = 2**25  # pixel values held at once
+ATTACKED_ROWS = 200  # between reports of progress
+APPROXIMATE = "Neighbours are approximate: on a sample of each set, Annoy found {:.1%} or more."
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that goes into a study."""
+
+    name: str
+    title: str
+    classes: Sequence[str]
+    train: RowSet
+    sets: Sequence[RowSet]  # the iD set, named "in", comes first
+    indicators: Sequence[Indicator] = field(default_factory=default_indicators)
+    given: Available = field(default_factory=dict)  # scores that the sets have as metadata
+    fgsm: bool = True
+    calibrated: bool = True
+    copy_distance: float | None = None
+    notes: Sequence[str] = ()
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+
+def _proxies(
+    bank: IndicatorBank, inside: Outputs, roles: Integers, progress: Progress
+) -> FitRows | None:
+    """FGSM versions of the iD fit rows, which stand in for OODs (the paper's Table 9)."""
+    chosen = np.flatnonzero(roles <= Role.CHOICES)
+    if inside.model is None or inside.inputs is None or not len(chosen):
+        return None
+    # A network would report each block as a task of its own.
+    model = (
+        inside.model.reporting_to(silent) if hasattr(inside.model, "reporting_to") else inside.model
+    )
+    # A second backbone reads pictures as they came, which attacked ones never did.
+    seats = tuple(seat for seat in bank.seats if Need.OPINION not in seat.indicator.facts.needs)
+    bank, tables = IndicatorBank(bank.train, seats), []
+    for part in blocks(
+        len(chosen), max(inside.inputs[:1].size, ATTACKED_VALUES // ATTACKED_ROWS), ATTACKED_VALUES
+    ):
+        progress("Making the FGSM proxies", part.start / len(chosen))
+        predicted = inside.logits[chosen[part]].argmax(axis=1)
+        attacked = model.attacked(inside.inputs[chosen[part]], predicted, FGSM_STEP)
+        tables.append(bank.score(model.outputs(attacked)))
+    return FitRows.of(_joined(tables), roles[chosen])
+
+
+def _joined(tables: Sequence[ScoreTable]) -> ScoreTable:
+    return {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
+
+
+def _fits(
+    infos: Available,
+    scored: Sequence[ScoredSet],
+    roles: Sequence[Integers],
+    proxies: FitRows | None,
+) -> list[Fit]:
+    sets, tables = [each.rows for each in scored], [each.table for each in scored]
+    inside, *others = (FitRows.of(*pair) for pair in zip(tables, roles, strict=True))
+    oods = {
+        rows.info: fit_rows
+        for rows, fit_rows in zip(sets[1:], others, strict=True)
+        if rows.info.kind is SetKind.OOD
+    }
+    return fit_combinations(infos, inside, oods, proxies)
+
+
+def neighbourhoods(train: Outputs, sets: Sequence[Outputs]) -> Neighbourhoods:
+    found = [rows.neighbours_in(train) for rows in sets]
+    nearest = np.concatenate([part.rows for part in found])
+    distances = np.concatenate([part.distances[:, :SHOWN_NEIGHBOURS] for part in found])
+    typical = np.median(found[0].distances[:, 0]) or 1.0
+    return Neighbourhoods(
+        rows=nearest[:, :SHOWN_NEIGHBOURS].astype(np.min_scalar_type(len(train))),
+        distances=np.minimum(distances / typical, np.finfo(np.float16).max).astype(np.float16),
+        classes=np.sort(train.labels.astype(np.min_scalar_type(train.labels.max()))[nearest]),
+    )
+
+
+def _rows(scored: Sequence[ScoredSet], roles: Integers) -> pd.DataFrame:
+    sets = [each.rows for each in scored]
+    owners = np.repeat(np.arange(len(sets)), [len(rows) for rows in sets])
+    table = _joined([each.table for each in scored])
+    columns = {
+        "set": pd.Categorical.from_codes(owners, pd.Index([rows.info.name for rows in sets])),
+        "role": roles,
+        "predicted": np.concatenate([each.predicted for each in scored]),
+        "confidence": np.concatenate([each.confidence for each in scored]),
+        **{SCORE + key: scores for key, scores in table.items()},
+    }
+    return pd.concat([identities(sets), pd.DataFrame(columns)], axis=1)
+
+
+def write_study(
+    folder: Path,
+    manifest: Manifest,
+    bank: IndicatorBank,
+    train: pd.DataFrame,
+    scored: Sequence[ScoredSet],
+    progress: Progress = silent,
+    amended: str | None = None,
+    thumbnails: Mapping[int, bytes] | None = None,
+) -> Study:
+    """Fit the combinations, and write a new build. `manifest` gets its sets and fits from here.
+
+    `amended` is the build that this one is made from, which must still be the study.
+    `thumbnails` are those that the sets do not bring, such as the training rows'.
+    """
+    sets = [each.rows for each in scored]
+    roles = assign_roles(sets)
+    proxies = None
+    if manifest.fgsm:
+        proxies = _proxies(bank, sets[0].outputs, roles[0], stretch(progress, 0, 0.9))
+    progress("Fitting the combinations", 0.9)
+    fits = _fits(manifest.indicators, scored, roles, proxies)
+
+    progress("Writing the study", 0.95)
+    update = {
+        "build": secrets.token_hex(4),
+        "sets": tuple(rows.info for rows in sets),
+        "fits": tuple(fit.info for fit in fits),
+        "grouped": sets[0].groups is not None,
+    }
+    manifest, rows = manifest.model_copy(update=update), _rows(scored, np.concatenate(roles))
+    manifest = manifest if amended else with_best(manifest, rows, fits)
+    view, layouts, scoring = (
+        storage.part_folder(folder, manifest, part) for part in ("view", "layouts", "scoring")
+    )
+    near = neighbourhoods(bank.train, [rows.outputs for rows in sets])
+    with writing.locked(folder):
+        with following_rows(folder, bool(amended)), writing.committing(folder, manifest, amended):
+            write_view(view, rows, train, near, fits)
+            write_metadata(view, sets)
+            pictured = [thumbnails or {}, *(rows.thumbnails for rows in sets)]
+            write_thumbnails(view, {at: file for each in pictured for at, file in each.items()})
+            features: Floats = np.concatenate([rows.outputs.features for rows in sets])
+            write_scoring(scoring, bank, features)
+            write_layout(layouts, unrated("pca", principal_plane(features)))
+        return Study(folder)
+
+
+def build_study(plan: Plan, folder: Path, progress: Progress = silent) -> Study:
+    """Score, fit and write `plan`, with a PCA map. `start_layouts` adds t-SNE and UMAP."""
+    writing.check_writable(folder)
+    bank = IndicatorBank.fit(plan.train.outputs, plan.indicators, stretch(progress, 0, 0.35))
+    marks = np.linspace(0.35, 0.7, len(plan.sets) + 1).tolist()
+    scored = [
+        ScoredSet.of(rows, bank, plan.given, stretch(progress, start, end))
+        for rows, (start, end) in zip(plan.sets, pairwise(marks), strict=True)
+    ]
+    recalls = {rows.info.name: recall for rows in plan.sets if (recall := rows.outputs.recall)}
+    made = {"ood_explorer": VERSION, "annoy_recall": recalls}
+    manifest = Manifest(
+        build="0" * 8,
+        name=plan.name,
+        title=plan.title,
+        classes=tuple(plan.classes),
+        train=plan.train.info,
+        sets=(),
+        indicators={**bank.infos(), **plan.given},
+        fits=(),
+        fgsm=plan.fgsm,
+        calibrated=plan.calibrated,
+        copy_distance=plan.copy_distance,
+        notes=(*plan.notes, *([APPROXIMATE.format(min(recalls.values()))] if recalls else [])),
+        provenance={**plan.provenance, **made},
+    )
+    train = identities([plan.train])
+    rest, thumbnails = stretch(progress, 0.7, 1), plan.train.thumbnails
+    return write_study(folder, manifest, bank, train, scored, rest, thumbnails=thumbnails)

@@ -1,0 +1,280 @@
+"""Changes to a user's finished study: its judge, and the iD rows behind its thresholds."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+import numpy as np
+import pandas as pd
+from ood_core.workflows.build.building import write_study
+from ood_core.workflows.build.splitting import check_enough
+from ood_core.workflows.build.splitting import known_classes
+from ood_core.judging.calibration import RankScale
+from ood_core.judging.judge import CLASS
+from ood_core.judging.judge import SELF_CHOOSING
+from ood_core.judging.judge import Judge
+from ood_core.base.errors import ExplorerError
+from ood_core.base.names import counterparts
+from ood_core.base.progress import Progress
+from ood_core.base.progress import silent
+from ood_core.inputs.tables.metadata_file import MetadataFile
+from ood_core.inputs.sources import Source
+from ood_core.inputs.sources import in_set
+from ood_core.rows.sets import respelt
+from ood_core.rows.near_copies import FORMED, copy_distance, grouped
+from ood_core.rows.outputs import Outputs
+from ood_core.rows.roles import in_roles
+from ood_core.rows.sets import RowSet, SetKind
+from ood_core.scoring.new_columns import check_given
+from ood_core.scoring.scored_set import ScoredSet
+from ood_core.scoring.scorer import Scorer
+from ood_core.base.stats.rates import Rate
+from ood_core.base.stats.rates import percent
+from ood_core.study import view_part, writing
+from ood_core.study.scoring_part import read_row_features
+from ood_core.study.study import Study
+from ood_core.study.view_part import read_thumbnails
+import logging
+from os import PathLike
+from typing import Any
+from ood_core.inputs.sources import as_source
+from ood_core.base.errors import ExplorerError
+from ood_core.base.errors import naming_what_is_missing
+from ood_core.base.progress import ProgressBar
+from ood_core.base.progress import Progress
+from ood_core.inputs.options import Choices
+from ood_core.inputs.tables.metadata_file import MetadataFile
+from ood_core.inputs.sources import Source
+from ood_core.scoring.scorer import Scorer
+from ood_core.study.layouts import start_layouts
+from ood_core.study.study import Study, open_study
+
+
+def check_amendable(study: Study) -> None:
+    if study.is_shipped:
+        raise ExplorerError(
+            f"{study.name} is a shipped study, which cannot be changed: "
+            f"make your own with `ood-explorer rebuild {study.name} --out DIR`."
+        )
+
+
+def save_judge(study: Study, judge: Judge, resolved: Judge | None = None) -> Study:
+    """Record `judge` as the study's own, and return the study as it now stands.
+
+    One that chooses itself is held to what it is now, or to `resolved`.
+    """
+    check_amendable(study)
+    judge = study.judge_or_own(judge)
+    study.verdicts(judge)  # refuses a detector that the study lacks
+    study.board.check_rate(replace(resolved or judge, alpha=judge.alpha))
+    resolved = (
+        (resolved or study.board.resolved(judge)) if judge.detector in SELF_CHOOSING else None
+    )
+    writing.write_judge(study.folder, study.manifest.build, judge, resolved)
+    return Study(study.folder, study.trusted)
+
+
+def _other_sets(study: Study) -> Iterator[ScoredSet]:
+    """The study's OOD and unlabelled sets, as they were scored."""
+    features = read_row_features(study.part("scoring"))
+    for number, info in enumerate(study.manifest.sets):
+        if info.kind is SetKind.IN:
+            continue
+        own = study.set_numbers == number
+        column = {name: cells.to_numpy() for name, cells in study.rows[own].items()}
+        rows = RowSet(
+            info,
+            Outputs(features[own], np.empty((own.sum(), 0))),
+            column["digest"],
+            labels=column["label"],
+            ids=column["id"],
+            pictures=column["picture"],
+            texts=column.get(view_part.TEXT),
+            positions=column["position"],
+            roles=column["role"],
+            groups=column.get(view_part.GROUP),
+            metadata=study.metadata[own].reset_index(drop=True),
+        )
+        table = {key: scores[own] for key, scores in study.board.table.items()}
+        yield ScoredSet(rows, table, column["predicted"], column["confidence"])
+
+
+def _check_replacement(study: Study, rows: RowSet) -> None:
+    """The old iD rows cannot be had back, so refuse what is surely the wrong file."""
+    source = rows.info.source
+    outliers = study.rows["digest"].to_numpy()[study.of_kind(SetKind.OOD)]
+    if (shared := Rate.of(np.isin(rows.digests, outliers))).share > 0.5:
+        raise ExplorerError(
+            f"{shared.fraction} rows of {source} are this study's OODs: give unseen iD rows."
+        )
+    new, judge = RankScale.of(in_roles(rows.units), rows.group_numbers), study.manifest.judge
+    old = study.calibration.scale
+    # If groups are known only now, the old rows were counted too kindly.
+    sound = study.manifest.calibrated and (old.grouped or not new.grouped)
+    lowest = new.at_least(len(members) + 1 if len(members := study.board.members(judge)) > 1 else 1)
+    if sound and lowest > judge.alpha and new.rows < old.rows:
+        raise ExplorerError(
+            f"{source} would leave {new.rows:,} calibration {new.unit} in place of {old.rows:,}, "
+            f"which meet no rate below {percent(lowest)}: give more iD {new.unit}."
+        )
+
+
+def _check_alike(study: Study, scored: ScoredSet) -> None:
+    """Sound thresholds that flag most of the rows show that those are not the study's iD rows."""
+    judge = replace(study.manifest.judge, per=None)
+    flagged = Rate.of(study.board.of(scored.table).verdicts(judge).flagged)
+    sound = study.manifest.calibrated and (study.manifest.grouped or scored.rows.groups is None)
+    if flagged.share > max(0.5 if sound else 0.9, 2 * judge.alpha):
+        raise ExplorerError(
+            f"The study flags {flagged.fraction} rows of {scored.rows.info.source}, so they would "
+            "teach it to accept outliers: if they are iD now, build it again with them as --test."
+        )
+
+
+def _known_rows(study: Study) -> list[pd.DataFrame]:
+    """Those on which the classifier may have been trained."""
+    held_out = [] if study.manifest.calibrated else [study.rows[study.of_kind(SetKind.IN)]]
+    return [study.train_rows, *held_out]
+
+
+def _unseen(scorer: Scorer, rows: RowSet) -> tuple[RowSet, float | None]:
+    """Without known rows, their groups and their near-copies. Other near-copies are grouped."""
+    study, train = scorer.study, scorer.bank.train
+    tables = _known_rows(study)
+    digests = np.concatenate([table["digest"].to_numpy() for table in tables])
+    units = np.concatenate([view_part.units(table) for table in tables])
+    seen = np.isin(rows.digests, digests) | np.isin(rows.units, units)
+    distance = study.manifest.copy_distance or copy_distance(train, rows)
+    if distance is None and rows.groups is None and study.manifest.grouped:
+        raise ExplorerError(
+            f"The study's iD rows have groups, and those of {rows.info.source} have none: give "
+            "--group the column that names each row's object, or its id if each stands alone."
+        )
+    if distance and (rows.groups is None or view_part.GROUP not in study.train_rows):
+        features = [train.features, read_row_features(study.part("scoring"))]
+        old = np.concatenate([own[: len(t)] for own, t in zip(features, tables, strict=False)])
+        labels = np.concatenate([table["label"].to_numpy(str) for table in tables])
+        known = RowSet(study.manifest.train, Outputs(old, old[:, :0]), digests, labels)
+        known, formed = grouped([known, rows], [old, rows.outputs.features], distance)
+        seen |= np.isin(formed.units, known.units)
+        if rows.groups is None:
+            return formed.take(np.flatnonzero(~seen)), distance
+    return rows.take(np.flatnonzero(~seen)) if seen.any() else rows, None
+
+
+def replace_inside(
+    scorer: Scorer,
+    source: Source,
+    progress: Progress = silent,
+    group: str | None = None,
+    about: MetadataFile | None = None,
+) -> tuple[Study, list[str]]:
+    """Make `source` the study's iD rows. Returns the new study, and what to warn of.
+
+    The old iD rows go in all their roles: if the classifier has seen them, they flatter the
+    measured false alarms and the combinations' weights as much as the thresholds.
+    """
+    study = scorer.study
+    check_amendable(study)
+    scorer.require(study.manifest.indicators)
+    if group and not about:
+        scorer = copy(scorer)
+        scorer.extractor = scorer.extractor.grouped_by(group)
+    read = scorer.extract(source, in_set(source), progress)
+    rows, changes = respelt(read.rows, study.classes)
+    warnings = [*read.warnings, *changes]
+    if about:
+        [rows], unmatched = about.join([rows], whole=False)
+        warnings += unmatched
+    check_given(rows, study.manifest.indicators)
+    rows, strangers = known_classes(rows, study.classes)
+    count, (rows, distance) = len(rows), _unseen(scorer, rows)
+    warnings += [*strangers, *[f"Groups: {FORMED}."] * bool(distance)]
+    if left_out := count - len(rows):
+        warnings.append(
+            f"{left_out:,} of {count:,} rows of {rows.info.source} are left out, since the "
+            "classifier may have been trained on them, or on other rows of their objects."
+        )
+    check_enough(rows)
+    _check_replacement(study, rows)
+    scored = [
+        ScoredSet.of(rows, scorer.bank, study.manifest.indicators, progress),
+        *_other_sets(study),
+    ]
+    _check_alike(study, scored[0])
+    manifest = study.manifest.model_copy(update={"calibrated": True, "copy_distance": distance})
+    written = write_study(
+        study.folder,
+        manifest,
+        scorer.bank,
+        study.train_rows,
+        scored,
+        progress,
+        manifest.build,
+        read_thumbnails(study.part("view")),
+    )
+    return _with_usable_judge(written, warnings), warnings
+
+
+def _with_usable_judge(new: Study, warnings: list[str]) -> Study:
+    """The saved judge, as far as the new iD rows allow it. `warnings` gains what had to change."""
+    judge, resolved = new.manifest.judge, new.manifest.resolved_judge
+    inside = new.metadata[new.of_kind(SetKind.IN)].dropna(axis=1, how="all")
+    if judge.per and not counterparts([judge.per], [CLASS, *inside.columns])[0]:
+        warnings.append(
+            f"The new rows have no column {judge.per}: the judge now has one threshold."
+        )
+        judge = replace(judge, per=None)
+    try:
+        new.verdicts(replace(judge, per=None))
+    except ExplorerError:
+        warnings.append("There are too few rows to fit the saved judge, so it is chosen afresh.")
+        judge, fresh = replace(judge, detector="best"), new.choice("best").contender.judge
+        resolved = replace(fresh, alpha=judge.alpha)
+    wanted = new.manifest.wanted_judge.alpha
+    judge = replace(judge, alpha=max(wanted, new.board.lowest_rate(resolved or judge)))
+    if judge.alpha > wanted:
+        warnings.append(
+            f"The study judges at {percent(judge.alpha)}, the lowest rate that it can meet."
+        )
+    if (judge, resolved) == (new.manifest.judge, new.manifest.resolved_judge):
+        return new
+    writing.write_judge(new.folder, new.manifest.build, judge, resolved)
+    return Study(new.folder, new.trusted)
+
+
+log = logging.getLogger(__name__)
+
+
+@naming_what_is_missing()
+def calibrate(
+    study: Study | str | PathLike[str],
+    rows: Source,
+    *,
+    group: str | None = None,
+    metadata: str | PathLike[str] | None = None,
+    id: str | None = None,
+    layouts: bool = True,
+    progress: Progress | None = None,
+    **for_scorer: Any,
+) -> Study:
+    """Replace a study's iD rows, and so its thresholds, with rows that the classifier never saw.
+
+    `rows`, `group`, `metadata` and `id` are as for `build`. Any other keyword goes to `Scorer`,
+    such as a live `model`. Returns the study as it now stands.
+    """
+    study = open_study(study)
+    check_amendable(study)
+    if id and not metadata:
+        raise ExplorerError("Here --id names a column of --metadata: give both, or neither.")
+    about = None
+    if metadata:
+        about = MetadataFile.read(as_source(metadata), Choices(id=id, group=group))
+    with ProgressBar() as bar:
+        scorer = Scorer(study, progress=progress or bar, **for_scorer)
+        source = as_source(rows)
+        done, warnings = replace_inside(scorer, source, progress or bar, group, about)
+    for warning in warnings:
+        log.warning("Warning: %s", warning)
+    if layouts:
+        start_layouts(done.part("scoring"), done.part("layouts"), detached=True)
+    return done

@@ -1,0 +1,196 @@
+"""From a user's rows to the plan of a study, with a summary of what was understood."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ood_core.workflows.build import checks
+from ood_core.workflows.build.building import Plan
+from ood_core.workflows.build.building import build_study
+from ood_core.workflows.build.splitting import Deal
+from ood_core.workflows.build.splitting import check_enough
+from ood_core.workflows.build.splitting import deal
+from ood_core.base.errors import ExplorerError
+from ood_core.inputs.kind import Extractor
+from ood_core.inputs.kind import Setup
+from ood_core.inputs.heads import fit_head
+from ood_core.inputs.heads import head_rows
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.heads import recovered_head
+from ood_core.inputs.registry import kind_for
+from ood_core.detectors.indicators import Indicator
+from ood_core.detectors.indicators import conformance
+from ood_core.detectors.indicators.info import Available
+from ood_core.inputs.models.trusted_code import trust_built
+from ood_core.base.names import listed
+from ood_core.base.progress import Progress
+from ood_core.base.progress import silent
+from ood_core.inputs.tables.metadata_file import MetadataFile
+from ood_core.inputs.sources import Sources
+from ood_core.rows.sets import respelt
+from ood_core.rows.near_copies import FORMED, copy_distance, grouped
+from ood_core.rows.sets import RowSet, SetKind
+from ood_core.scoring.new_columns import named_scores
+from ood_core.scoring.plugins import Plugin, installed_plugins, named_plugins
+from ood_core.study.layouts import start_layouts
+from ood_core.study.manifest import FITTED_HEAD
+from ood_core.study.study import Study
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A study that is ready to be built. Its texts hold users' words: show them as text."""
+
+    plan: Plan
+    facts: Mapping[str, str]  # such as "Classes": "2: cat, dog"
+    warnings: Sequence[str]
+    scratch: Path | None = None  # the network's outputs so far, from which a second try resumes
+
+    def build(self, folder: Path, progress: Progress = silent, layouts: bool = True) -> Study:
+        """Write the study, with a PCA map. t-SNE and UMAP follow, from a process of their own."""
+        study = build_study(self.plan, folder, progress)
+        trust_built(study)
+        if self.scratch:
+            shutil.rmtree(self.scratch, ignore_errors=True)
+        if layouts:
+            start_layouts(study.part("scoring"), study.part("layouts"), detached=True)
+        return study
+
+    def __str__(self) -> str:
+        width = max(map(len, self.facts)) + 2
+        return "\n".join(f"{name + ':':<{width}}{fact}" for name, fact in self.facts.items())
+
+
+def draft(sources: Sources, options: BuildOptions, progress: Progress = silent) -> Draft:
+    """Read and check the sources, and fit a head if they give no logits. No study is written."""
+    plugins = {} if options.uploaded else installed_plugins() | named_plugins(options.plugin)
+    about = MetadataFile.read(options.metadata, options.choices) if options.metadata else None
+    setup = kind_for(sources, options).set_up(sources, options, progress)
+    extractor, classes = setup.extractor, setup.classes
+    extracted = [setup.train, *(extractor.read(*each, progress) for each in sources.scored())]
+    pa.default_memory_pool().release_unused()  # Arrow holds on to what the tables took
+    read, warnings = [], []
+    for each in extracted:
+        rows, changes = respelt(each.rows, classes)
+        read.append(rows)
+        warnings += [*each.warnings, *changes]
+    if about:
+        read, unmatched = about.join(read)
+        warnings += unmatched
+    source, has_test = read[0].info.source, sources.test is not None
+    given = named_scores(options.score, read[has_test:])
+    if twice := [*given.keys() & plugins.keys()]:
+        raise ExplorerError(f"{twice[0]} is both a plugin and a column of scores: rename one.")
+    numbers = checks.class_numbers(read[0], classes)
+    if len(numbers) > 20 and np.bincount(numbers[numbers >= 0]).max() == 1:
+        raise ExplorerError(
+            f"Every row of {source} has a label of its own: give classes, not ids or measurements."
+        )
+    if gaps := int((numbers < 0).sum()):
+        warnings.append(f"{gaps:,} rows of {source} have no label, and are left out.")
+    first, distance = setup, None
+    setup, dealt, (train, *sets), classifier = _classified(first, read, has_test, options, progress)
+    if sets[0].groups is None and (distance := copy_distance(train.outputs, sets[0])):
+        read = _in_groups(read, has_test, setup.extractor, distance)
+        setup, dealt, (train, *sets), classifier = _classified(
+            first, read, has_test, options, progress
+        )
+    warnings += [*setup.warnings, *dealt.warnings]
+    notes = [] if read[0].outputs.logits.shape[1] else [FITTED_HEAD]
+    if len(train) > conformance.SAMPLE:
+        notes.append(
+            f"The conformance statistics come from a sample of {conformance.SAMPLE:,} of the "
+            f"{len(train):,} training rows."
+        )
+    name, provenance = options.name, {setup.extractor.key: setup.record.model_dump(mode="json")}
+    plan = Plan(name, name, classes, train, sets, notes=notes, provenance=provenance)
+    indicators = [*_wanted(plan, options), *plugins.values()]
+    plan = replace(plan, indicators=indicators, given=given, fgsm=options.fgsm)
+    plan = replace(plan, calibrated=dealt.unseen, copy_distance=distance)
+    checks.check_plan(plan, bool(options.classes))
+    origin = "held out of" if dealt.held_out else "from"
+    right, _, which = checks.accuracy(plan)
+    understood = {
+        "Training rows": f"{_size(train)} from {train.info.source}",
+        "iD rows": f"{_size(sets[0])} {origin} {sets[0].info.source}",
+        **({"Groups": FORMED} if distance else {}),
+        **_other_sets(sets[1:]),
+        "Classes": f"{len(classes):,}: {listed(classes, 10)}",
+        **setup.facts,
+        **({"Metadata": listed([*about.table], 40) or "none"} if about else {}),
+        **_own_scores(plugins, given),
+        "Classifier": classifier,
+        "Accuracy": f"{right.percent}: {right.fraction} {which}",
+    }
+    return Draft(plan, understood, [*warnings, *checks.plan_warnings(plan)], setup.scratch)
+
+
+def _classified(
+    setup: Setup, read: Sequence[RowSet], has_test: bool, options: BuildOptions, progress: Progress
+) -> tuple[Setup, Deal, list[RowSet], str]:
+    """Deal the iD rows out, and give every set logits. The last is the classifier, in words."""
+    dealt = deal(read[0], read[1] if has_test else None, setup.classes)
+    check_enough(dealt.inside)
+    setup = setup.extractor.settled(setup, dealt.train, options)
+    extractor = setup.extractor
+    train, *sets = map(extractor.on_scale, (dealt.train, dealt.inside, *read[1 + has_test :]))
+    train = replace(train, outputs=replace(train.outputs, is_table=extractor.is_table))
+    classifier, head = "your own", None
+    if not train.outputs.logits.shape[1]:
+        progress("Fitting a linear head", 0)
+        chosen = head_rows(train.outputs.labels, train.digests)
+        head = fit_head(train.outputs.features[chosen], train.outputs.labels[chosen])
+        extractor = extractor.ending_in(head)
+        classifier = f"a linear head, fitted here on {len(chosen):,} training rows"
+    elif not train.outputs.head and (own := recovered_head(train)):
+        train = replace(train, outputs=replace(train.outputs, head=own))
+        classifier += ", with its last layer recovered from the training rows' logits"
+    every = [extractor.completed(rows, head, progress) for rows in (train, *sets)]
+    return setup, dealt, every, classifier
+
+
+def _in_groups(
+    read: Sequence[RowSet], has_test: bool, extractor: Extractor, distance: float
+) -> list[RowSet]:
+    """An object may span the training and test rows, but no two other sets."""
+    parts = [read[: 1 + has_test], *([rows] for rows in read[1 + has_test :])]
+    return [
+        rows
+        for part in parts
+        for rows in grouped(part, [extractor.on_scale(s).outputs.features for s in part], distance)
+    ]
+
+
+def _own_scores(plugins: Mapping[str, Plugin], given: Available) -> dict[str, str]:
+    own = [f"{key} ({p.facts.uncertainty.short}, from {p.reference})" for key, p in plugins.items()]
+    own += [f"{key} ({info.uncertainty.short}, given)" for key, info in given.items()]
+    return {"Own scores": ", ".join(own)} if own else {}
+
+
+def _wanted(plan: Plan, options: BuildOptions) -> list[Indicator]:
+    wanted = [each for each in plan.indicators if options.wants(each.facts.key)]
+    for each in wanted if options.indicators else ():
+        if lacking := sorted(each.facts.needs - plan.train.outputs.offers):
+            raise ExplorerError(
+                f"{each.facts.key} needs {listed(lacking)}, which this study lacks: "
+                "leave it out of --indicators."
+            )
+    return wanted
+
+
+def _size(rows: RowSet) -> str:
+    groups = "" if rows.groups is None else f", in {len(np.unique(rows.units)):,} groups,"
+    return f"{len(rows):,}{groups}"
+
+
+def _other_sets(sets: Sequence[RowSet]) -> dict[str, str]:
+    oods = [f"{r.info.name} ({len(r):,} rows)" for r in sets if r.info.kind is SetKind.OOD]
+    facts = {"OOD sets": ", ".join(oods) or "none, so there will be thresholds but no metrics"}
+    for rows in sets:
+        if rows.info.kind is SetKind.UNLABELLED:
+            facts["Unlabelled rows"] = f"{len(rows):,} from {rows.info.source}"
+    return facts

@@ -1,0 +1,23 @@
+"""`choose`, for Python and the command line."""
+
+from os import PathLike
+
+from ood_core.analysis.recommendation import Recommendation, recommend
+from ood_core.judging.judge import Judge
+from ood_core.study.study import Study, open_study
+from ood_core.workflows.build.calibrating import save_judge
+
+
+def choose(
+    study: Study | str | PathLike[str], alpha: float | None = None, save: bool = False
+) -> Recommendation:
+    """The best judge that the study has, at `alpha` or else at the study's own rate.
+
+    With `save`, it becomes the study's judge for all who open the study from then on.
+    """
+    study = open_study(study)
+    advice = recommend(study, alpha)
+    study.board.check_rate(advice.judge)
+    if save:
+        save_judge(study, Judge("best", advice.judge.alpha, per=advice.judge.per), advice.judge)
+    return advice

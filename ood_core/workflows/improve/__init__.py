@@ -1,0 +1,1 @@
+"""From marked rows to a better study."""

@@ -1,0 +1,125 @@
+"""Writes the study that a remedy makes. The old one is only read."""
+
+import secrets
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import Progress, silent, stretch
+from ood_core.inputs.models.trusted_code import trust_new
+from ood_core.inputs.registry import kind_of
+from ood_core.judging.judge import Judge, in_python
+from ood_core.rows.roles import Role, numbered
+from ood_core.scoring import backbone
+from ood_core.study import storage, writing
+from ood_core.study.manifest import Manifest
+from ood_core.study.marks import MARKS_FILE, following_rows, read_marks, write_marks
+from ood_core.study.overwriting import check_replaceable, copy_of
+from ood_core.study.scoring_part import write_scoring
+from ood_core.study.study import Study
+from ood_core.study.view_part import METADATA_FILE, THUMBNAILS_FILE, write_view
+from ood_core.workflows.build.building import neighbourhoods
+from ood_core.workflows.improve.learning import Teaching
+
+MARKED = (
+    "Marked rows count in no figure. They are mostly errors, so the rates of the rest are kinder "
+    "than the truth."
+)
+
+
+def _has_remedys_judge(manifest: Manifest) -> bool:
+    own = manifest.provenance["improved"].get("judge")
+    return own in (None, in_python(manifest.judge))
+
+
+def check_destination(study: Study, folder: Path, overwrite: bool) -> None:
+    if folder.resolve() == study.folder.resolve():
+        raise ExplorerError(f"A remedy leaves {study.name} as it is: name another folder.")
+    if folder.resolve().parent == study.folder.resolve().parent and study.is_shipped:
+        raise ExplorerError("That folder is for the shipped studies: name another.")
+    provenance = study.manifest.provenance | {"improved": {"from": study.name}}
+    manifest = study.manifest.model_copy(update={"provenance": provenance})
+    check_replaceable(folder, copy_of(study.folder, manifest, _has_remedys_judge), overwrite)
+
+
+def _train_rows(teaching: Teaching) -> pd.DataFrame:
+    case, old = teaching.case, teaching.case.study.train_rows
+    if not len(teaching.inliers):
+        return old
+    added = case.rows.iloc[teaching.inliers].reindex(columns=old.columns, fill_value="")
+    added["label"] = np.array(case.study.classes)[case.classes(teaching.inliers)]
+    added["position"] = np.iinfo(np.int32).max  # or another picture could be taken for its own
+    table = pd.concat([old.astype({"label": "str"}), added], ignore_index=True)
+    return table.assign(id=numbered(table["id"])).astype({"label": "category", "position": "int32"})
+
+
+def _manifest(teaching: Teaching, remedy: str | None, draft: Study, name: str) -> Manifest:
+    case, old = teaching.case, teaching.case.study.manifest
+    earlier = old.provenance.get("improved", {}).get("added_to_training", 0)
+    provenance: dict[str, Any] = old.provenance | {
+        "improved": {
+            "from": old.name,
+            "build": old.build,
+            "remedy": remedy,
+            "judge": in_python(draft.manifest.judge),
+            "examples": len(teaching.outliers),
+            "added_to_training": earlier + len(teaching.inliers),
+        }
+    }
+    if kind := kind_of(case.study):  # the half-moons are known by a name that this study lacks
+        provenance.setdefault(kind.key, {})
+    if teaching.second and case.opinion:
+        provenance[backbone.KEY] = case.opinion.record.model_dump(mode="json")
+    has_marks = (draft.roles == Role.MARKED).any()
+    update = {
+        "build": secrets.token_hex(4),
+        "name": name,
+        "title": name,
+        "notes": tuple(dict.fromkeys([*old.notes, *[MARKED] * bool(has_marks)])),
+        "provenance": provenance,
+    }
+    return draft.manifest.model_copy(update=update)
+
+
+def write_improved(
+    teaching: Teaching,
+    judge: Judge,
+    remedy: str | None,
+    folder: Path,
+    name: str,
+    progress: Progress = silent,
+    overwrite: bool = False,
+) -> Study:
+    case, old = teaching.case, teaching.case.study
+    check_destination(old, folder, overwrite)
+    if not case.features:
+        raise ExplorerError(f"A new study takes the features of {old.name}, which are not at hand.")
+    draft = teaching.study(judge, whole=True, progress=stretch(progress, 0, 0.7))
+    progress("Writing the study", 0.7)
+    manifest, near = _manifest(teaching, remedy, draft, name), old.neighbourhoods
+    if len(teaching.inliers):
+        sets = [np.flatnonzero(case.set_numbers == at) for at in range(len(manifest.sets))]
+        near = neighbourhoods(teaching.train, [*map(case.outputs, sets)])
+    view, layouts, scoring = (
+        storage.part_folder(folder, manifest, part) for part in ("view", "layouts", "scoring")
+    )
+    with writing.locked(folder):
+        with following_rows(folder), writing.committing(folder, manifest):
+            write_view(view, draft.rows, _train_rows(teaching), near, draft.fits)
+            write_scoring(scoring, teaching.bank(), case.features.rows, case.features.part)
+            for file in (METADATA_FILE, THUMBNAILS_FILE):
+                if (old.part("view") / file).exists():
+                    shutil.copyfile(old.part("view") / file, view / file)
+            layouts.mkdir()
+            for file in (f"{projection}.npz" for projection in old.projections):
+                shutil.copyfile(old.part("layouts") / file, layouts / file)
+        if case.marks:
+            write_marks(folder / MARKS_FILE, {**read_marks(folder / MARKS_FILE), **case.marks})
+        written = Study(folder)
+    if teaching.second and case.opinion:
+        trust_new(written, backbone.KEY)
+    return written

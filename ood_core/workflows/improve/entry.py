@@ -1,0 +1,206 @@
+"""`improve`, for Python, the command line and the page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ood_core.analysis.comparison import Comparison, records
+from ood_core.base.progress import Progress, ProgressBar, silent
+from ood_core.base.stats.rates import Rate
+from ood_core.detectors.indicators.examples import MOST_EXAMPLES
+from ood_core.judging.judge import Judge
+from ood_core.scoring.backbone import Backbone, inputs_of
+from ood_core.scoring.remade_part import KnownFeatures
+from ood_core.study.layouts import Fitting, fitting_state, start_layouts
+from ood_core.study.marks import Mark, read_marks
+from ood_core.study.study import Study, open_study
+from ood_core.workflows.improve.applying import check_destination, write_improved
+from ood_core.workflows.improve.case import Case
+from ood_core.workflows.improve.learning import Teaching
+from ood_core.workflows.improve.mark_sources import Given, marks_path
+from ood_core.workflows.improve.opinion import backbones
+from ood_core.workflows.improve.opinion import second_opinion as opinion_of
+from ood_core.workflows.improve.remaining_misses import stubborn_misses
+from ood_core.workflows.improve.remedies import TITLES, Remedies, Remedy, check_remedy
+
+NONE_HELPS = "No remedy clearly helps, so the judge stays as it is."
+
+
+def _line(remedy: Remedy, is_chosen: bool) -> dict[str, object]:
+    trial = remedy.trial
+    worst, change = trial.worst or (None, np.nan)
+    return {
+        "remedy": remedy.key,
+        "title": remedy.title,
+        "judge": remedy.teaching.judge_name(remedy.judge),
+        "gain": 100 * trial.gain,
+        "won": trial.won,
+        "lost": trial.lost,
+        "worst_part": worst,
+        "worst_change": 100 * change,
+        "chosen": is_chosen,
+    }
+
+
+@dataclass(eq=False, repr=False)
+class Improvement:
+    """The remedies as they were ranked, and one of them on the test rows that nobody marked."""
+
+    _tried: Remedies
+    _applied: Remedy | None
+    _read: Sequence[str] = ()
+    study: Study | None = field(default=None, init=False)  # once it is written
+
+    @property
+    def remedy(self) -> str | None:
+        return self._applied.key if self._applied else None
+
+    @property
+    def remedies(self) -> pd.DataFrame:
+        """A line for each that was tried, the best first. Gains are in points, on fit rows."""
+        return pd.DataFrame([_line(each, each is self._applied) for each in self._tried.ranked])
+
+    @property
+    def untried(self) -> dict[str, str]:
+        return dict(self._tried.untried)
+
+    @cached_property
+    def _outcome(self) -> tuple[Teaching, Judge]:
+        case, applied = self._tried.case, self._applied
+        own = case.study.board.resolved(case.judge)
+        return (applied.teaching, applied.judge) if applied else (Teaching(case), own)
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        (teaching, judge), case = self._outcome, self._tried.case
+        return Comparison(case.study, self.study or teaching.study(judge), (case.judge, judge))
+
+    @cached_property
+    def gain(self) -> Comparison:
+        """What the marks add: the same rows, against the best judge that has no marks."""
+        whole, start = self.comparison, self._tried.ground.own
+        if self.remedy in (None, "judge") or start == whole.before.board.resolved(whole.judges[0]):
+            return whole
+        return Comparison(whole.before, whole.after, (start, whole.judges[1]))
+
+    @property
+    def credit(self) -> str:
+        """Says so if some of the change would have come without any mark."""
+        if self.gain is self.comparison or not (caught := self.gain.caught).rows:
+            return ""
+        return (
+            f"With no marks, {self.gain.judge_names[0]} already catches {caught.before.share:.1%}, "
+            f"so the marks add {caught.points} points."
+        )
+
+    @cached_property
+    def reasons(self) -> list[str]:
+        """Why what is still missed is so."""
+        case = self._tried.case
+        reasons = (
+            list(stubborn_misses(self.comparison, case.features.rows)) if case.features else []
+        )
+        marked = case.teachers(Mark.OUTLIER)
+        caught = Rate.of(case.study.verdicts(case.judge).flagged[marked[marked < len(case.study)]])
+        if not self.remedy and caught.share > 0.5:
+            reasons.append(
+                f"{caught.fraction} marked outliers are flagged already: mark some that are missed."
+            )
+        return reasons
+
+    @property
+    def remarks(self) -> list[str]:
+        remarks = [*self._read, self._tried.ground.words, *self._tried.case.remarks]
+        if (count := len(self._outcome[0].outliers)) > MOST_EXAMPLES:
+            remarks.append(f"The examples are a sample of {MOST_EXAMPLES:,} of the {count:,}.")
+        return remarks
+
+    def write(
+        self, folder: Path, name: str, progress: Progress = silent, overwrite: bool = False
+    ) -> Study:
+        self.study = write_improved(*self._outcome, self.remedy, folder, name, progress, overwrite)
+        return self.study
+
+    def record(self) -> dict[str, Any]:
+        """All of it, for JSON."""
+        return {
+            "remedy": self.remedy,
+            "out": self.study and str(self.study.folder),
+            "remedies": records(self.remedies),
+            "untried": self.untried,
+            "comparison": self.comparison.record(),
+            "gain": self.gain.record()["caught"],
+            "reasons": self.reasons,
+            "remarks": self.remarks,
+        }
+
+    def __str__(self) -> str:
+        if not self.remedy:
+            return NONE_HELPS
+        name = self.comparison.judge_names[1]
+        return f"{TITLES[self.remedy]}, judged by {name}. {self.comparison} {self.credit}".rstrip()
+
+    def __repr__(self) -> str:
+        return f"<Improvement. {self}>"
+
+
+def _case(study: Study, judge: Judge, given: Given, model: str | None, progress: Progress) -> Case:
+    features = KnownFeatures(study, progress)
+    opinion = opinion_of(study, model, progress) if model is not None else None
+    new_opinions = []
+    if opinion and given.new:
+        backbone = Backbone(opinion.record, progress)
+        new_opinions = [backbone.features(inputs_of(new.rows), progress) for _, new in given.new]
+    return Case(study, judge, given.marks, features, opinion, given.new, new_opinions=new_opinions)
+
+
+def improve(
+    study: Study | str | PathLike[str],
+    outliers: Any = None,
+    inliers: Any = None,
+    out: str | PathLike[str] | None = None,
+    *,
+    remedy: str | None = None,
+    second_opinion: bool | str = False,
+    alpha: float | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Improvement:
+    """Try each remedy, rank them on fit rows, and measure the best on unmarked test rows.
+
+    `outliers` and `inliers` are each a list of ids, a table or file with an id column, or new rows
+    in any form that `Scorer.score` takes. With neither, the marks saved in the study are used.
+    With `out`, the improved study is written there. `second_opinion` may name a pretrained model.
+    To lose anything at `out` but an earlier remedy for this study takes `overwrite`.
+    """
+    study = open_study(study)
+    own, folder = study.manifest.judge, None if out is None else Path(out).expanduser()
+    judge = own if alpha is None else replace(own, alpha=alpha)
+    check_remedy(remedy)
+    study.board.check_rate(judge)
+    if folder:
+        check_destination(study, folder, overwrite)
+    asked = second_opinion or remedy == "second_opinion"
+    model = second_opinion if isinstance(second_opinion, str) else (*backbones(study), "")[0]
+    with ProgressBar() as bar:
+        progress = progress or bar
+        given = Given(study, progress)
+        for source, mark in ((outliers, Mark.OUTLIER), (inliers, Mark.INLIER)):
+            if source is not None:
+                given.read(source, mark)
+        if outliers is None and inliers is None:
+            given.marks = read_marks(marks_path(study))
+        tried = Remedies(_case(study, judge, given, model if asked else None, progress), progress)
+        improvement = Improvement(tried, tried[remedy] if remedy else tried.chosen, given.remarks)
+        if folder:
+            written = improvement.write(folder, folder.resolve().name, progress, overwrite)
+            is_due = fitting_state(study.part("layouts")) is Fitting.RUNNING
+            if is_due and "umap" not in written.projections:
+                start_layouts(written.part("scoring"), written.part("layouts"), detached=True)
+    return improvement

@@ -1,0 +1,214 @@
+"""What of a study goes into a pack, what may not, and the card that says so."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ood_core.analysis.failing import judge_warnings
+from ood_core.analysis.recommendation import mean_catch
+from ood_core.base.arrays import Array
+from ood_core.base.errors import ExplorerError
+from ood_core.base.names import listed
+from ood_core.base.records import Record
+from ood_core.base.stats.rates import Rate, percent
+from ood_core.detectors.combinations.fitting import Fit
+from ood_core.detectors.indicators.bank import IndicatorBank, variant_column
+from ood_core.detectors.indicators.base import NeighbourIndicator
+from ood_core.detectors.indicators.examples import Examples
+from ood_core.inputs.kind import Carried
+from ood_core.judging.judge import CLASS, MODES, SELF_CHOOSING, Judge, in_python
+from ood_core.judging.strata import Values
+from ood_core.rows.sets import IN_SET, SetInfo
+from ood_core.study import storage
+from ood_core.study.manifest import Manifest
+from ood_core.study.study import Study
+
+
+def _nameless(info: SetInfo) -> SetInfo:
+    """Its source is a path, as its title may be."""
+    return SetInfo(name=info.name, title=info.name, kind=info.kind)
+
+
+class Contents:
+    def __init__(self, study: Study, bank: IndicatorBank, judge: Judge) -> None:
+        self.study, self.bank, board = study, bank, study.board
+        self.keys, self.resolved = board.consulted(judge), board.resolved(judge)
+        self.seats = [seat for seat in bank.seats if seat.key in self.keys]
+        self.stages = {seat.stage for seat in self.seats} - {0}
+        self.fits: list[Fit] = [
+            board.fit(key, judge.fitted_on, judge.ood_set)
+            for key in board.members(judge)
+            if key not in board.indicators
+        ]
+        if judge.detector not in MODES and judge.indicators != Judge.indicators:
+            judge = replace(judge, indicators=self.keys)
+        self.judge = judge
+        self.columns: dict[str, Values] = {CLASS: study.calibration.columns(CLASS)}
+        if judge.per and judge.per != CLASS:
+            self.columns[judge.per] = study.calibration.columns(
+                judge.per
+            ).remove_unused_categories()
+
+    @property
+    def holds_rows(self) -> bool:
+        return any(seat.indicator.holds_rows for seat in self.seats)
+
+    @property
+    def holds_class_means(self) -> bool:
+        return any("means_" in vars(seat.indicator) for seat in self.seats)
+
+    def manifest(self, key: str, record: Record) -> Manifest:
+        """`record` is that of the extractor `key`."""
+        whole = self.study.manifest
+        return whole.model_copy(
+            update={
+                "train": _nameless(whole.train),
+                "sets": tuple(map(_nameless, whole.sets)),
+                "indicators": {k: info for k, info in whole.indicators.items() if k in self.keys},
+                "fits": tuple(fit.info for fit in self.fits),
+                "judge": self.judge,
+                "resolved_judge": self.resolved if self.judge.detector in SELF_CHOOSING else None,
+                "provenance": {key: record.model_dump(mode="json")},
+            }
+        )
+
+    def arrays(self) -> dict[str, Array]:
+        scores, ks = self.study.calibration.table, {fit.info.k or 0 for fit in self.fits}
+        read = {*self.keys, *(variant_column(key, k) for key in self.keys for k in ks)}
+        fits = {str(at): fit.combiner.state() for at, fit in enumerate(self.fits)}
+        parts = {
+            "train": self._training_rows(),
+            "indicators": storage.flattened({s.key: s.indicator.state_for(ks) for s in self.seats}),
+            "fits": storage.flattened(fits),
+            "calibration": {column: scores[column] for column in scores if column in read},
+            "columns": {str(at): it.codes for at, it in enumerate(self.columns.values())},
+        }
+        return storage.flattened(parts)
+
+    def _training_rows(self) -> dict[str, Array]:
+        train = self.bank.train
+        read = {seat.stage for seat in self.seats if isinstance(seat.indicator, NeighbourIndicator)}
+        layers = [train.features, *train.stages[: max(self.stages, default=0)]]
+        arrays: dict[str, Array] = {
+            f"stage{at}" if at else "features": layer if at in read else layer[:0]
+            for at, layer in enumerate(layers)
+        }
+        arrays["labels"] = np.asarray(train.labels if read else train.labels[:0], np.int32)
+        if train.head:
+            arrays |= {"head_weight": train.head.weight, "head_bias": train.head.bias}
+        return arrays
+
+
+def _measured(rate: Rate) -> dict[str, Any]:
+    share = rate.share if rate.total else None
+    return {"count": rate.count, "rows": rate.total, "rate": share, "interval": [*rate.interval]}
+
+
+def _holds(contents: Contents, is_table: bool) -> str:
+    """What whoever has the pack can learn of the user's rows."""
+    rows, held = len(contents.bank.train), []
+    searched = any(isinstance(seat.indicator, NeighbourIndicator) for seat in contents.seats)
+    if searched:
+        held += [f"all {rows:,} training rows" + (" as they are" if is_table else "' features")]
+    elif "centres" in contents.keys:
+        held += ["centres of ten or more training rows"]
+    for examples in (s.indicator for s in contents.seats if isinstance(s.indicator, Examples)):
+        plain = "the marked rows and up to 1,000 training rows" + "' features" * (not is_table)
+        held += [plain if examples.holds_rows else "the marked rows, blurred"]
+    held += ["statistics of the classes", "the calibration rows' scores"]
+    held += [f"their values of {per}" for per in contents.columns if per != CLASS]
+    return ("" if contents.holds_rows else "no training row: only ") + "; ".join(held)
+
+
+def card(contents: Contents, carried: Carried, is_table: bool) -> dict[str, Any]:
+    study, judge = contents.study, contents.judge
+    flagged, scale = study.verdicts(judge).flagged, study.calibration.scale
+    return {
+        "study": study.name,
+        "build": study.manifest.build,
+        "model": carried.model,
+        "takes": carried.takes,
+        "holds": _holds(contents, is_table),
+        "classes": list(study.classes),
+        "training_rows": len(contents.bank.train),
+        f"calibration_{scale.unit}": scale.rows,
+        "judge": study.board.judge_name(judge),
+        "indicators": list(contents.keys),
+        "alpha": judge.alpha,
+        "per": judge.per,
+        "accuracy": _measured(study.accuracy),
+        "false_alarms": _measured(study.rate(flagged, study.test_rows(IN_SET))),
+        "caught": {
+            name: _measured(study.rate(flagged, study.test_rows(name))) for name in study.ood_sets
+        },
+        "warnings": list(judge_warnings(study, judge)),
+    }
+
+
+def _words(measured: Mapping[str, Any]) -> str:
+    if not measured["rows"]:
+        return "no test rows"
+    low, high = (100 * end for end in measured["interval"])
+    count = f"{measured['count']:,} of {measured['rows']:,}"
+    return f"{count}, {measured['rate']:.1%} ({low:.1f} to {high:.1f})"
+
+
+def card_lines(card: Mapping[str, Any]) -> Iterator[str]:
+    model = f", with {card['model']} as ONNX" if card["model"] else ""
+    yield f"Study: {card['study']}, {card['training_rows']:,} training rows{model}"
+    yield f"Takes: {card['takes']}"
+    yield f"Holds: {card['holds']}"
+    yield f"Judge: {card['judge']}, at {percent(card['alpha'])} false alarms"
+    yield f"False alarms on test rows: {_words(card['false_alarms'])}"
+    yield from (f"Caught of {name}: {_words(rate)}" for name, rate in card["caught"].items())
+    check = card["check"]
+    yield (
+        f"Checked: the thresholds on {check['threshold_rows']:,} test rows; from the inputs on, "
+        f"{check['agreed']:,} verdicts agree of {check['rows']:,} {check['inputs']}"
+    )
+
+
+def _offer(study: Study, refused: Judge) -> str:
+    """Of `best`, at the refused judge's rate. One that was saved may stand for another."""
+    board, fresh = study.board, study.choice("best").contender.judge
+    if any(board.indicators[key].obstacle for key in board.consulted(fresh)):
+        return "No judge of this study can be packed: build it again with more --indicators."
+    key = "best" if board.members(Judge("best")) == board.members(fresh) else fresh.detector
+    best = Judge(key, refused.alpha, per=refused.per)
+    catches = ""
+    if not np.isnan(caught := mean_catch(study, best)):
+        own = mean_catch(study, refused)
+        catches = (
+            f", which catches {caught:.1f}% of the OOD test rows where this one catches {own:.1f}%"
+        )
+    return f"Pack the best judge{catches}: give --detector {key}, or in Python {in_python(best)}."
+
+
+def check_portable(study: Study, judge: Judge) -> None:
+    for info in (study.manifest.indicators[key] for key in study.board.consulted(judge)):
+        if info.obstacle:
+            raise ExplorerError(
+                f"The judge {study.board.judge_key(judge)} cannot be packed, since {info.title} "
+                f"{info.obstacle}. {_offer(study, judge)}"
+            )
+
+
+def check_private(contents: Contents, is_named: bool) -> None:
+    """A table's rows go into a pack only for a judge that searches them, and `is_named`."""
+    study, judge = contents.study, contents.judge
+    if contents.holds_rows and not (is_named and judge.detector != "best"):
+        named = replace(contents.resolved, per=None)
+        raise ExplorerError(
+            f"The judge {study.board.judge_key(judge)} searches the training rows, so anyone with "
+            f"its pack could read them: if they may, give --detector {named.detector}. "
+            + _offer(study, judge)
+        )
+    sizes = np.bincount(contents.bank.train.labels, minlength=len(study.classes))
+    lone = [name for name, size in zip(study.classes, sizes, strict=True) if size == 1]
+    if lone and contents.holds_class_means and not contents.holds_rows:
+        raise ExplorerError(
+            f"A pack holds each class's mean, and that of {listed(lone)} is its one training row: "
+            "build the study again without that row, or with more of its class."
+        )
