@@ -22,9 +22,9 @@ def batches(study, judge, ood_set, share, trials, random):
         np.append(*(random.choice(*each, replace=False) for each in pair))
         for pair in [((inside, ROWS - oods), (outside, oods))] * trials
     ]
-    watch = Watch(study.scored(study.calibration.table, study.calibration.columns), judge)
+    watch = Watch(study.rank(study.calibration.table, study.calibration.columns), judge)
     names = pd.Categorical(np.repeat(np.arange(trials), ROWS).astype(str))
-    watch.add(study.board.take(np.concatenate(rows)), names)
+    watch.add(study.ranked.take(np.concatenate(rows)), names)
     return watch.table()
 
 

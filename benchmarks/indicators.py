@@ -19,7 +19,7 @@ from benchmarks.features import CLASSES, FeatureSource
 from benchmarks.measuring import Result, Settings, limit, quicker
 from ood_core.base.arrays import Floats, Integers, Scores
 from ood_core.detectors.combinations import COMBINATIONS
-from ood_core.detectors.combinations.fitting import FitRows, fit_combination
+from ood_core.detectors.combinations.fitting import TuningRows, fit_combination
 from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
 from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.detectors.indicators.conformance import CHOICES
@@ -32,7 +32,7 @@ Recipe = Callable[[Outputs, Outputs, Integers, Integers], Scores]
 def ours(train: Outputs, rows: Outputs, roles: Integers, is_ood: Integers) -> Scores:
     bank = IndicatorBank.fit(train, [INDICATORS[key]() for key in PAPER_FOUR])
     table = bank.score(rows)
-    inside, outside = (FitRows.of(table, np.where(is_ood == ood, roles, -1)) for ood in (0, 1))
+    inside, outside = (TuningRows.of(table, np.where(is_ood == ood, roles, -1)) for ood in (0, 1))
     return fit_combination(COMBINATIONS["ensemble"], bank.infos(), inside, outside).score(table)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ood_core.analysis.comparison import compare
     from ood_core.base.errors import ExplorerError
-    from ood_core.detectors.indicators.plugin import Indicator
+    from ood_core.detectors.indicators.base import Indicator
     from ood_core.judging.judge import Judge
     from ood_core.reproduction.reporting import report
     from ood_core.scoring.scorer import Scorer
@@ -42,7 +42,7 @@ __all__ = [
 
 _HOMES = {
     "ExplorerError": "base.errors",
-    "Indicator": "detectors.indicators.plugin",
+    "Indicator": "detectors.indicators.base",
     "Judge": "judging.judge",
     "Scorer": "scoring.scorer",
     "Study": "study.study",

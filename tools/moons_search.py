@@ -1,7 +1,7 @@
 """Finds a seed, and places for A, B and C, at which the paper's Figures 2 and 3 hold.
 
 `python -m tools.moons_search` prints them, and writes that seed's weights. It sees the grid, the
-fit rows, the calibration rows and draws of its own, but never a test row.
+tuning rows, the calibration rows and draws of its own, but never a test row.
 """
 
 from collections.abc import Iterator

@@ -23,7 +23,7 @@ LEAST_SHARE = 0.4  # of a group, for a value to describe it
 
 
 @dataclass(frozen=True, eq=False)
-class Cluster:
+class RowCluster:
     rows: Integers  # the most typical first
     passes_for: str
     agreeing: Rate  # its rows that pass for that class
@@ -84,7 +84,7 @@ def _traits(study: Study, groups: list[Integers]) -> list[list[tuple[Slice, Rate
     return [each[:MOST_TRAITS] for each in found]
 
 
-def clusters(study: Study, rows: Integers, features: Floats) -> list[Cluster]:
+def clusters(study: Study, rows: Integers, features: Floats) -> list[RowCluster]:
     """By k-means, the largest first. `features` has a line for every row of the study."""
     if not len(rows):
         return []
@@ -101,6 +101,6 @@ def clusters(study: Study, rows: Integers, features: Floats) -> list[Cluster]:
     groups = [rows[order[nearest[order] == at]] for at in np.unique(nearest)]
     groups.sort(key=len, reverse=True)
     return [
-        Cluster(own, *commonest_class(study, own), traits)
+        RowCluster(own, *commonest_class(study, own), traits)
         for own, traits in zip(groups, _traits(study, groups), strict=True)
     ]

@@ -218,7 +218,7 @@ class Comparison:
     @property
     def judge_names(self) -> tuple[str, str]:
         first, second = self.judges
-        return self.before.board.judge_name(first), self.after.board.judge_name(second)
+        return self.before.ranked.judge_name(first), self.after.ranked.judge_name(second)
 
     def record(self) -> dict[str, Any]:
         """All of it, for JSON."""
@@ -267,5 +267,5 @@ def compare(
     rate = own.alpha if alpha is None else alpha
     judges = replace(own, alpha=rate), replace(other, alpha=rate)
     for study, its in zip((before, after), judges, strict=True):
-        study.board.check_rate(its)
+        study.ranked.check_rate(its)
     return Comparison(before, after, judges)

@@ -9,7 +9,7 @@ from ood_core.base.stats.rates import percent
 from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.judging.judge import Judge
-from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.ranked_rows import RankedRows
 from ood_core.judging.verdicts import Verdict, Verdicts
 from ood_core.rows.sets import SetKind
 from ood_core.study.study import Study
@@ -133,69 +133,69 @@ class Explanation:
         return f"Its {kind.short} indicators find it the stranger, most of all {keenest[kind]}."
 
 
-def _evidence(board: ScoredRows, verdicts: Verdicts) -> list[Evidence]:
+def _evidence(ranked: RankedRows, verdicts: Verdicts) -> list[Evidence]:
     judge, limit = verdicts.judge, verdicts.limit
-    consulted, members = board.consulted(judge), board.members(judge)
+    consulted, members = ranked.consulted(judge), ranked.members(judge)
 
     def threshold(key: str) -> float:
         """As an overall p-value, so under `per` it differs from row to row."""
         if key not in members and not judge.per:
             return limit / verdicts.scale.steps
-        table, lines = board.thresholds(judge, board.sharing(judge, key))
-        return int((table[np.ravel(lines)[0], 1:] <= limit).sum()) / board.calibration.scale.steps
+        table, lines = ranked.thresholds(judge, ranked.sharing(judge, key))
+        return int((table[np.ravel(lines)[0], 1:] <= limit).sum()) / ranked.calibration.scale.steps
 
     return [
         Evidence(
-            board.title(key),
-            board.indicators[key].uncertainty,
-            float(board.p_values(key)[0]),
+            ranked.title(key),
+            ranked.indicators[key].uncertainty,
+            float(ranked.p_values(key)[0]),
             threshold(key),
             key in consulted,
             key in members,
         )
-        for key in dict.fromkeys([*consulted, *board.indicators])
+        for key in dict.fromkeys([*consulted, *ranked.indicators])
     ]
 
 
-def _shares(board: ScoredRows, judge: Judge) -> tuple[str, list[Share]]:
+def _shares(ranked: RankedRows, judge: Judge) -> tuple[str, list[Share]]:
     """Those of the judge's combination, or else of the study's nearest thing to one."""
-    if own := [key for key in board.members(judge) if key in board.combinations]:
-        fit = board.fit(own[0], judge.fitted_on, judge.ood_set)
-    elif usable := [key for key in ("ensemble", "ood_free") if key in board.detectors]:
-        fit = board.fit(usable[0])
+    if own := [key for key in ranked.members(judge) if key in ranked.combinations]:
+        fit = ranked.fit(own[0], judge.fitted_on, judge.ood_set)
+    elif usable := [key for key in ("ensemble", "ood_free") if key in ranked.detectors]:
+        fit = ranked.fit(usable[0])
     else:
         return "", []
-    return board.title(fit.info.detector), [
-        Share(board.title(key), board.indicators[key].uncertainty, float(amount))
-        for key, amount in zip(fit.info.members, fit.shares(board.table)[0], strict=True)
+    return ranked.title(fit.info.detector), [
+        Share(ranked.title(key), ranked.indicators[key].uncertainty, float(amount))
+        for key, amount in zip(fit.info.members, fit.shares(ranked.table)[0], strict=True)
     ]
 
 
 def explain(
     study: Study,
     judge: Judge,
-    board: ScoredRows,
+    ranked: RankedRows,
     near: Neighbourhoods,
     predicted: int,
     confidence: float,
     kind: SetKind = SetKind.UNLABELLED,
 ) -> Explanation:
-    """The first row of `board` and `near`, which need not be one of the study's own."""
-    verdicts = board.verdicts(judge)
+    """The first row of `ranked` and `near`, which need not be one of the study's own."""
+    verdicts = ranked.verdicts(judge)
     labels = study.train_rows["label"]
     classes, counts = np.unique(near.classes[0], return_counts=True)
-    combination, shares = _shares(board, verdicts.judge)
-    members = board.members(judge)
+    combination, shares = _shares(ranked, verdicts.judge)
+    members = ranked.members(judge)
     return Explanation(
         kind=kind,
         judge=verdicts.judge,
-        judge_name=board.short_name(judge),
+        judge_name=ranked.short_name(judge),
         verdict=Verdict(verdicts.codes[0]),
         p=float(verdicts.p[0]),
         predicted=study.classes[predicted],
         confidence=confidence,
-        fired=[board.title_and_kind(key) for key in verdicts.fired(0) if key in members],
-        evidence=_evidence(board, verdicts),
+        fired=[ranked.title_and_kind(key) for key in verdicts.fired(0) if key in members],
+        evidence=_evidence(ranked, verdicts),
         combination=combination,
         shares=shares,
         neighbours=[
@@ -211,8 +211,8 @@ def explain(
 
 def explain_row(study: Study, judge: Judge, row: int) -> Explanation:
     alone = slice(row, row + 1)
-    board = study.board.take(alone)
+    ranked = study.ranked.take(alone)
     near = Neighbourhoods(**{key: part[alone] for key, part in vars(study.neighbourhoods).items()})
     confidence = float(study.rows["confidence"].to_numpy()[row])
     kind = study.set_of(row).kind
-    return explain(study, judge, board, near, study.predicted[row], confidence, kind)
+    return explain(study, judge, ranked, near, study.predicted[row], confidence, kind)

@@ -1,4 +1,4 @@
-"""Indicators that are near chance, or inverted, on a study's fit rows: why, and what cures it."""
+"""Indicators that are near chance or inverted on a study's tuning rows: why, and what cures it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,11 +11,11 @@ from ood_core.base.stats.metrics import metrics
 from ood_core.detectors.combinations.simple import Logistic
 from ood_core.detectors.indicators import Family
 from ood_core.judging.judge import Judge
-from ood_core.packs.pack import Pack
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
 from ood_core.study.cache import per_study
-from ood_core.study.lengths import fit_row_lengths
+from ood_core.study.lengths import tuning_row_lengths
+from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 INVERTED, NEAR_CHANCE, WORKING, SPECIALIST = 45, 60, 70, 90  # AUROC
@@ -36,8 +36,8 @@ class Failure:
     key: str
     auroc: float
     by_length: bool  # OODs have shorter features, which it takes for ordinary
-    inside: Floats  # the iD fit rows' lengths if so, or else their scores
-    outside: Floats  # the OOD fit rows'
+    inside: Floats  # the iD tuning rows' lengths if so, or else their scores
+    outside: Floats  # the OOD tuning rows'
     cure: str | None
 
     @property
@@ -51,7 +51,7 @@ def _state(auroc: float) -> str:
 
 @per_study
 def _fit_sets(study: Study) -> list[Mask]:
-    """Among the fit rows, those of the iD set and then of each OOD set that has enough."""
+    """Among the tuning rows, those of the iD set and then of each OOD set that has enough."""
     numbers = study.set_numbers[study.roles <= Role.CHOICES]
     sets = [numbers == at for at, s in enumerate(study.manifest.sets) if s.kind is SetKind.OOD]
     sets = [rows for rows in sets if rows.sum() >= FEWEST_ROWS]
@@ -69,8 +69,8 @@ def _fit_scores(study: Study, key: str) -> Scores:
 
 @per_study
 def _fit_aurocs(study: Study) -> dict[str, Floats]:
-    """Each indicator's, on each OOD set. Empty if the study has too few fit rows."""
-    keys = study.board.indicators if _fit_sets(study) else ()
+    """Each indicator's, on each OOD set. Empty if the study has too few tuning rows."""
+    keys = study.ranked.indicators if _fit_sets(study) else ()
     return {key: _aurocs(study, _fit_scores(study, key)) for key in keys}
 
 
@@ -90,7 +90,7 @@ def failing_state(study: Study, key: str) -> str | None:
 
 def _cure(study: Study, key: str, by_length: bool) -> str | None:
     """Its variant on features of length one, or else the best indicator of its kind."""
-    infos = study.board.indicators
+    infos = study.ranked.indicators
     aurocs = {each: fit_auroc(study, each) for each in infos}
     working = [k for k in infos if aurocs[k] >= WORKING and infos[k].family is not Family.SURVEYED]
     if by_length and _ON_UNIT_LENGTH.get(key) in working:
@@ -103,7 +103,7 @@ def _cure(study: Study, key: str, by_length: bool) -> str | None:
 def failure(study: Study, key: str) -> Failure:
     inside, *oods = _fit_sets(study)
     outside, scores = np.any(oods, axis=0), _fit_scores(study, key)
-    lengths = fit_row_lengths(study) if key in _ON_UNIT_LENGTH else None
+    lengths = tuning_row_lengths(study) if key in _ON_UNIT_LENGTH else None
     by_length = False
     if lengths is not None and _aurocs(study, -lengths).mean() >= NEAR_CHANCE:
         first, second = (each[outside].argsort().argsort() for each in (scores, lengths))
@@ -115,15 +115,15 @@ def failure(study: Study, key: str) -> Failure:
 
 def failures(study: Study, judge: Judge) -> list[Failure]:
     """Of the indicators that judge alone, together, or in a small combination."""
-    board, judge = study.board, study.board.resolved(judge)
-    keys = board.members(judge)
-    if len(consulted := board.consulted(judge)) <= FEW_MEMBERS:
+    ranked, judge = study.ranked, study.ranked.resolved(judge)
+    keys = ranked.members(judge)
+    if len(consulted := ranked.consulted(judge)) <= FEW_MEMBERS:
         keys = consulted
     return [failure(study, key) for key in keys if is_failing(study, key)]
 
 
 def failure_sentence(study: Study, found: Failure) -> str:
-    title = study.board.title
+    title = study.ranked.title
     why = "it gives OODs much the same scores as iD rows"
     if found.by_length:
         typical = np.median(found.outside) / np.median(found.inside)
@@ -134,7 +134,7 @@ def failure_sentence(study: Study, found: Failure) -> str:
     elif found.auroc < INVERTED:
         why = "it finds OODs more ordinary than iD rows"
     sentence = (
-        f"{title(found.key)} is {found.state} here (AUROC {found.auroc:.0f} on fit rows): {why}."
+        f"{title(found.key)} is {found.state} here (AUROC {found.auroc:.0f} on tuning rows): {why}."
     )
     if found.cure:
         sentence += (
@@ -143,14 +143,14 @@ def failure_sentence(study: Study, found: Failure) -> str:
     return sentence
 
 
-def judge_warnings(study: Study, judge: Judge) -> Iterator[str]:
+def judge_warnings(study: Scorable, judge: Judge) -> Iterator[str]:
     """All that is wrong with this judge on this study. A pack has no rows to show a failure."""
-    usual = study.scored(study.calibration.table, study.calibration.columns)
-    board = usual if isinstance(study, Pack) else study.board
-    if too_few := board.shortage(judge):
+    usual = study.rank(study.calibration.table, study.calibration.columns)
+    ranked = study.ranked if isinstance(study, Study) else usual
+    if too_few := ranked.shortage(judge):
         yield f"{too_few}."
-    yield from board.remarks(judge)
-    if not isinstance(study, Pack):
+    yield from ranked.remarks(judge)
+    if isinstance(study, Study):
         yield from (failure_sentence(study, each) for each in failures(study, judge))
 
 
@@ -160,13 +160,13 @@ FEWEST_TEST_ROWS = 100
 
 @per_study
 def _surprises(study: Study, judge: Judge, sets: tuple[str, ...]) -> list[str]:
-    board, outcomes = study.board, Outcomes(study, judge, sets)
+    ranked, outcomes = study.ranked, Outcomes(study, judge, sets)
     consulted, found = list(study.verdicts(judge).indicator_ranks), []
-    if judge.detector in board.combinations:
-        fit, consulted = board.fit(judge.detector, judge.fitted_on, judge.ood_set), []
+    if judge.detector in ranked.combinations:
+        fit, consulted = ranked.fit(judge.detector, judge.fitted_on, judge.ood_set), []
         if isinstance(fit.combiner, Logistic) and len(fit.info.members) <= FEW_MEMBERS:
             found = [
-                f"{board.title(judge.detector)} gives {board.title(key)} a negative weight "
+                f"{ranked.title(judge.detector)} gives {ranked.title(key)} a negative weight "
                 f"({weight:.2f}), so there a low score adds to the suspicion."
                 for key, weight in zip(fit.info.members, fit.combiner.weights_, strict=True)
                 if weight < -0.005
@@ -178,7 +178,7 @@ def _surprises(study: Study, judge: Judge, sets: tuple[str, ...]) -> list[str]:
         auroc = metrics(scores[outcomes.inside], scores[outcomes.oods]).auroc
         if auroc < CLEARLY_BELOW_CHANCE:
             found.append(
-                f"Unlike in the paper, {board.title(key)} does worse than chance on these sets "
+                f"Unlike in the paper, {ranked.title(key)} does worse than chance on these sets "
                 f"(AUROC {auroc:.0f}): it finds their OODs more ordinary than the iD rows."
             )
     return found

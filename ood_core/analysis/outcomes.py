@@ -80,7 +80,7 @@ class Outcomes:
 def _order(study: Study, judge: Judge) -> Integers:
     ranks = study.verdicts(judge).indicator_ranks.values()
     agreement = np.sum([np.log(each) for each in ranks], axis=0)  # parts equal p-values
-    return np.lexsort((agreement, -study.board.judge_scores(judge)))
+    return np.lexsort((agreement, -study.ranked.judge_scores(judge)))
 
 
 def by_suspicion(study: Study, judge: Judge, rows: Integers) -> Integers:

@@ -23,11 +23,11 @@ _ONE_KIND = (Verdict.EPISTEMIC, Verdict.ALEATORIC)
 @per_study
 def keenest(study: Study, keys: tuple[str, ...]) -> list[str]:
     """Of each kind, the few indicators that find the OODs strangest. No test row has a say."""
-    board, rows = study.board, study.of_kind(SetKind.OOD) & (study.roles != Role.TEST)
+    ranked, rows = study.ranked, study.of_kind(SetKind.OOD) & (study.roles != Role.TEST)
     if len(keys) <= 2 * KEENEST:
         return list(keys)
-    ranked = sorted(keys, key=lambda key: np.log(board.ranks(key)[rows]).sum())
-    kinds = ([key for key in ranked if board.indicators[key].uncertainty is k] for k in Uncertainty)
+    keen = sorted(keys, key=lambda key: np.log(ranked.ranks(key)[rows]).sum())
+    kinds = ([key for key in keen if ranked.indicators[key].uncertainty is k] for k in Uncertainty)
     return [key for own in kinds for key in own[:KEENEST]]
 
 
@@ -37,12 +37,14 @@ def catchers(study: Study, judge: Judge) -> dict[str, Integers]:
     Those of a mode flag as they do within it. Any other judge comes first itself, and then a few
     indicators as they would judge alone: a combination's own, or else those that `judge` lists.
     """
-    board, verdicts = study.board, study.verdicts(judge)
+    ranked, verdicts = study.ranked, study.verdicts(judge)
     judge = verdicts.judge
     if judge.detector in MODES:
         return dict(verdicts.indicator_ranks)
-    listed = tuple(key for key in judge.indicators if key in board.indicators)
-    keys = keenest(study, listed if judge.detector in board.indicators else board.consulted(judge))
+    listed = tuple(key for key in judge.indicators if key in ranked.indicators)
+    keys = keenest(
+        study, listed if judge.detector in ranked.indicators else ranked.consulted(judge)
+    )
     alone = {key: study.verdicts(Judge(key, judge.alpha, per=judge.per)).ranks for key in keys}
     return {judge.detector: verdicts.ranks} | alone
 

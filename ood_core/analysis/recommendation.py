@@ -1,4 +1,4 @@
-"""Which judge to use, why, and what it gains. Fit rows choose it, and test rows only measure it."""
+"""Which judge to use, why and what it gains. Tuning rows choose it; test rows only measure it."""
 
 import json
 from dataclasses import dataclass, replace
@@ -65,9 +65,9 @@ def _line(study: Study, contender: Contender, own: Judge) -> dict[str, object]:
         if blind := study.chooser.unforeseen(contender, study.set_info(name)):
             unforeseen.append(_flagged(study, replace(blind, alpha=own.alpha, per=own.per), name))
     return {
-        "name": study.board.judge_name(judge),
+        "name": study.ranked.judge_name(judge),
         "detector": judge.detector,
-        "members": list(study.board.members(judge)),
+        "members": list(study.ranked.members(judge)),
         "false_alarms": _flagged(study, judge, IN_SET),
         "known": mean_catch(study, judge),
         "unforeseen": np.mean(unforeseen) if len(unforeseen) == len(study.ood_sets) > 0 else np.nan,
@@ -76,7 +76,7 @@ def _line(study: Study, contender: Contender, own: Judge) -> dict[str, object]:
 
 def recommend(study: Study, alpha: float | None = None) -> Recommendation:
     own = study.manifest.judge
-    own = study.board.resolved(replace(own, alpha=own.alpha if alpha is None else alpha))
+    own = study.ranked.resolved(replace(own, alpha=own.alpha if alpha is None else alpha))
     keys = [key for key in reversed(SELF_CHOOSING) if key in study.self_choosing]
     choices = {key: study.choice(key) for key in keys}
     lines = [
@@ -94,5 +94,5 @@ def recommend(study: Study, alpha: float | None = None) -> Recommendation:
 
 def _alike(study: Study, first: Judge, second: Judge) -> bool:
     return first.detector == second.detector and (
-        study.board.members(first) == study.board.members(second)
+        study.ranked.members(first) == study.ranked.members(second)
     )

@@ -9,15 +9,18 @@ from PIL import Image
 
 from ood_core.analysis.explanation import Explanation, explain
 from ood_core.base.arrays import Floats, Integers
+from ood_core.base.neighbours import NeighbourIndex
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.pictures.distortions import DISTORTIONS, distorted
 from ood_core.inputs.pictures.kind import PictureExtractor
 from ood_core.inputs.pictures.lookup import has_picture
 from ood_core.judging.judge import Judge
 from ood_core.maps.places import plane_judge
+from ood_core.maps.projections import ANCHORS, place
 from ood_core.rows.sets import IN_SET
 from ood_core.scoring.remade_part import MAPPED, remade_part
-from ood_core.scoring.scorer import NewRows, Scorer
+from ood_core.scoring.scored_rows import ScoredRows
+from ood_core.scoring.scorer import Scorer
 from ood_core.study import storage
 from ood_core.study.cache import per_study
 from ood_core.study.scoring_part import read_row_features
@@ -49,7 +52,13 @@ class Examiner:
     """A `Scorer`, with what it takes to explain new rows. Visitors can share one."""
 
     def __init__(self, scorer: Scorer) -> None:
-        self.scorer = scorer
+        assert isinstance(scorer.study, Study)
+        self.scorer, self.study = scorer, scorer.study
+        part, rows = self.study.part("scoring"), np.arange(len(self.study))
+        if not part.exists():
+            part = remade_part(self.study)
+            rows = storage.read_arrays(part / MAPPED)["rows"]
+        self._mapped_rows, self._mapped_features = rows, read_row_features(part)
         self._usual_distance = self._find_usual_distance()
 
     @property
@@ -67,13 +76,8 @@ class Examiner:
 
     def _find_usual_distance(self) -> float:
         """A study keeps distances as multiples of it, so a few measured again give it back."""
-        study = self.scorer.study
-        part, rows = study.part("scoring"), np.arange(len(study))
-        if not part.exists():
-            part = remade_part(study)
-            rows = storage.read_arrays(part / MAPPED)["rows"]
-        stored = study.neighbourhoods.distances[rows[:SCALE_ROWS]].astype(np.float64)
-        features = read_row_features(part)[:SCALE_ROWS]
+        stored = self.study.neighbourhoods.distances[self._mapped_rows[:SCALE_ROWS]].astype(float)
+        features = self._mapped_features[:SCALE_ROWS]
         measured = self.scorer.bank.train.index.nearest(features, stored.shape[1]).distances
         return float(measured.sum() / stored.sum()) if stored.any() else 1.0
 
@@ -96,13 +100,22 @@ class Examiner:
 
     def examine(self, inputs: Sequence[Image.Image] | Sequence[str]) -> "Examined":
         new = self.scorer.read(inputs)
-        found = self.scorer.neighbours(new)
+        found = new.outputs.neighbours_in(self.scorer.bank.train)
         near = Neighbourhoods(
             found.rows[:, :SHOWN_NEIGHBOURS],
             found.distances[:, :SHOWN_NEIGHBOURS] / self._usual_distance,
             self.scorer.bank.train.labels[found.rows],
         )
-        return Examined(self.scorer, new, near)
+        return Examined(self, new, near)
+
+    def places(self, new: ScoredRows, projection: str) -> Floats:
+        """Approximate places on one of the study's maps, among the nearest mapped rows."""
+        anchors = self._mapped_rows[self._mapped.nearest(new.outputs.features, ANCHORS).rows]
+        return place(self.study.layout(projection).xy, anchors)
+
+    @cached_property
+    def _mapped(self) -> NeighbourIndex:
+        return NeighbourIndex(self._mapped_features)
 
     def as_seen(self, picture: Image.Image) -> Image.Image:
         """What the network is given, or the picture itself where that is no longer pixels."""
@@ -114,28 +127,32 @@ class Examiner:
 
 @dataclass(frozen=True, eq=False)
 class Examined:
-    scorer: Scorer
-    new: NewRows
+    examiner: Examiner
+    new: ScoredRows
     near: Neighbourhoods
+
+    @property
+    def scorer(self) -> Scorer:
+        return self.examiner.scorer
 
     def explanation(self, judge: Judge, step: int) -> Explanation:
         new, alone = self.new, slice(step, step + 1)
-        board = new.board.take(alone)
+        ranked = new.ranked.take(alone)
         near = Neighbourhoods(**{key: part[alone] for key, part in vars(self.near).items()})
         predicted, confidence = int(new.predicted[step]), float(new.confidence[step])
         return explain(
-            self.scorer.study, self.scorer.runnable(judge), board, near, predicted, confidence
+            self.examiner.study, self.scorer.runnable(judge), ranked, near, predicted, confidence
         )
 
     def p_values(self, judge: Judge) -> dict[Uncertainty, Floats]:
         """At each step, the false-alarm rate from which each kind of indicator flags it."""
-        verdicts = self.new.board.verdicts(self.scorer.runnable(plane_judge(judge)))
+        verdicts = self.new.ranked.verdicts(self.scorer.runnable(plane_judge(judge)))
         ranks = {Uncertainty.EPISTEMIC: verdicts.eu_ranks, Uncertainty.ALEATORIC: verdicts.au_ranks}
         scale = verdicts.scale
         return {kind: scale.p(own) for kind, own in ranks.items() if own.max() < scale.never}
 
     def places(self, projection: str) -> Floats:
-        return self.scorer.places(self.new, projection)
+        return self.examiner.places(self.new, projection)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """The false-alarm rate that meets a goal.
 
-Thresholds come from the calibration rows. Judges are compared on the half of the OOD fit rows that
-set no weights. No test row is read.
+Thresholds come from the calibration rows. Judges are compared on the half of the OOD tuning rows
+that set no weights. No test row is read.
 """
 
 import math
@@ -16,7 +16,7 @@ from ood_core.base.stats.rates import Change, Rate, percent
 from ood_core.detectors.indicators import Family
 from ood_core.judging.calibration import RankScale
 from ood_core.judging.judge import Judge
-from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.ranked_rows import RankedRows
 from ood_core.rows.roles import SMALLEST_SPLIT, Role
 from ood_core.rows.sets import SetKind
 from ood_core.study import view_part
@@ -62,11 +62,11 @@ class Candidate:
     judge: Judge
     ranks: Integers
     scale: RankScale
-    rows: ScoredRows | None = None  # under `per`, whose ranks move as the rate pools other values
+    rows: RankedRows | None = None  # under `per`, whose ranks move as the rate pools other values
 
     @classmethod
     def of(cls, study: Study, judge: Judge) -> "Candidate":
-        rows = study.board.take(choosing_rows(study))
+        rows = study.ranked.take(choosing_rows(study))
         verdicts = rows.verdicts(judge)
         return cls(judge, verdicts.ranks, verdicts.scale, rows if judge.per else None)
 
@@ -102,7 +102,7 @@ class Candidate:
 @per_study
 def candidates(study: Study) -> dict[str, Candidate]:
     """Every judge that keeps to a budget and can score new rows. `each` would overspend it."""
-    slow = {key for key, info in study.board.indicators.items() if info.family is Family.SURVEYED}
+    slow = {key for key, info in study.ranked.indicators.items() if info.family is Family.SURVEYED}
     keys = ["together", *study.self_choosing, *(key for key in study.detectors if key not in slow)]
     return {key: Candidate.of(study, Judge(key)) for key in keys}
 
@@ -111,13 +111,13 @@ def candidates(study: Study) -> dict[str, Candidate]:
 def recommended(study: Study, goal: Goal, per: str | None = None) -> Judge:
     """`best`, unless a judge that can be packed catches far more at the goal's own rate."""
     best = Candidate.of(study, Judge("best", per=per))
-    judge, board = best.meeting(goal), study.board
+    judge, ranked = best.meeting(goal), study.ranked
     if not len(best.ranks):
         return judge
     rivals = [
         Candidate.of(study, replace(each.judge, per=per)) if per else each
         for each in candidates(study).values()
-        if not any(board.indicators[key].obstacle for key in board.consulted(each.judge))
+        if not any(ranked.indicators[key].obstacle for key in ranked.consulted(each.judge))
     ]
     leader = max([best, *rivals], key=lambda each: each.caught(judge.alpha).count)
     lead = Change.of(best.flagged(judge.alpha), leader.flagged(judge.alpha))
@@ -132,7 +132,7 @@ def shortfall(study: Study, goal: Goal, judge: Judge) -> str | None:
     caught = Candidate.of(study, judge).caught(judge.alpha)
     if caught.share < goal.share:
         return (
-            f"No threshold of {study.board.judge_name(judge)} catches {percent(goal.share)} "
+            f"No threshold of {study.ranked.judge_name(judge)} catches {percent(goal.share)} "
             "short of flagging everything: ask for less, or pick another judge."
         )
     if goal.share > caught.total / (caught.total + 1):

@@ -80,11 +80,11 @@ def timeline(study: Study, judge: Judge, name: str) -> Timeline:
     rows, (column, unit) = _rows(study), _batches(_column(study, name))
     batches = as_text(column, NO_VALUE)
     calibration, groups = study.calibration, None
-    watch = Watch(study.scored(calibration.table, calibration.columns), judge)
+    watch = Watch(study.rank(calibration.table, calibration.columns), judge)
     if view_part.GROUP in study.rows:
         own = study.rows.iloc[rows]
         groups = view_part.units(own), own["digest"].to_numpy()
-    watch.add(study.board.take(rows), batches, groups)
+    watch.add(study.ranked.take(rows), batches, groups)
     values = column.dropna().drop_duplicates()
     is_text = values.dtype.kind == "O" and unit == "value"
     order = sorted(set(as_text(values)), key=natural) if is_text else as_text(values.sort_values())

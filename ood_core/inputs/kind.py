@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
-import pandas as pd
-
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress
@@ -19,6 +17,7 @@ from ood_core.inputs.sources import Piece, Sources, whole
 from ood_core.rows.outputs import Head, Model, Outputs
 from ood_core.rows.sets import RowSet, SetInfo
 from ood_core.study import storage
+from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 
@@ -37,21 +36,11 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 @dataclass(frozen=True, eq=False)
-class Extracted:
-    """One source's rows. Their logits have no columns if a linear head is to make them."""
-
-    rows: RowSet
-    warnings: Sequence[str] = ()
-    index: pd.Index | None = None  # the caller's own names for the rows, which verdicts keep
-    unread: Sequence[tuple[int, str]] = ()  # files that gave no row: the rows before, and the id
-
-
-@dataclass(frozen=True, eq=False)
 class Setup:
     """What the training source settles, with the extractor that reads all others alike."""
 
     extractor: "Extractor"
-    train: Extracted
+    train: RowSet
     classes: Sequence[str]  # in the logits' order
     record: Record  # all that `restore` needs
     facts: Mapping[str, str] = field(default_factory=dict)
@@ -80,26 +69,26 @@ class Extractor(ABC):
         raise NotImplementedError
 
     @classmethod
-    def made(cls, study: Study) -> bool:
+    def made(cls, study: Scorable) -> bool:
         return cls.key in study.manifest.provenance
 
     @classmethod
-    def lacks(cls, study: Study) -> list[str]:
+    def lacks(cls, study: Scorable) -> list[str]:
         """The `movable` things that a program gave, and must give again, since none is stored."""
         return []
 
     @classmethod
-    def recorded(cls, study: Study, kind: type[AnyRecord]) -> AnyRecord:
+    def recorded(cls, study: Scorable, kind: type[AnyRecord]) -> AnyRecord:
         with storage.reading(study.folder / storage.MANIFEST):
             return kind.model_validate(study.manifest.provenance[cls.key])
 
     @classmethod
     @abstractmethod
-    def restore(cls, study: Study, moved: Mapping[str, Any]) -> Self:
+    def restore(cls, study: Scorable, moved: Mapping[str, Any]) -> Self:
         """The extractor that built `study`. `moved` has `movable` things, or their places."""
 
     @abstractmethod
-    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
         """`source` is a path, or whatever a program hands to `Scorer`."""
 
     def pieces(self, path: Path) -> list[Piece]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ood_core.base.progress import Progress
 from ood_core.base.records import Record
-from ood_core.inputs.kind import Extracted, Extractor
+from ood_core.inputs.kind import Extractor
 from ood_core.inputs.models.onnx_networks import OnnxModel, OnnxText, Tokenizing
 from ood_core.inputs.options import Choices
 from ood_core.inputs.pictures.files import Prepare, no_pictures
@@ -23,8 +23,8 @@ from ood_core.inputs.torch_models.streamed import StreamReader
 from ood_core.inputs.torch_models.streams import is_for_an_album
 from ood_core.inputs.torch_models.tensor_form import TensorForm
 from ood_core.packs.pack import Pack
-from ood_core.rows.sets import SetInfo
-from ood_core.study.study import Study
+from ood_core.rows.sets import RowSet, SetInfo
+from ood_core.study.scorable import Scorable
 
 NETWORK, TOKENIZER = "network.onnx", "tokenizer.json"
 
@@ -34,11 +34,11 @@ class InPack(Extractor):
     safe_for_uploads = True
 
     @classmethod
-    def made(cls, study: Study) -> bool:
+    def made(cls, study: Scorable) -> bool:
         return isinstance(study, Pack) and cls.key in study.manifest.provenance
 
     @staticmethod
-    def file(study: Study, name: str) -> bytes:
+    def file(study: Scorable, name: str) -> bytes:
         assert isinstance(study, Pack)
         return study.read(name)
 
@@ -60,7 +60,7 @@ class PackedPixels(InPack):
     key = "packed_pixels"
 
     @classmethod
-    def restore(cls, study: Study, moved: Mapping[str, Any]) -> Self:
+    def restore(cls, study: Scorable, moved: Mapping[str, Any]) -> Self:
         return cls(OnnxModel(cls.file(study, NETWORK)), cls.recorded(study, PixelsRecord))
 
     def reading_range(self, pixel_range: PixelRange) -> Self:
@@ -69,7 +69,7 @@ class PackedPixels(InPack):
     def pieces(self, path: Path) -> list[Piece]:
         return model_sources.pieces(path, self.record.form)
 
-    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
         record, form = self.record, self.record.form
         prepare: Prepare = record.resizing or no_pictures
         pictures, source = is_for_an_album(source, not record.built_from_tensors)
@@ -83,7 +83,7 @@ class PackedPixels(InPack):
         opening = form.opening if form and form.opening else "upright"
         album = album_of(source, progress, record.pixel_range, opening, record.eight_bit)
         rows = album.rows(info, self.model.reporting_to(progress), prepare)
-        return Extracted(rows, album.warnings, unread=album.unread)
+        return replace(rows, warnings=album.warnings, unread=album.unread)
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class PackedPoints(InPack):
     key = "packed_points"
 
     @classmethod
-    def restore(cls, study: Study, moved: Mapping[str, Any]) -> Self:
+    def restore(cls, study: Scorable, moved: Mapping[str, Any]) -> Self:
         points = TableExtractor(cls.recorded(study, TableShape))
         return cls(OnnxModel(cls.file(study, NETWORK)), points)
 
@@ -104,10 +104,10 @@ class PackedPoints(InPack):
     def keeping(self, columns: Sequence[str]) -> Self:
         return replace(self, points=self.points.keeping(columns))
 
-    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
         read = self.points.read(source, info, progress)
-        outputs = self.model.outputs(read.rows.outputs.features)
-        return replace(read, rows=replace(read.rows, outputs=outputs))
+        outputs = self.model.outputs(read.outputs.features)
+        return replace(read, outputs=outputs)
 
 
 class PackedTextRecord(TextRecord):
@@ -123,7 +123,7 @@ class PackedSentences(InPack, SentenceExtractor):
         return False
 
     @classmethod
-    def restore(cls, study: Study, moved: Mapping[str, Any]) -> Self:
+    def restore(cls, study: Scorable, moved: Mapping[str, Any]) -> Self:
         record, tokenizer = cls.recorded(study, PackedTextRecord), cls.file(study, TOKENIZER)
         return cls(
             OnnxText(cls.file(study, NETWORK), tokenizer.decode(), record.tokenizing), record

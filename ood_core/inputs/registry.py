@@ -14,6 +14,7 @@ from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.pictures.kind import PictureExtractor
 from ood_core.inputs.sources import Sources
 from ood_core.inputs.text.kind import SentenceExtractor
+from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 
@@ -42,7 +43,7 @@ def kind_for(sources: Sources, options: BuildOptions) -> type[Extractor]:
     return next(kind for kind in allowed if kind.accepts(sources, options))
 
 
-def kind_of(study: Study) -> type[Extractor] | None:
+def kind_of(study: Scorable) -> type[Extractor] | None:
     return next((kind for kind in _kinds() if kind.made(study)), None)
 
 
@@ -75,7 +76,7 @@ def example_source(study: Study) -> str:
     return (kind_of(study) or Extractor).example_source
 
 
-def restore_extractor(study: Study, moved: Mapping[str, Any]) -> Extractor:
+def restore_extractor(study: Scorable, moved: Mapping[str, Any]) -> Extractor:
     kind = kind_of(study)
     if not (study.trusted or (kind and kind.safe_for_uploads)):
         raise ExplorerError(

@@ -14,7 +14,7 @@ from ood_core.detectors.combinations import GUARDED, POOLED, TUNED
 from ood_core.detectors.combinations.guarded import Guarded
 from ood_core.detectors.indicators import Family, Uncertainty
 from ood_core.judging.judge import Judge
-from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.ranked_rows import RankedRows
 from ood_core.rows.roles import SMALLEST_SPLIT, Role
 from ood_core.rows.sets import SetInfo, SetKind, strangers
 
@@ -46,10 +46,10 @@ def _worth(rates: Floats) -> Floats:
 
 
 class Contest:
-    """Some iD and OOD fit rows. Every OOD set counts alike, whatever its size."""
+    """Some iD and OOD tuning rows. Every OOD set counts alike, whatever its size."""
 
     def __init__(
-        self, rows: ScoredRows, set_numbers: Integers, sets: Mapping[int, SetInfo]
+        self, rows: RankedRows, set_numbers: Integers, sets: Mapping[int, SetInfo]
     ) -> None:
         """Set number 0 is the iD set, and `sets` has the others."""
         self._rows, self.inside = rows, set_numbers == 0
@@ -116,7 +116,7 @@ TRUSTED_ROWS, LARGE_LOSS = 100, 0.05
 ALL_CAUGHT = 0.995  # by the guarded sum, which leaves nothing to tune for
 
 
-class Choice(NamedTuple):
+class ChosenJudge(NamedTuple):
     contender: Contender
     reason: str
 
@@ -129,7 +129,7 @@ def _catch(rates: Mapping[SetInfo, Floats]) -> float:
     return float(np.mean([(own <= Judge.alpha).mean() for own in rates.values()]))
 
 
-def _reasoned(contest: Contest, chosen: Contender, safe: Judge) -> Choice:
+def _reasoned(contest: Contest, chosen: Contender, safe: Judge) -> ChosenJudge:
     reason = (
         f"At {percent(Judge.alpha)} false alarms, it catches "
         f"{_catch(contest.rates(chosen.judge)):.0%} of the "
@@ -138,7 +138,9 @@ def _reasoned(contest: Contest, chosen: Contender, safe: Judge) -> Choice:
     if len(contest.sets) > 1:
         reason += " (each set counting alike)"
     if chosen.judge == safe:
-        return Choice(chosen, f"{reason}. It is tuned to no outlier, since that would gain little.")
+        return ChosenJudge(
+            chosen, f"{reason}. It is tuned to no outlier, since that would gain little."
+        )
     if contest.can_foresee:
         reason += f", and {_catch(contest.unforeseen_rates(chosen)):.0%} of a set left out in turn"
     reason += (
@@ -146,14 +148,14 @@ def _reasoned(contest: Contest, chosen: Contender, safe: Judge) -> Choice:
     )
     if not contest.can_foresee:
         reason += " A second, unlike OOD set would show how it fares on unforeseen ones."
-    return Choice(chosen, reason)
+    return ChosenJudge(chosen, reason)
 
 
 class Chooser:
     """Makes each choice when it is first asked for."""
 
     def __init__(
-        self, rows: ScoredRows, roles: Integers, set_numbers: Integers, sets: Sequence[SetInfo]
+        self, rows: RankedRows, roles: Integers, set_numbers: Integers, sets: Sequence[SetInfo]
     ) -> None:
         sizes = np.bincount(set_numbers[roles == Role.CHOICES], minlength=len(sets))
         usable = (sizes >= FEWEST_ROWS) & (sizes[0] >= FEWEST_ROWS)
@@ -162,7 +164,7 @@ class Chooser:
         def contest(chosen: Integers) -> Contest:
             return Contest(rows.take(chosen), set_numbers[chosen], oods)
 
-        self._fit_rows = contest(np.flatnonzero(roles <= Role.CHOICES))
+        self._tuning_rows = contest(np.flatnonzero(roles <= Role.CHOICES))
         self._unweighted = contest(np.flatnonzero(roles == Role.CHOICES))
         self._rows = rows.take(slice(0))
         # A judge that chooses itself must do for new rows, which bring no given scores.
@@ -172,22 +174,22 @@ class Chooser:
         self._quick = quick if len({infos[key].uncertainty for key in quick}) > 1 else list(infos)
 
     @cached_property
-    def best_pair(self) -> Choice:
+    def best_pair(self) -> ChosenJudge:
         if not (pairs := self._pairs()):
             raise ExplorerError(
                 "This study lacks an EU or an AU indicator, so it has no pair: choose best."
             )
         safe = next((pair for pair in pairs if pair.indicators == SAFE_PAIR), pairs[0])
-        if not self._fit_rows.sets:
+        if not self._tuning_rows.sets:
             return self._untried(safe)
-        contest, rival = self._fit_rows, self._fit_rows.leader(pairs)
+        contest, rival = self._tuning_rows, self._tuning_rows.leader(pairs)
         lead, error = contest.lead(rival, Contender(safe))
         if lead > max(LEAST_LEAD, CLEAR_LEAD * error):
             return _reasoned(contest, rival, safe)
         return _reasoned(contest, Contender(safe), safe)
 
     @cached_property
-    def best(self) -> Choice:
+    def best(self) -> ChosenJudge:
         """One score that can be packed, whatever the study."""
         safe, tuned = map(self._packable, (GUARDED, TUNED))
         if safe is None:  # with under ten iD rows, nothing can be fitted
@@ -216,8 +218,8 @@ class Chooser:
         return None
 
     def unforeseen(self, contender: Contender, ood_set: SetInfo) -> Judge | None:
-        """The judge as it would be without that set's fit rows; None if nothing would be left."""
-        judge, known = contender.judge, list(self._fit_rows.sets)
+        """The judge as it would be without that set's tuning rows, if any would be left."""
+        judge, known = contender.judge, list(self._tuning_rows.sets)
         fits = (
             self._rows.fit(key, judge.fitted_on, judge.ood_set)
             for key in self._rows.members(judge)
@@ -239,8 +241,8 @@ class Chooser:
         )
         return [_together((first, second)) for first in eu for second in au]
 
-    def _untried(self, judge: Judge) -> Choice:
-        return Choice(
+    def _untried(self, judge: Judge) -> ChosenJudge:
+        return ChosenJudge(
             Contender(judge),
             f"It is tuned to no outlier, since that takes an OOD set of {SMALLEST_SPLIT} rows and "
             f"{10 * FEWEST_ROWS} iD rows.",

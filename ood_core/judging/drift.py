@@ -13,7 +13,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.pvalues import ranks_among
 from ood_core.base.stats.two_samples import (
     CUTS,
-    Share,
+    OodShare,
     broad_shift,
     few_outliers,
     mix_test,
@@ -21,14 +21,14 @@ from ood_core.base.stats.two_samples import (
     rank_test,
 )
 from ood_core.judging.judge import CLASS, Judge
-from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.ranked_rows import RankedRows
 from ood_core.judging.strata import Values
 from ood_core.rows.roles import Digests
 
 JUDGE = "judge"
 
 
-def places(rows: ScoredRows, judge: Judge) -> pd.DataFrame:
+def places(rows: RankedRows, judge: Judge) -> pd.DataFrame:
     """Each row's place in a tally: by its class, by the judge, and by each kind that it consults.
 
     A stratum has a place for each rank among its calibration rows, and the strata follow in turn.
@@ -48,14 +48,14 @@ def places(rows: ScoredRows, judge: Judge) -> pd.DataFrame:
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class RankCounts:
     rows: int
     flagged: int
     counts: Mapping[str, Integers]  # of the rows that are tested, at each of `places`
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "RankCounts") -> "RankCounts":
         counts = {test: own + other.counts[test] for test, own in self.counts.items()}
-        return Tally(self.rows + other.rows, self.flagged + other.flagged, counts)
+        return RankCounts(self.rows + other.rows, self.flagged + other.flagged, counts)
 
 
 CHANCE = 0.01
@@ -73,7 +73,7 @@ REASONS = {
 class Watch:
     """Tallies rows by batch, in any chunks and order. Its memory grows only with their groups."""
 
-    def __init__(self, usual: ScoredRows, judge: Judge, chance: float = CHANCE) -> None:
+    def __init__(self, usual: RankedRows, judge: Judge, chance: float = CHANCE) -> None:
         """`usual` is the calibration rows themselves, scored, with their columns."""
         if not 0 < chance < 1:
             raise ExplorerError(
@@ -83,7 +83,7 @@ class Watch:
         if judge.detector == "each":  # whose false alarms add up, so that it has no p-value
             judge = replace(judge, detector="together")
         self._tester = judge
-        self.tallies: dict[str, Tally] = {}
+        self.tallies: dict[str, RankCounts] = {}
         self._classes = usual.columns(CLASS).categories
         own = places(usual, judge)
         self._tests = list(own.columns)
@@ -95,7 +95,7 @@ class Watch:
 
     def add(
         self,
-        rows: ScoredRows,
+        rows: RankedRows,
         batches: "Values | str",
         groups: tuple[Digests, Digests] | None = None,
     ) -> None:
@@ -117,7 +117,7 @@ class Watch:
             self._spokesmen = [every.drop_duplicates(["batch", "unit"])]
         for name, at in own.groupby(np.asarray(names), sort=False).indices.items():
             counts = self._counts(own.iloc[at[:0] if groups else at])
-            tally, name = Tally(len(at), int(flagged[at].sum()), counts), str(name)
+            tally, name = RankCounts(len(at), int(flagged[at].sum()), counts), str(name)
             self.tallies[name] = self.tallies[name] + tally if name in self.tallies else tally
 
     def table(self) -> pd.DataFrame:
@@ -125,7 +125,7 @@ class Watch:
         tallies = dict(self.tallies)
         for spokesmen in self._spokesmen:
             for name, own in spokesmen.groupby("batch"):
-                tallies[str(name)] += Tally(0, 0, self._counts(own))
+                tallies[str(name)] += RankCounts(0, 0, self._counts(own))
         return pd.DataFrame([{"batch": name, **self._line(each)} for name, each in tallies.items()])
 
     def _counts(self, own: pd.DataFrame) -> dict[str, Integers]:
@@ -134,7 +134,7 @@ class Watch:
         }
         return {test: np.bincount(own[test], minlength=size) for test, size in sizes.items()}
 
-    def _line(self, tally: Tally) -> dict[str, Any]:
+    def _line(self, tally: RankCounts) -> dict[str, Any]:
         counts = {test: np.split(own, self._ends[:-1]) for test, own in tally.counts.items()}
         p = {
             test: rank_test(counts[test], few_outliers if test == JUDGE else broad_shift)
@@ -172,7 +172,7 @@ class Watch:
             return list(1 - np.floor(CUTS * (end - start)) / (end - start))
         return [float((ranks > cut * (end - start)).mean()) for cut in CUTS]
 
-    def _share(self, strata: list[Integers]) -> Share:
+    def _share(self, strata: list[Integers]) -> OodShare:
         sizes, steps = np.array([own.sum() for own in strata]), np.diff(self._ends, prepend=0)
         above = [[own[int(cut * len(own)) :].sum() for cut in CUTS] for own in strata]
         weights = sizes / sizes.sum()

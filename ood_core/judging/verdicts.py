@@ -38,7 +38,7 @@ def check_fdr(judge: Judge, fdr: float) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class PValueCounts:
     """All that a false discovery rate takes of some rows, however many."""
 
     p: Floats  # distinct, and ascending
@@ -46,14 +46,14 @@ class Batch:
     counts: Integers
 
     @classmethod
-    def of(cls, p: Floats, ranks: Integers, counts: Integers | None = None) -> "Batch":
+    def of(cls, p: Floats, ranks: Integers, counts: Integers | None = None) -> "PValueCounts":
         distinct, places = np.unique(p, return_inverse=True)
         np.maximum.at(largest := np.zeros(len(distinct), ranks.dtype), places, ranks)
         return cls(distinct, largest, np.bincount(places, counts).astype(np.int64))
 
-    def joined(self, other: "Batch") -> "Batch":
+    def joined(self, other: "PValueCounts") -> "PValueCounts":
         pairs = zip(astuple(self), astuple(other), strict=True)
-        return Batch.of(*map(np.concatenate, pairs))
+        return PValueCounts.of(*map(np.concatenate, pairs))
 
     @property
     def q(self) -> Floats:
@@ -71,19 +71,21 @@ class Verdicts:
     indicator_ranks: Mapping[str, Integers]  # the same for each indicator that is consulted
     own_steps: Integers | None = None  # under `per`, the steps of each row's own stratum
     fdr: float | None = None  # which then sets the limit, in place of the judge's alpha
-    among: Batch | None = None  # the rows that `fdr` is about, if these are only a chunk of them
+    among: PValueCounts | None = (
+        None  # the rows that `fdr` is about, if these are only a chunk of them
+    )
 
     def at(self, alpha: float) -> "Verdicts":
         return replace(self, judge=replace(self.judge, alpha=alpha))
 
-    def sifted(self, fdr: float, among: Batch | None = None) -> "Verdicts":
+    def sifted(self, fdr: float, among: PValueCounts | None = None) -> "Verdicts":
         """With a limit at which at most that share of these rows' flags is expected to be false."""
         check_fdr(self.judge, fdr)
         return replace(self, fdr=fdr, among=among)
 
     @cached_property
-    def batch(self) -> Batch:
-        return self.among or Batch.of(self.p, self.ranks)
+    def batch(self) -> PValueCounts:
+        return self.among or PValueCounts.of(self.p, self.ranks)
 
     @cached_property
     def limit(self) -> int:

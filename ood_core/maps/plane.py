@@ -15,16 +15,16 @@ SMOOTHED = 0.2  # the share of the rows over which the steps between ranks are e
 
 def axes_judge(study: Study, judge: Judge) -> Judge:
     """A lone indicator has one threshold, so it borrows the plane of `together`."""
-    judge = study.board.resolved(judge)
-    return plane_judge(judge) if judge.detector in study.board.indicators else judge
+    judge = study.ranked.resolved(judge)
+    return plane_judge(judge) if judge.detector in study.ranked.indicators else judge
 
 
 def _strangeness(study: Study, judge: Judge, kind: Uncertainty) -> Floats:
     """The highest of a kind's standardised scores, which goes on where ranks tie or end."""
-    board, highest = study.board, np.full(len(study), -np.inf)
-    for key in board.consulted(judge):
-        if board.indicators[key].uncertainty is kind:
-            scores = board.scores(key)
+    ranked, highest = study.ranked, np.full(len(study), -np.inf)
+    for key in ranked.consulted(judge):
+        if ranked.indicators[key].uncertainty is kind:
+            scores = ranked.scores(key)
             usual, rare = np.quantile(scores[study.roles == Role.CALIBRATION], [0.5, 0.95])
             highest = np.maximum(highest, (scores - usual) / (rare - usual or 1))
     return highest

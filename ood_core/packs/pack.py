@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,12 +19,14 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.names import counterparts, listed
 from ood_core.base.records import Record
 from ood_core.detectors.combinations import COMBINATIONS
+from ood_core.detectors.combinations.fitting import Fit
 from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.judging.calibration import Calibration
 from ood_core.judging.judge import CLASS, MODES, Judge
 from ood_core.judging.strata import Values
 from ood_core.study import storage, view_part
 from ood_core.study.manifest import Manifest
+from ood_core.study.scorable import Scorable
 from ood_core.study.scoring_part import training_rows
 from ood_core.study.study import PACK_SUFFIX, Study, find_study
 
@@ -59,7 +60,7 @@ def write_pack(
                 np.lib.format.write_array(file, array, allow_pickle=False)
 
 
-class Pack(Study):
+class Pack(Scorable):
     """It has no rows. Like an upload it is not trusted: nothing that it names is opened or run."""
 
     def __init__(self, path: Path) -> None:
@@ -108,24 +109,28 @@ class Pack(Study):
         self.bank = IndicatorBank.restore(train, manifest.indicators, states)
         needed = {key for key, info in manifest.indicators.items() if not info.is_given}
         needed |= {info.detector for info in manifest.fits}
-        if unknown := needed - {seat.key for seat in self.bank.seats} - set(COMBINATIONS):
+        if unknown := needed - {each.key for each in self.bank.indicators} - set(COMBINATIONS):
             raise ExplorerError(
                 f"{self.folder} needs {listed(sorted(unknown))}, which this version lacks: "
                 "upgrade OOD Explorer to use it."
             )
-        self.fits = view_part.restored_fits(manifest, parts.get("fits", {}))
+        self._fits = view_part.restored_fits(manifest, parts.get("fits", {}))
         self._columns = {
             name: pd.Categorical.from_codes(parts["columns"][str(at)], pd.Index(values))
             for at, (name, values) in enumerate(header.columns.items())
         }
-        self.calibration = Calibration(parts["calibration"], manifest.grouped, self.column)
+        self._calibration = Calibration(parts["calibration"], manifest.grouped, self.column)
+
+    @property
+    def fits(self) -> list[Fit]:
+        return self._fits
+
+    @property
+    def calibration(self) -> Calibration:
+        return self._calibration
 
     def __repr__(self) -> str:
         return f"<Pack of {self.name!r}: {self.card.get('judge')}>"
-
-    @cached_property
-    def rows(self) -> pd.DataFrame:
-        raise ExplorerError("A pack has no rows: give the study that it was made from.")
 
     def column(self, name: str) -> Values:
         """The calibration rows' values."""
@@ -150,6 +155,8 @@ class Pack(Study):
         )
 
     def _chosen(self, key: str) -> Judge:
+        if not key:
+            return self.manifest.judge
         if key != self.manifest.judge.detector or not self.manifest.resolved_judge:
             raise ExplorerError(f"A pack cannot choose {key}: pack the study again for that judge.")
         return self.manifest.resolved_judge
@@ -164,8 +171,10 @@ def is_pack_of(study: Study) -> Callable[[Path], bool]:
     return is_like
 
 
-def open_detector(place: str | PathLike[str]) -> Study:
+def open_detector(place: Study | Pack | str | PathLike[str]) -> Study | Pack:
     """A pack, or else a study whose rows are not read until they are needed."""
+    if isinstance(place, Study | Pack):
+        return place
     path = Path(place).expanduser() if isinstance(place, str | PathLike) else find_study(place)
     if path.is_file() and (path.suffix == PACK_SUFFIX or not path.suffix):
         return Pack(path)

@@ -11,7 +11,16 @@ from ood_core.base.stats.rates import Rate
 from ood_core.judging.judge import Judge
 from ood_core.judging.verdicts import Verdict
 from ood_core.reproduction.experiments import BASELINES, DETECTORS, ENSEMBLE, PARTS, setting_of
-from ood_core.reproduction.findings import ALL, ALMOST_ALL, ANY, MOST, Case, Claim, Finding, Outcome
+from ood_core.reproduction.findings import (
+    ALL,
+    ALMOST_ALL,
+    ANY,
+    MOST,
+    Case,
+    Claim,
+    ClaimFinding,
+    ClaimOutcome,
+)
 from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
 
 Studies = Sequence[Evaluation]
@@ -39,7 +48,7 @@ def _contest(
         return
     leads = {rival: on.lead(entry, rival, metric, ood_set) for rival in rivals}
     rival = min(
-        leads, key=lambda each: (Outcome.above(leads[each].interval).rank, leads[each].value)
+        leads, key=lambda each: (ClaimOutcome.above(leads[each].interval).rank, leads[each].value)
     )
     where = f"{on.set_title(ood_set)}, {METRIC_TITLES[metric]}"
     yield Case.of_lead(on.study.name, where, on.title(rival), leads[rival])
@@ -80,13 +89,13 @@ def _order_reverses(studies: Studies) -> Iterator[Case]:
             continue
         for first, second in combinations(PARTS, 2):
             leads = [on.lead(first, second, "auroc") for on in pair]
-            sides = {Outcome.above(lead.interval) for lead in leads}
-            outcome = Outcome.HOLDS if len(sides) == 2 else Outcome.FAILS
+            sides = {ClaimOutcome.above(lead.interval) for lead in leads}
+            outcome = ClaimOutcome.HOLDS if len(sides) == 2 else ClaimOutcome.FAILS
             yield Case(
                 " and ".join(on.study.name for on in pair),
                 f"{pair[0].title(first)} less {pair[0].title(second)}",
                 ", then ".join(lead.text(signed=True) for lead in leads),
-                Outcome.UNDECIDED if Outcome.UNDECIDED in sides else outcome,
+                ClaimOutcome.UNDECIDED if ClaimOutcome.UNDECIDED in sides else outcome,
             )
 
 
@@ -98,7 +107,7 @@ def _figure_2(studies: Studies) -> Iterator[Case]:
                 rate = Rate.of(flagged[on.study.test_rows(name)])
                 as_drawn = rate if name in caught else replace(rate, count=rate.total - rate.count)
                 where = f"{on.title(Entry(key))} {'catches' if name in caught else 'misses'} {name}"
-                yield Case(TOY, where, f"flags {rate}", Outcome.above(as_drawn.interval, 0.5))
+                yield Case(TOY, where, f"flags {rate}", ClaimOutcome.above(as_drawn.interval, 0.5))
 
 
 def _figure_3(studies: Studies) -> Iterator[Case]:
@@ -117,7 +126,7 @@ def _figure_4(studies: Studies) -> Iterator[Case]:
         codes = study.verdicts(Judge("ensemble", fitted_on="own", ood_set="scifar100")).codes
         for kind, verdict in (("EU", Verdict.EPISTEMIC), ("AU", Verdict.ALEATORIC)):
             rate = Rate.of(codes[missed] == verdict)
-            outcome = Outcome.HOLDS if rate.count >= 2 else Outcome.FAILS
+            outcome = ClaimOutcome.HOLDS if rate.count >= 2 else ClaimOutcome.FAILS
             yield Case(
                 study.name, f"Through {kind} alone", f"catches {rate.fraction} missed", outcome
             )
@@ -150,7 +159,7 @@ CLAIMS = (
         f"A case is one study and OOD set. It holds if AUROC falls by under {SIMILAR:g} points.",
         ALMOST_ALL,
         _proxies_suffice,
-        "a study that was built with its model, and OOD sets with fit rows",
+        "a study that was built with its model, and OOD sets with tuning rows",
     ),
     Claim(
         "indicators",
@@ -230,12 +239,12 @@ CLAIMS = (
 )
 
 
-def check_claims(studies: Studies, progress: Progress = silent) -> list[Finding]:
+def check_claims(studies: Studies, progress: Progress = silent) -> list[ClaimFinding]:
     findings = []
     for number, claim in enumerate(CLAIMS):
         cases = []
         for case in claim.cases(studies):
             progress(f"Checking {claim.source} on {case.study}", number / len(CLAIMS))
             cases.append(case)
-        findings.append(Finding(claim, tuple(cases)))
+        findings.append(ClaimFinding(claim, tuple(cases)))
     return findings

@@ -8,8 +8,8 @@ from ood_core.reproduction.measuring import Entry
 from ood_core.reproduction.printed import (
     OUR_SETS,
     STOOD_IN_FOR,
+    PaperSetting,
     PrintedLine,
-    Setting,
     printed_lines,
 )
 from ood_core.shipped.recipes import CLINC150, NETWORK_TITLES, RECIPES, TUNED_SIZE, Recipe
@@ -35,10 +35,10 @@ class Experiment:
         return [line for line in printed_lines() if line.table in self.tables]
 
     @property
-    def settings(self) -> list[Setting]:
+    def settings(self) -> list[PaperSetting]:
         return list(dict.fromkeys(line.setting for line in self.lines))
 
-    def nearest_setting(self, study: Study) -> Setting | None:
+    def nearest_setting(self, study: Study) -> PaperSetting | None:
         """The paper's run of the same network on the same iD set, or else of another network."""
         ours = setting_of(study)
         alike = [each for each in self.settings if ours and each.in_set == ours.in_set]
@@ -97,10 +97,10 @@ def recipe_of(study: Study) -> Recipe | None:
     return RECIPES.get(str(study.manifest.provenance.get("recipe")))
 
 
-def setting_of(study: Study) -> Setting | None:
+def setting_of(study: Study) -> PaperSetting | None:
     """The iD set and network of a study that was made from a recipe."""
     recipe = recipe_of(study)
-    return Setting(recipe.in_set, recipe.architecture) if recipe else None
+    return PaperSetting(recipe.in_set, recipe.architecture) if recipe else None
 
 
 def is_benchmark(study: Study) -> bool:
@@ -114,12 +114,12 @@ def bears_on_claims(study: Study) -> bool:
     return bool(recipe and recipe.schedule) and is_benchmark(study)
 
 
-def comparable(study: Study, setting: Setting) -> bool:
+def comparable(study: Study, setting: PaperSetting) -> bool:
     ours = setting_of(study)
     return ours is not None and ours.in_set == setting.in_set
 
 
-def network_difference(study: Study, setting: Setting) -> str:
+def network_difference(study: Study, setting: PaperSetting) -> str:
     """How the network of a study that is `comparable` differs from that of the paper's run."""
     recipe = recipe_of(study)
     assert recipe
@@ -137,7 +137,7 @@ def network_difference(study: Study, setting: Setting) -> str:
     return f"Our network is a {ours}, and the paper's a {theirs}."
 
 
-def differences(study: Study, setting: Setting) -> list[str]:
+def differences(study: Study, setting: PaperSetting) -> list[str]:
     """How the study differs from the paper's run, in network and in data."""
     if not (comparable(study, setting) and (recipe := recipe_of(study))):
         return [f"This study's iD set is not that of the paper's {setting.title}."]

@@ -10,9 +10,9 @@ import pandas as pd
 
 from ood_core.base.stats.bootstrap import Estimate
 from ood_core.base.table_files import csv_bytes
-from ood_core.reproduction.findings import Finding
+from ood_core.reproduction.findings import ClaimFinding
 from ood_core.reproduction.networks import DETECTORS, NetworkGrid
-from ood_core.reproduction.tables import Cell, Line, Table
+from ood_core.reproduction.tables import ResultCell, ResultLine, Table
 
 PERCENT = "Percent, on test rows."
 INTERVALS = "Percent, on test rows, with 95% bootstrap intervals."
@@ -67,7 +67,7 @@ def as_csv(table: Table) -> bytes:
     return csv_bytes(pd.DataFrame(records, columns=names).astype(figures))
 
 
-def claims_csv(findings: Iterable[Finding]) -> bytes:
+def claims_csv(findings: Iterable[ClaimFinding]) -> bytes:
     """A line for each case, and one for a claim that has none."""
     records = [
         (finding.claim.statement, finding.claim.source, finding.outcome, *case)
@@ -94,7 +94,7 @@ def _escaped(text: str) -> str:
     return text.translate(_LATEX)
 
 
-def _latex_cells(table: Table, cell: Cell) -> list[str]:
+def _latex_cells(table: Table, cell: ResultCell) -> list[str]:
     ours = NOT_MEASURED
     if cell.ours:
         value, *ends = cell.ours.numerals(bool(table.less))
@@ -136,7 +136,7 @@ def _pages(table: Table) -> Iterator[Table]:
     most = MOST_INTERVALS if table.has_intervals else len(table.headings)
     for rows in _even_slices(len(table.lines), MOST_LINES):
         for columns in _even_slices(len(table.headings), most):
-            lines = [Line(line.labels, line.cells[columns]) for line in table.lines[rows]]
+            lines = [ResultLine(line.labels, line.cells[columns]) for line in table.lines[rows]]
             yield replace(table, headings=table.headings[columns], lines=lines)
 
 

@@ -10,9 +10,9 @@ from ood_core.base.stats.bootstrap import (
     OPENOOD_METRICS,
     PR_METRICS,
     ROC_METRICS,
-    Contest,
     Draws,
     Estimate,
+    Resampling,
     plain_values,
 )
 from ood_core.base.stats.metrics import metrics
@@ -102,7 +102,7 @@ class Evaluation:
 
     def title(self, entry: Entry) -> str:
         fitted = "" if entry.fitted_on == "none" else f" ({entry.fitted_on})"
-        return self.study.board.title(entry.detector) + fitted
+        return self.study.ranked.title(entry.detector) + fitted
 
     def set_title(self, ood_set: str | None) -> str:
         return "Mean" if ood_set is None else self.study.set_info(ood_set).title
@@ -151,6 +151,6 @@ class Evaluation:
             groups = self.study.groups_of(self._rows[name])
             self._draws[name] = Draws(self.size(name), list(self._rows).index(name), groups)
         draws = self._draws[IN_SET], self._draws[ood_set]
-        contest = Contest(inside, outside, draws)
+        contest = Resampling(inside, outside, draws)
         for metric, estimate in contest.estimates(names).items():
             self._found[entry, ood_set, metric] = estimate

@@ -23,7 +23,7 @@ ROUNDING = 0.05  # some cells are printed to one decimal
 
 
 @dataclass(frozen=True)
-class Setting:
+class PaperSetting:
     """One of the paper's classifiers."""
 
     in_set: str
@@ -36,7 +36,9 @@ class Setting:
     @property
     def recipe(self) -> str:
         """The name of the study that measures it."""
-        return "mnist" if self == Setting("mnist", "lenet5") else f"{self.in_set}-{self.network}"
+        return (
+            "mnist" if self == PaperSetting("mnist", "lenet5") else f"{self.in_set}-{self.network}"
+        )
 
     @property
     def command(self) -> str:
@@ -46,7 +48,7 @@ class Setting:
 @dataclass(frozen=True)
 class PrintedLine:
     table: int
-    setting: Setting
+    setting: PaperSetting
     ood_set: str  # by the paper's name for it
     detector: str  # by our key for it
     figures: dict[str, str]  # text, to keep the printed digits
@@ -79,7 +81,7 @@ def printed_lines() -> tuple[PrintedLine, ...]:
         return tuple(
             PrintedLine(
                 int(row["table"]),
-                Setting(row["in_set"], row["network"]),
+                PaperSetting(row["in_set"], row["network"]),
                 row["ood_set"],
                 row["detector"],
                 {metric: row[metric] for metric in ROC_METRICS + PR_METRICS if row[metric]},

@@ -13,7 +13,7 @@ from ood_core.base.progress import Progress, silent
 from ood_core.base.stats.bootstrap import Estimate
 from ood_core.judging.judge import MODES, SELF_CHOOSING
 from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
-from ood_core.reproduction.tables import Cell, Line, Table
+from ood_core.reproduction.tables import ResultCell, ResultLine, Table
 from ood_core.rows.sets import IN_SET
 from ood_core.study.study import Study, open_study
 
@@ -78,7 +78,7 @@ class Figures(NamedTuple):
     leads: dict[str, Estimate]  # less those of the detector that it is set against
 
 
-class Part(NamedTuple):
+class ReportPart(NamedTuple):
     name: str
     sets: Sequence[str]
     is_mean: bool
@@ -90,7 +90,7 @@ class Report:
     evaluation: Evaluation
     convention: Convention
     against: Entry | None
-    parts: list[Part]
+    parts: list[ReportPart]
 
     @property
     def notes(self) -> list[str]:
@@ -112,7 +112,7 @@ class Report:
             return self.frame(means=False)
         return pd.concat([self.frame(means=False), means], ignore_index=True)
 
-    def _record(self, part: Part, line: Figures) -> dict[str, Any]:
+    def _record(self, part: ReportPart, line: Figures) -> dict[str, Any]:
         record: dict[str, Any] = {"ood_set": part.name, **line.entry._asdict()}
         for suffix, estimates in (("", line.own), ("_diff", line.leads)):
             for metric, estimate in estimates.items():
@@ -134,8 +134,8 @@ class Report:
         for part in self.parts:
             heading = part.name.capitalize() if part.is_mean else evaluation.set_title(part.name)
             for entry, own, leads in part.lines:
-                cells = (Cell(entry, m, part.name, ours=(leads or own)[m]) for m in headings)
-                lines.append(Line((heading, evaluation.title(entry)), tuple(cells)))
+                cells = (ResultCell(entry, m, part.name, ours=(leads or own)[m]) for m in headings)
+                lines.append(ResultLine((heading, evaluation.title(entry)), tuple(cells)))
         less = f": each detector less {evaluation.title(self.against)}" if self.against else ""
         title, notes = evaluation.study.manifest.title + less, evaluation.study.caveats
         columns = tuple(headings.values())
@@ -205,7 +205,7 @@ def measure(
             for m in way.headings
         }
 
-    def part(name: str, over: Sequence[str], is_mean: bool) -> Part:
+    def part(name: str, over: Sequence[str], is_mean: bool) -> ReportPart:
         entries, lines = list(dict.fromkeys(wanted)) or evaluation.entries_of(over[0]), []
         theirs = estimates(rival, over) if rival else {}
         for at, entry in enumerate(entries):
@@ -215,7 +215,7 @@ def measure(
             if all(evaluation.has(entry, each) for each in over):
                 own = estimates(entry, over)
                 lines.append(Figures(entry, own, {m: own[m] - theirs[m] for m in theirs}))
-        return Part(name, over, is_mean, lines)
+        return ReportPart(name, over, is_mean, lines)
 
     parts = [part(name, [name], False) for name in sets]
     parts += [part(name, over, True) for name, over in means.items() if over]

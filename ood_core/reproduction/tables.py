@@ -15,13 +15,13 @@ from ood_core.reproduction.experiments import (
     differences,
 )
 from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
-from ood_core.reproduction.printed import OUR_SETS, STOOD_IN_FOR, PrintedLine, Setting
+from ood_core.reproduction.printed import OUR_SETS, STOOD_IN_FOR, PaperSetting, PrintedLine
 
 FITS = ("own", "others", "fgsm", "all")
 
 
 @dataclass(frozen=True)
-class Cell:
+class ResultCell:
     """One detector's figure on one OOD set, or with `ood_set` None the mean over all of them."""
 
     entry: Entry
@@ -33,9 +33,9 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Line:
+class ResultLine:
     labels: tuple[str, ...]
-    cells: tuple[Cell, ...]
+    cells: tuple[ResultCell, ...]
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ class Table:
     title: str
     label_headings: tuple[str, ...]
     headings: tuple[str, ...]  # one for each cell of a line
-    lines: Sequence[Line]
+    lines: Sequence[ResultLine]
     notes: Sequence[str] = ()
     less: Entry | None = None  # if given, each figure is a lead over this one
 
     @property
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[ResultCell]:
         return [cell for line in self.lines for cell in line.cells]
 
     @property
@@ -75,7 +75,7 @@ class Table:
 
 
 def _measured(evaluation: Evaluation, table: Table, progress: Progress) -> Table:
-    def filled(cell: Cell) -> Cell:
+    def filled(cell: ResultCell) -> ResultCell:
         if not evaluation.has(cell.entry, cell.ood_set):
             return cell
         return replace(cell, ours=evaluation.estimate(cell.entry, cell.metric, cell.ood_set))
@@ -83,7 +83,7 @@ def _measured(evaluation: Evaluation, table: Table, progress: Progress) -> Table
     lines = []
     for number, line in enumerate(table.lines):
         progress("Resampling the test rows", number / len(table.lines))
-        lines.append(Line(line.labels, tuple(map(filled, line.cells))))
+        lines.append(ResultLine(line.labels, tuple(map(filled, line.cells))))
     notes = [*table.notes, *evaluation.study.caveats]
     if any(cell.metric in PR_METRICS for cell in table.cells):
         rates = (
@@ -104,23 +104,23 @@ def _entry_title(entry: Entry) -> str:
 
 def _experiment_line(
     experiment: Experiment, label: str, ood_set: str | None, entry: Entry, line: PrintedLine | None
-) -> Line:
+) -> ResultLine:
     figures, doubts = (line.figures, line.doubts) if line else ({}, {})
     cells = (
-        Cell(entry, metric, ood_set, figures.get(metric, ""), doubts.get(metric, ""))
+        ResultCell(entry, metric, ood_set, figures.get(metric, ""), doubts.get(metric, ""))
         for metric in experiment.metrics
     )
-    return Line((label, _entry_title(entry)), tuple(cells))
+    return ResultLine((label, _entry_title(entry)), tuple(cells))
 
 
 def _experiment_frame(
-    experiment: Experiment, title: str, lines: Sequence[Line], notes: Sequence[str]
+    experiment: Experiment, title: str, lines: Sequence[ResultLine], notes: Sequence[str]
 ) -> Table:
     headings = tuple(METRIC_TITLES[metric] for metric in experiment.metrics)
     return Table(f"{experiment.title}. {title}", ("OOD set", "Detector"), headings, lines, notes)
 
 
-def printed_table(experiment: Experiment, setting: Setting) -> Table:
+def printed_table(experiment: Experiment, setting: PaperSetting) -> Table:
     """The paper's figures alone."""
     entries = {entry.detector: entry for entry in experiment.entries}
     lines = [
@@ -132,7 +132,7 @@ def printed_table(experiment: Experiment, setting: Setting) -> Table:
 
 
 def _printed_for(
-    evaluation: Evaluation, experiment: Experiment, setting: Setting | None
+    evaluation: Evaluation, experiment: Experiment, setting: PaperSetting | None
 ) -> dict[tuple[str | None, Entry], PrintedLine]:
     if setting is None or not comparable(evaluation.study, setting):
         return {}
@@ -161,7 +161,7 @@ def _sets_and_mean(evaluation: Evaluation) -> list[str | None]:
 def experiment_table(
     evaluation: Evaluation,
     experiment: Experiment,
-    setting: Setting | None,
+    setting: PaperSetting | None,
     progress: Progress = silent,
 ) -> Table:
     """The experiment on our study. The paper's `setting` stands beside it if it has our iD set."""
@@ -207,16 +207,16 @@ def lead_table(
 ) -> Table:
     """By how much `first` beats `second`, with paired intervals."""
 
-    def cell(metric: str, name: str | None) -> Cell:
+    def cell(metric: str, name: str | None) -> ResultCell:
         both = evaluation.has(first, name) and evaluation.has(second, name)
         lead = evaluation.lead(first, second, metric, name) if both else None
-        return Cell(first, metric, name, ours=lead)
+        return ResultCell(first, metric, name, ours=lead)
 
     names, lines = _sets_and_mean(evaluation), []
     for number, name in enumerate(names):
         progress("Resampling the test rows", number / len(names))
         cells = tuple(cell(metric, name) for metric in METRIC_TITLES)
-        lines.append(Line((evaluation.set_title(name),), cells))
+        lines.append(ResultLine((evaluation.set_title(name),), cells))
     pair = f"{evaluation.title(first)} less {evaluation.title(second)}"
     title, headings = f"{pair} on {evaluation.study.manifest.title}", (*METRIC_TITLES.values(),)
     return Table(title, ("OOD set",), headings, lines, evaluation.study.caveats, less=second)
@@ -235,7 +235,7 @@ def metric_table(
     evaluation: Evaluation,
     entries: Sequence[Entry],
     metric: str,
-    beside: tuple[Experiment, Setting | None] | None = None,
+    beside: tuple[Experiment, PaperSetting | None] | None = None,
     progress: Progress = silent,
 ) -> Table:
     """One metric, with a line for each entry and a column for each OOD set.
@@ -245,13 +245,15 @@ def metric_table(
     printed = _printed_for(evaluation, *beside) if beside else {}
     columns = _sets_and_mean(evaluation)
 
-    def cell(entry: Entry, name: str | None) -> Cell:
+    def cell(entry: Entry, name: str | None) -> ResultCell:
         if (line := printed.get((name, entry))) is None or line.ood_set in STOOD_IN_FOR:
-            return Cell(entry, metric, name)
-        return Cell(entry, metric, name, line.figures.get(metric, ""), line.doubts.get(metric, ""))
+            return ResultCell(entry, metric, name)
+        return ResultCell(
+            entry, metric, name, line.figures.get(metric, ""), line.doubts.get(metric, "")
+        )
 
     lines = [
-        Line((evaluation.title(entry),), tuple(cell(entry, name) for name in columns))
+        ResultLine((evaluation.title(entry),), tuple(cell(entry, name) for name in columns))
         for entry in entries
     ]
     title = f"{METRIC_TITLES[metric]} on {evaluation.study.manifest.title}"

@@ -57,13 +57,13 @@ def numbered(names: Iterable[str]) -> list[str]:
     return unique
 
 
-FIT_ROWS = 1000
+TUNING_ROWS = 1000
 CALIBRATION_ROWS = 2000
 SMALLEST_SPLIT = 200  # an OOD set below this is all for testing
 
 
 class Role(IntEnum):
-    WEIGHTS = 0  # the half of the fit rows that sets a combination's scaling and weights
+    WEIGHTS = 0  # the half of the tuning rows that sets a combination's scaling and weights
     CHOICES = 1  # the half that chooses among combinations, such as their k
     CALIBRATION = 2
     TEST = 3
@@ -74,7 +74,7 @@ class Role(IntEnum):
         return "fit" if self <= Role.CHOICES else self.name.lower()
 
 
-def dealt_roles(digests: Digests, fit: int, calibration: int) -> Integers:
+def roles_by_digest(digests: Digests, fit: int, calibration: int) -> Integers:
     """Deal roles to distinct digests in rising order, so duplicates share theirs."""
     place = np.unique(digests, return_inverse=True)[1]
     ends = [fit // 2, fit, fit + calibration]
@@ -84,15 +84,15 @@ def dealt_roles(digests: Digests, fit: int, calibration: int) -> Integers:
 def in_roles(digests: Digests) -> Integers:
     """Roles for iD rows: a fifth to fit and two fifths to calibrate, up to the usual numbers."""
     count = len(np.unique(digests))
-    fit, calibration = min(FIT_ROWS, count // 5), min(CALIBRATION_ROWS, -(-2 * count // 5))
-    return dealt_roles(digests, fit, calibration)
+    fit, calibration = min(TUNING_ROWS, count // 5), min(CALIBRATION_ROWS, -(-2 * count // 5))
+    return roles_by_digest(digests, fit, calibration)
 
 
-def ood_roles(digests: Digests, fit_rows: int = FIT_ROWS) -> Integers:
-    """Roles for one OOD set: a fifth to fit, up to `fit_rows`."""
+def ood_roles(digests: Digests, tuning_rows: int = TUNING_ROWS) -> Integers:
+    """Roles for one OOD set: a fifth to fit, up to `tuning_rows`."""
     count = len(np.unique(digests))
-    fit = min(fit_rows, count // 5) if len(digests) >= SMALLEST_SPLIT else 0
-    return dealt_roles(digests, fit, 0)
+    fit = min(tuning_rows, count // 5) if len(digests) >= SMALLEST_SPLIT else 0
+    return roles_by_digest(digests, fit, 0)
 
 
 def one_of_each(units: Digests, digests: Digests) -> Integers:

@@ -15,7 +15,7 @@ from ood_core.base.names import listed
 from ood_core.base.records import Key, Record
 from ood_core.rows.outputs import Inputs, Outputs
 from ood_core.rows.roles import (
-    FIT_ROWS,
+    TUNING_ROWS,
     Digests,
     Role,
     digest_names,
@@ -57,7 +57,10 @@ def strangers(ood_set: SetInfo, sets: Sequence[SetInfo]) -> list[SetInfo]:
 
 @dataclass(frozen=True, eq=False)
 class RowSet:
-    """One source's rows. Each optional array has an entry for every row."""
+    """One source's rows. Each optional array has an entry for every row.
+
+    Their logits have no columns while a linear head has yet to make them.
+    """
 
     info: SetInfo
     outputs: Outputs
@@ -68,10 +71,13 @@ class RowSet:
     texts: Array | None = None  # the sentences, in a study of those
     positions: Integers | None = None  # where each stood in its source, from 0
     roles: Integers | None = None  # drawn from the digests unless given
-    fit_rows: int = FIT_ROWS
+    tuning_rows: int = TUNING_ROWS
     groups: Array | None = None  # what each row is a view of, as text; "" where it stands alone
     metadata: pd.DataFrame | None = None  # the user's other columns, indexed from 0
     thumbnails: Mapping[int, bytes] = field(default_factory=dict)  # picture files, by digest
+    warnings: Sequence[str] = ()  # of reading the source
+    index: pd.Index | None = None  # the caller's own names for the rows, which verdicts keep
+    unread: Sequence[tuple[int, str]] = ()  # files that gave no row: the rows before, and the id
 
     def __len__(self) -> int:
         return len(self.outputs)
@@ -105,7 +111,7 @@ def assign_roles(sets: Sequence[RowSet]) -> list[Integers]:
             return rows.roles
         if rows.info.kind is SetKind.IN:
             return in_roles(rows.units)
-        return ood_roles(rows.units, rows.fit_rows if rows.info.kind is SetKind.OOD else 0)
+        return ood_roles(rows.units, rows.tuning_rows if rows.info.kind is SetKind.OOD else 0)
 
     roles = [drawn(rows) for rows in sets]
     if oods := [at for at, rows in enumerate(sets) if rows.info.kind is SetKind.OOD]:

@@ -17,7 +17,7 @@ from ood_core.inputs.pictures.files import LazyPictures
 from ood_core.inputs.pictures.pixels import PixelRange
 from ood_core.rows.sets import RowSet
 from ood_core.study import storage
-from ood_core.study.study import Study
+from ood_core.study.scorable import Scorable
 
 KEY = SECOND_OPINION
 TASK = "Asking for a second opinion"
@@ -69,7 +69,7 @@ class Backbone:
         return model.outputs(pictures).features
 
 
-def recorded_backbone(study: Study, progress: Progress = silent) -> Backbone | None:
+def recorded_backbone(study: Scorable, progress: Progress = silent) -> Backbone | None:
     if KEY not in study.manifest.provenance:
         return None
     if not study.trusted:

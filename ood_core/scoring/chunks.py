@@ -16,24 +16,19 @@ import numpy as np
 from ood_core.base.cluster import spread
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent, stretch
-from ood_core.inputs.pictures.files import NoPicturesError, SomeFiles, Unread
+from ood_core.inputs.pictures.files import NoPicturesError, SomeFiles
 from ood_core.inputs.pictures.pixels import PixelRange
+from ood_core.inputs.sources import Piece, whole
 from ood_core.inputs.tables import pieces
 from ood_core.packs.pack import Pack
 from ood_core.rows.near_copies import grouped
 from ood_core.rows.outputs import Outputs
+from ood_core.rows.sets import RowSet
 from ood_core.scoring.new_columns import About
-from ood_core.scoring.scored_set import ScoredSet
-from ood_core.scoring.scorer import Scorer
+from ood_core.scoring.scored_rows import ScoredRows
+from ood_core.scoring.scorer import NEW_ROWS, Scorer
 
 MOST_ALIKE = 20  # warnings that differ only in their numbers
-
-
-@dataclass(frozen=True, eq=False)
-class Chunk:
-    scored: ScoredSet | None  # without its features; None if it had no picture that can be read
-    warnings: Sequence[str]
-    unread: Unread = ()
 
 
 @dataclass(frozen=True)
@@ -65,29 +60,34 @@ class Warnings:
             yield f"There are {self._more:,} more warnings like those."
 
 
-def _chunks(
-    scorer: Scorer, asked: Asked, piece: pieces.Piece, progress: Progress
-) -> Iterator[Chunk]:
+def _chunks(scorer: Scorer, asked: Asked, piece: Piece, progress: Progress) -> Iterator[ScoredRows]:
     for source in piece():
         try:
-            scored, read = scorer.scored(source, progress, asked.columns, asked.metadata)
+            scored = scorer.read(source, progress, columns=asked.columns, metadata=asked.metadata)
         except ExplorerError as error:
             if isinstance(error, NoPicturesError) and isinstance(source, SomeFiles):
-                yield Chunk(None, error.skipped, error.unread)
+                yield _no_rows(error)
                 continue
             if isinstance(source, pieces.TableChunk):
                 raise ExplorerError(pieces.renumbered(str(error), source.rows_before)) from error
             raise
-        rows, nothing = scored.rows, np.empty((len(scored.rows), 0))
-        if asked.copy_distance and rows.groups is None:
-            [rows] = grouped([rows], [rows.outputs.features], asked.copy_distance)
-        rows = replace(rows, outputs=Outputs(nothing, nothing))
-        yield Chunk(replace(scored, rows=rows), read.warnings, read.unread)
+        if asked.copy_distance and scored.rows.groups is None:
+            [rows] = grouped([scored.rows], [scored.outputs.features], asked.copy_distance)
+            scored = replace(scored, rows=rows)
+        yield scored.bare()
+
+
+def _no_rows(error: NoPicturesError) -> ScoredRows:
+    """A chunk none of whose pictures can be read."""
+    none = np.empty((0, 0))
+    rows = RowSet(NEW_ROWS, Outputs(none, none), np.empty(0, np.uint64))
+    rows = replace(rows, warnings=error.skipped, unread=error.unread)
+    return ScoredRows(rows, {}, np.empty(0, int), np.empty(0))
 
 
 def _prepared(
     pack: bytes, pixel_range: PixelRange | None, asked: Asked
-) -> Callable[[pieces.Piece], list[Chunk]]:
+) -> Callable[[Piece], list[ScoredRows]]:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "detector.ood")).write_bytes(pack)
         scorer = Scorer(path, pixel_range=pixel_range)
@@ -96,9 +96,9 @@ def _prepared(
 
 def scored_chunks(
     scorer: Scorer, source: Any, asked: Asked, progress: Progress = silent, on_ray: bool = False
-) -> Iterator[Chunk]:
+) -> Iterator[ScoredRows]:
     """In the source's order. `on_ray` takes a pack's scorer, and a cluster that is connected."""
-    parts = pieces.whole(source)
+    parts = whole(source)
     # A file of metadata is in memory anyway, and says what it lacks of the source as a whole.
     is_path = isinstance(source, str | PathLike) and os.path.exists(source)  # noqa: PTH110
     if is_path and (on_ray or asked.metadata is None):
@@ -106,23 +106,23 @@ def scored_chunks(
         parts = scorer.extractor.pieces(path.absolute() if on_ray else path)
     found = False
     for chunk in (_on_cluster if on_ray else _here)(scorer, parts, asked, progress):
-        found |= chunk.scored is not None
+        found |= len(chunk) > 0
         yield chunk
     if not found:
         raise ExplorerError(f"{source} holds no row or picture that can be read: give some.")
 
 
 def _here(
-    scorer: Scorer, parts: list[pieces.Piece], asked: Asked, progress: Progress
-) -> Iterator[Chunk]:
+    scorer: Scorer, parts: list[Piece], asked: Asked, progress: Progress
+) -> Iterator[ScoredRows]:
     for at, piece in enumerate(parts):
         step = stretch(progress, at / len(parts), (at + 1) / len(parts))
         yield from _chunks(scorer, asked, piece, step)
 
 
 def _on_cluster(
-    scorer: Scorer, parts: list[pieces.Piece], asked: Asked, progress: Progress
-) -> Iterator[Chunk]:
+    scorer: Scorer, parts: list[Piece], asked: Asked, progress: Progress
+) -> Iterator[ScoredRows]:
     assert isinstance(scorer.study, Pack)
     prepare = partial(_prepared, scorer.study.folder.read_bytes(), scorer.pixel_range, asked)
     for at, chunks in enumerate(spread(prepare, parts)):

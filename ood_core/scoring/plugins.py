@@ -1,4 +1,4 @@
-"""Finds users' own indicators, and seats them among ours. No upload ever gets here."""
+"""Finds users' own indicators, and runs them among ours. No upload ever gets here."""
 
 import logging
 from collections.abc import Mapping
@@ -11,10 +11,8 @@ import numpy as np
 
 from ood_core.base.arrays import Array, Scores
 from ood_core.base.errors import ExplorerError
-from ood_core.detectors.indicators import base as ours
-from ood_core.detectors.indicators.bank import Seat
+from ood_core.detectors.indicators.base import Facts, Family, Indicator
 from ood_core.detectors.indicators.info import PLUGIN
-from ood_core.detectors.indicators.plugin import Indicator, Rows
 from ood_core.inputs.models.spec import anchored_reference
 from ood_core.inputs.models.trusted_code import NOT_YOURS, is_trusted, trust
 from ood_core.inputs.models.user_code import blaming, named_object
@@ -28,12 +26,12 @@ PROBED_ROWS = 32
 _LEARNT = "learnt/"
 
 
-def _shown(rows: Outputs, labelled: bool = False) -> Rows:
+def _shown(rows: Outputs, labelled: bool = False) -> Outputs:
     labels = rows.labels if labelled else np.empty(0, int)
-    views: list[Array] = [array.view() for array in (rows.features, rows.logits, labels)]
+    views: list[Any] = [array.view() for array in (rows.features, rows.logits, labels)]
     for view in views:
         view.flags.writeable = False  # the other indicators read them next
-    return Rows(*views)
+    return Outputs(*views)
 
 
 def _is_plain(value: object) -> bool:
@@ -43,8 +41,8 @@ def _is_plain(value: object) -> bool:
 
 
 @dataclass
-class Plugin(ours.Indicator):
-    """A user's indicator as one of ours.
+class Plugin(Indicator):
+    """Runs a user's indicator, and stores what it learns.
 
     Arrays and numbers that it learns are stored. Anything else would take a pickle, so then it is
     fitted again when restored. Either way it must give a few training rows their old scores.
@@ -64,14 +62,15 @@ class Plugin(ours.Indicator):
                 f"{where} is no indicator: give a subclass of ood_core.Indicator that has a key."
             )
         words: dict[str, Any] = dict.fromkeys(("idea", "formula", "reason", "fails", "source"), "")
-        vars(self)["facts"] = ours.Facts(
+        vars(self)["facts"] = Facts(
             key=own_key(kind.key),
             title=str(kind.title or kind.key),
             uncertainty=own_kind(kind.kind),
-            family=ours.Family.OTHER,
+            family=Family.OTHER,
             needs={Need.FEATURES},
             **words,
         )
+        self.key, self.title = self.facts.key, self.facts.title
         return self
 
     def __post_init__(self) -> None:
@@ -159,9 +158,9 @@ def restored_plugins(
     states: Mapping[str, Mapping[str, Array]],
     train: Outputs,
     moved: Any,
-) -> tuple[list[Seat], dict[str, str]]:
+) -> tuple[list[Plugin], dict[str, str]]:
     """A study's plugins that can run here, and why each of the others cannot."""
-    named, seats, faults = named_plugins(moved), [], {}
+    named, indicators, faults = named_plugins(moved), [], {}
     own = {key: info for key, info in study.manifest.indicators.items() if info.base == PLUGIN}
     if strange := [key for key in named if key not in own]:
         raise ExplorerError(
@@ -175,11 +174,11 @@ def restored_plugins(
             plugin = named.get(key) or Plugin.of(reference)
             if plugin.facts.key != key:
                 raise ExplorerError(f"Its key has become {plugin.facts.key}: change it back.")
-            seats.append(Seat(plugin.restore(states[key], train)))
+            indicators.append(plugin.restore(states[key], train))
             if key in named and plugin.reference == reference:
                 trust(study, reference)
         except ExplorerError as error:
             if key in named:
                 raise
             faults[key] = str(error)
-    return seats, faults
+    return indicators, faults

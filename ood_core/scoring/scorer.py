@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -10,60 +10,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats, Integers
 from ood_core.base.errors import ExplorerError, naming_what_is_missing
-from ood_core.base.neighbours import NeighbourIndex, Neighbours
 from ood_core.base.progress import Progress, silent
 from ood_core.base.table_files import quick_frame
 from ood_core.detectors.combinations import GUARDED
 from ood_core.detectors.indicators import INDICATORS
+from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.detectors.indicators.info import PLUGIN
-from ood_core.inputs.kind import Extracted, ShippedExtractor
+from ood_core.inputs.kind import Extractor, ShippedExtractor
 from ood_core.inputs.models.devices import running_on
-from ood_core.inputs.pictures.files import Unread
 from ood_core.inputs.pictures.pixels import checked_range
 from ood_core.inputs.registry import restore_extractor
 from ood_core.judging.judge import CLASS, MODES, Judge
-from ood_core.judging.scored_rows import ScoredRows, score_columns
-from ood_core.judging.verdicts import Batch, check_fdr
-from ood_core.maps.projections import ANCHORS, place
+from ood_core.judging.ranked_rows import RankedRows, score_columns
+from ood_core.judging.verdicts import PValueCounts, check_fdr
 from ood_core.packs.pack import Pack, open_detector
-from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import numbered
 from ood_core.rows.sets import RowSet, SetInfo, SetKind, own_names
 from ood_core.scoring.backbone import inputs_of, recorded_backbone
-from ood_core.scoring.new_columns import About, columns_of, described, own_column, passed_scores
+from ood_core.scoring.new_columns import About, described, own_column, passed_scores
 from ood_core.scoring.plugins import restored_plugins
 from ood_core.scoring.remade_part import MAPPED, remade_indicators, remade_part, remake
-from ood_core.scoring.scored_set import ScoredSet
-from ood_core.scoring.unread import with_unread
-from ood_core.study import storage
-from ood_core.study.scoring_part import read_bank, read_row_features, read_states
+from ood_core.scoring.scored_rows import ScoredRows, with_unread
+from ood_core.study.scoring_part import read_bank, read_states
 from ood_core.study.study import Study
 from ood_core.study.view_part import SCORE
 
 log = logging.getLogger(__name__)
 NEW_ROWS = SetInfo(name="new", title="New rows", kind=SetKind.UNLABELLED)
-
-
-@dataclass(frozen=True, eq=False)
-class NewRows:
-    """Rows that a `Scorer` has read and scored, in the order in which they came."""
-
-    rows: RowSet
-    predicted: Integers
-    confidence: Floats
-    board: ScoredRows
-    warnings: Sequence[str] = ()
-    index: pd.Index | None = None
-    unread: Unread = ()
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @property
-    def outputs(self) -> Outputs:
-        return self.rows.outputs
 
 
 def is_ready(study: Study) -> bool:
@@ -86,7 +60,7 @@ class Scorer:
     @naming_what_is_missing()
     def __init__(
         self,
-        study: Study | str | PathLike[str],
+        study: Study | Pack | str | PathLike[str],
         *,
         weights: str | PathLike[str] | None = None,
         model: Any = None,
@@ -96,8 +70,7 @@ class Scorer:
         plugin: Any = None,
         progress: Progress = silent,
     ) -> None:
-        self.study = study = study if isinstance(study, Study) else open_detector(study)
-        manifest, self._part = study.manifest, study.part("scoring")
+        self.study = study = open_detector(study)
         progress("Loading the detector", 0)
         places = {"model": model, "weights": weights, "transform": transform}
         moved = {key: str(at) if isinstance(at, PathLike) else at for key, at in places.items()}
@@ -112,23 +85,32 @@ class Scorer:
         self.pixel_range = None if pixel_range is None else checked_range(pixel_range)
         if self.pixel_range:
             extractor = extractor.reading_range(self.pixel_range)
-        if isinstance(extractor, ShippedExtractor) and not self._part.exists():
-            self._part = remake(study, extractor, progress)
-            manifest = manifest.model_copy(update={"indicators": remade_indicators(study)})
+        self._faults: dict[str, str] = {}
+        self.bank = (
+            study.bank
+            if isinstance(study, Pack)
+            else self._bank(study, extractor, plugin, progress)
+        )
         with running_on(device):
             self._backbone = recorded_backbone(study, progress)
-        self.bank = study.bank if isinstance(study, Pack) else read_bank(self._part, manifest)
-        self._faults: dict[str, str] = {}
-        if study.trusted and (
-            plugin or any(i.base == PLUGIN for i in manifest.indicators.values())
-        ):
-            states, train = read_states(self._part), self.bank.train
-            seats, self._faults = restored_plugins(study, states, train, plugin)
-            self.bank = replace(self.bank, seats=(*self.bank.seats, *seats))
         extractor = extractor.trained_on(self.bank.train)
         head = self.bank.train.head
         self.extractor = extractor.ending_in(head) if head else extractor
         self._lacking = [key for key in study.manifest.indicators if key not in self.bank.infos()]
+
+    def _bank(
+        self, study: Study, extractor: Extractor, plugin: Any, progress: Progress
+    ) -> IndicatorBank:
+        manifest, part = study.manifest, study.part("scoring")
+        if isinstance(extractor, ShippedExtractor) and not part.exists():
+            part = remake(study, extractor, progress)
+            manifest = manifest.model_copy(update={"indicators": remade_indicators(study)})
+        bank = read_bank(part, manifest)
+        has_plugins = plugin or any(info.base == PLUGIN for info in manifest.indicators.values())
+        if not (study.trusted and has_plugins):
+            return bank
+        plugins, self._faults = restored_plugins(study, read_states(part), bank.train, plugin)
+        return replace(bank, indicators=(*bank.indicators, *plugins))
 
     @naming_what_is_missing()
     def score(
@@ -154,12 +136,13 @@ class Scorer:
         """
         judge = self.checked(judge, fdr)
         new = self.read(rows, scores=scores, columns=[judge.per], metadata=metadata)
-        for warning in (*new.warnings, *new.board.remarks(judge), *new.board.strangers(judge)):
+        ranked, index = new.ranked, new.rows.index
+        for warning in (*new.rows.warnings, *ranked.remarks(judge), *ranked.strangers(judge)):
             log.warning("%s", warning)
-        table = with_unread(self.table(new, judge, fdr), new.unread)
-        if new.index is not None:
+        table = with_unread(self.table(new, judge, fdr), new.rows.unread)
+        if index is not None:
             # An index called id would clash with the column.
-            table.index = new.index.rename(None) if new.index.name == "id" else new.index
+            table.index = index.rename(None) if index.name == "id" else index
         return table
 
     def checked(self, judge: Judge | None, fdr: float | None = None) -> Judge:
@@ -179,13 +162,13 @@ class Scorer:
         return judge
 
     @cached_property
-    def _one_row(self) -> ScoredRows:
+    def _one_row(self) -> RankedRows:
         return self.usual.take(slice(1))
 
     @cached_property
-    def usual(self) -> ScoredRows:
+    def usual(self) -> RankedRows:
         """The calibration rows themselves."""
-        return self.study.scored(self.study.calibration.table, self.study.calibration.columns)
+        return self.study.rank(self.study.calibration.table, self.study.calibration.columns)
 
     def require(self, keys: Iterable[str]) -> None:
         """Refuse any of those indicators that the study holds scores of, but cannot run.
@@ -212,14 +195,14 @@ class Scorer:
 
     @property
     def _instead(self) -> str:
-        usable = self.study.scored({key: np.empty(0) for key in self.bank.infos()}).detectors
+        usable = self.study.rank({key: np.empty(0) for key in self.bank.infos()}).detectors
         return GUARDED if GUARDED in usable else usable[0]
 
-    def require_given(self, new: NewRows, judge: Judge) -> None:
-        if len(new.board.indicators) == len(self.usual.indicators):
+    def require_given(self, new: ScoredRows, judge: Judge) -> None:
+        if len(new.ranked.indicators) == len(self.usual.indicators):
             return
         known = self.usual
-        for key in (key for key in known.consulted(judge) if key not in new.board.indicators):
+        for key in (key for key in known.consulted(judge) if key not in new.ranked.indicators):
             raise ExplorerError(
                 f"{known.judge_key(judge)} needs your score {key}, which the study holds as "
                 f"numbers and cannot compute for new rows: give them a column {SCORE}{key} "
@@ -228,59 +211,44 @@ class Scorer:
 
     def extract(
         self, source: Any, info: SetInfo, progress: Progress = silent, columns: Sequence[str] = ()
-    ) -> Extracted:
+    ) -> RowSet:
         read = self.extractor.keeping(columns).read(source, info, progress)
-        rows = self.extractor.completed(read.rows, self.bank.train.head, progress)
+        rows = self.extractor.completed(read, self.bank.train.head, progress)
         if self._backbone:
             opinion = self._backbone.features(inputs_of(rows), progress)
             rows = replace(rows, outputs=replace(rows.outputs, opinion=opinion))
-        return replace(read, rows=rows)
+        return rows
 
     def read(
         self,
-        rows: Any,
+        source: Any,
         progress: Progress = silent,
         scores: Mapping[str, Any] | None = None,
         *,
         columns: Sequence[str | None] = (),
         metadata: About = None,
-    ) -> NewRows:
+    ) -> ScoredRows:
         """`columns` are those of the metadata that will be asked for."""
-        scored, read = self.scored(rows, progress, columns, metadata, scores)
-        new = self.ranked(scored)
-        return replace(new, warnings=read.warnings, index=read.index, unread=read.unread)
-
-    def scored(
-        self,
-        rows: Any,
-        progress: Progress,
-        columns: Sequence[str | None],
-        metadata: About,
-        scores: Mapping[str, Any] | None = None,
-    ) -> tuple[ScoredSet, Extracted]:
-        """The slow part, which a worker can do."""
         asked = [name for name in dict.fromkeys(columns) if name and name != CLASS]
-        read = self.extract(rows, NEW_ROWS, progress, asked)
-        joined, unmatched = described(read.rows, metadata)
-        read = replace(read, rows=joined, warnings=[*read.warnings, *unmatched])
+        rows, unmatched = described(self.extract(source, NEW_ROWS, progress, asked), metadata)
+        rows = replace(rows, warnings=[*rows.warnings, *unmatched]) if unmatched else rows
         for name in asked:
-            own_column(read.rows, name)
+            own_column(rows, name)
         infos = self.study.manifest.indicators
-        given = passed_scores(scores or {}, len(read.rows), infos)
-        scored = ScoredSet.of(read.rows, self.bank, infos, lambda _, at: progress("Scoring", at))
-        return replace(scored, rows=read.rows, table={**scored.table, **given}), read
-
-    def ranked(self, scored: ScoredSet) -> NewRows:
-        columns = columns_of(scored.rows, scored.predicted, self.study.classes)
-        board = self.study.scored(scored.table, columns)
-        return NewRows(scored.rows, scored.predicted, scored.confidence, board)
+        given = passed_scores(scores or {}, len(rows), infos)
+        scored = ScoredRows.of(rows, self.bank, infos, lambda _, at: progress("Scoring", at))
+        return replace(scored, rows=rows, table={**scored.table, **given}).under(self.study)
 
     def table(
-        self, new: NewRows, judge: Judge, fdr: float | None = None, among: Batch | None = None
+        self,
+        new: ScoredRows,
+        judge: Judge,
+        fdr: float | None = None,
+        among: PValueCounts | None = None,
     ) -> pd.DataFrame:
         """`among` is the batch that `fdr` is about, if the rows are only a chunk of it."""
         self.require_given(new, judge)
-        verdicts = new.board.verdicts(judge)
+        verdicts = new.ranked.verdicts(judge)
         verdicts = verdicts if fdr is None else verdicts.sifted(fdr, among)
         columns: dict[str, Any] = {
             "id": numbered(own_names(new.rows)),
@@ -293,21 +261,4 @@ class Scorer:
         }
         # Of only the members that a pack holds, it would not be the study's p_together.
         together = judge.detector in MODES or not isinstance(self.study, Pack)
-        return quick_frame(columns | score_columns(new.board, judge, together))
-
-    def neighbours(self, new: NewRows) -> Neighbours:
-        """Each new row's fifty nearest training rows, as row numbers of `study.train_rows`."""
-        return new.outputs.neighbours_in(self.bank.train)
-
-    def places(self, new: NewRows, projection: str) -> Floats:
-        """Approximate places on one of the study's maps, among the nearest mapped rows."""
-        index, mapped = self._mapped
-        anchors = mapped[index.nearest(new.outputs.features, ANCHORS).rows]
-        return place(self.study.layout(projection).xy, anchors)
-
-    @cached_property
-    def _mapped(self) -> tuple[NeighbourIndex, Integers]:
-        index = NeighbourIndex(read_row_features(self._part))
-        if self._part == self.study.part("scoring"):
-            return index, np.arange(len(self.study))
-        return index, storage.read_arrays(self._part / MAPPED)["rows"]
+        return quick_frame(columns | score_columns(new.ranked, judge, together))

@@ -22,11 +22,11 @@ from ood_core.base.atomic import scratch_folder
 from ood_core.base.stats.rates import Rate
 from ood_core.base.table_files import save_chunks
 from ood_core.judging.judge import Judge
-from ood_core.judging.verdicts import Batch
+from ood_core.judging.verdicts import PValueCounts
 from ood_core.rows.sets import own_names
-from ood_core.scoring.chunks import Chunk, Warnings
+from ood_core.scoring.chunks import Warnings
+from ood_core.scoring.scored_rows import UNREADABLE, ScoredRows, with_unread
 from ood_core.scoring.scorer import Scorer
-from ood_core.scoring.unread import UNREADABLE, with_unread
 
 
 @contextmanager
@@ -39,7 +39,7 @@ def _as_any_file() -> Iterator[None]:
         raise OSError(number, os.strerror(number)) from error
 
 
-class Ledger:
+class RowNames:
     """It numbers them as `rows.digests.numbered` does in memory."""
 
     @_as_any_file()
@@ -91,42 +91,42 @@ class Written:
 
 class _Run:
     def __init__(
-        self, scorer: Scorer, judge: Judge, fdr: float | None, spool: IO[bytes], ledger: Ledger
+        self, scorer: Scorer, judge: Judge, fdr: float | None, spool: IO[bytes], row_names: RowNames
     ) -> None:
         self.scorer, self.judge, self.fdr = scorer, judge, fdr
-        self.spool, self.ledger = spool, ledger
+        self.spool, self.row_names = spool, row_names
         self.warnings, self.groups = Warnings(), Counter[int]()
-        self.batch: Batch | None = None
+        self.batch: PValueCounts | None = None
         self.chunks = self.added = self.rows = self.flagged = 0
         self.unread = deque[tuple[int, str]]()
 
-    def add(self, chunk: Chunk) -> None:
-        self.warnings.add(chunk.warnings)
-        self.unread.extend((self.added + place, name) for place, name in chunk.unread)
-        if chunk.scored is None:
+    def add(self, chunk: ScoredRows) -> None:
+        self.warnings.add(chunk.rows.warnings)
+        self.unread.extend((self.added + place, name) for place, name in chunk.rows.unread)
+        if not len(chunk):
             return
-        new = self.scorer.ranked(chunk.scored)
+        new = chunk.under(self.scorer.study)
         self.scorer.require_given(new, self.judge)
-        self.warnings.add(new.board.strangers(self.judge))
+        self.warnings.add(new.ranked.strangers(self.judge))
         if self.fdr is not None:
-            own = new.board.verdicts(self.judge).batch
+            own = new.ranked.verdicts(self.judge).batch
             self.batch = own if self.batch is None else self.batch.joined(own)
         if new.rows.groups is not None:
             self.groups.update(new.rows.units.tolist())
-        self.ledger.add(own_names(new.rows))
-        pickle.dump(chunk.scored, self.spool)
+        self.row_names.add(own_names(new.rows))
+        pickle.dump(chunk, self.spool)
         self.chunks, self.added = self.chunks + 1, self.added + len(new)
 
     def tables(self) -> Iterator[pd.DataFrame]:
-        self.ledger.number_repeats()
+        self.row_names.number_repeats()
         if self.unread:
             count = f"{len(self.unread):,} of the lines"
             self.warnings.add([f"{count} say {UNREADABLE}: they are flagged, and are in no rate."])
         self.spool.seek(0)
         for _ in range(self.chunks):
-            new = self.scorer.ranked(pickle.load(self.spool))
+            new = pickle.load(self.spool).under(self.scorer.study)
             table = self.scorer.table(new, self.judge, self.fdr, self.batch)
-            table["id"] = self.ledger.unique(own_names(new.rows), self.rows)
+            table["id"] = self.row_names.unique(own_names(new.rows), self.rows)
             unread = []
             while self.unread and self.unread[0][0] <= self.rows + len(table):
                 place, name = self.unread.popleft()
@@ -135,19 +135,19 @@ class _Run:
             self.flagged += int(table["flagged"].sum())
             yield with_unread(table, unread)
         if self.fdr is not None:
-            warning = new.board.verdicts(self.judge).sifted(self.fdr, self.batch).warning
+            warning = new.ranked.verdicts(self.judge).sifted(self.fdr, self.batch).warning
             self.warnings.add(filter(None, [warning]))
 
 
 def write_verdicts(
-    scorer: Scorer, chunks: Iterable[Chunk], out: Path, judge: Judge, fdr: float | None
+    scorer: Scorer, chunks: Iterable[ScoredRows], out: Path, judge: Judge, fdr: float | None
 ) -> Written:
     with (
         scratch_folder(out) as folder,
         Path(folder, "scores").open("w+b") as spool,
-        closing(Ledger(Path(folder, "names"))) as ledger,
+        closing(RowNames(Path(folder, "names"))) as row_names,
     ):
-        run = _Run(scorer, judge, fdr, spool, ledger)
+        run = _Run(scorer, judge, fdr, spool, row_names)
         for chunk in chunks:
             run.add(chunk)
         save_chunks(run.tables(), out)

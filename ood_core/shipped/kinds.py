@@ -15,7 +15,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import SHIPPED_WEIGHTS, cache_folder
 from ood_core.base.progress import Progress, stretch
 from ood_core.inputs.heads import with_fitted_head
-from ood_core.inputs.kind import Extracted, ShippedExtractor
+from ood_core.inputs.kind import ShippedExtractor
 from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.pictures.kind import PictureExtractor
 from ood_core.inputs.pictures.lookup import indexed_set
@@ -24,8 +24,9 @@ from ood_core.inputs.tables.kind import TableExtractor
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.text.kind import SentenceExtractor
 from ood_core.rows.outputs import Model, Outputs
-from ood_core.rows.sets import SetInfo
+from ood_core.rows.sets import RowSet, SetInfo
 from ood_core.shipped.recipes import find_recipe
+from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 MAPPED_ROWS = 2000  # of each set, among which a new row is placed on the map
@@ -36,7 +37,7 @@ class RecipeExtractor(PictureExtractor, ShippedExtractor):
     movable = ("weights",)
 
     @classmethod
-    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
+    def restore(cls, study: Scorable, moved: Mapping[str, str]) -> Self:
         from ood_core.shipped import recipe_networks
 
         provenance, weights = study.manifest.provenance, moved.get("weights")
@@ -111,7 +112,7 @@ def _fitted(shape: tuple[int, ...], picture: Image.Image) -> Array:
     return np.asarray(fitted).reshape(shape)
 
 
-def _no_pictures(study: Study) -> ExplorerError:
+def _no_pictures(study: Scorable) -> ExplorerError:
     return ExplorerError(
         f"Judging new pictures takes those that {study.name} was built from: "
         f"run `ood-explorer download {study.manifest.provenance['recipe']}`."
@@ -135,11 +136,11 @@ class MoonsExtractor(ShippedExtractor):
     precedence = -1  # it is known by its name alone, which a user's study may have too
 
     @classmethod
-    def made(cls, study: Study) -> bool:
+    def made(cls, study: Scorable) -> bool:
         return study.name == cls.key or super().made(study)
 
     @classmethod
-    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
+    def restore(cls, study: Scorable, moved: Mapping[str, str]) -> Self:
         from ood_core.toy.network import Network
 
         shape = TableShape(
@@ -150,10 +151,10 @@ class MoonsExtractor(ShippedExtractor):
     def pieces(self, path: Path) -> list[Piece]:
         return self.points.pieces(path)
 
-    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
         points = self.points.read(source, info, progress)
-        outputs = self.network.outputs(points.rows.outputs.features)
-        return replace(points, rows=replace(points.rows, outputs=outputs))
+        outputs = self.network.outputs(points.outputs.features)
+        return replace(points, outputs=outputs)
 
     def differentiable_model(self, progress: Progress) -> Model:
         return self.network
@@ -174,12 +175,12 @@ class PublicSentenceExtractor(SentenceExtractor, ShippedExtractor):
         return False
 
     @classmethod
-    def made(cls, study: Study) -> bool:
+    def made(cls, study: Scorable) -> bool:
         return bool(study.manifest.train.sentence_set) and super().made(study)
 
     @classmethod
-    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
-        if not (study.part("scoring").exists() or study.has_sentences):
+    def restore(cls, study: Scorable, moved: Mapping[str, str]) -> Self:
+        if isinstance(study, Study) and not (study.part("scoring").exists() or study.has_sentences):
             raise ExplorerError(
                 f"Judging new sentences takes those that {study.name} was built from: "
                 f"run `ood-explorer download {study.manifest.train.sentence_set}`."

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ood_core.base.errors import ExplorerError
-from ood_core.rows.roles import FIT_ROWS
+from ood_core.rows.roles import TUNING_ROWS
 
 TUNED_SIZE = 64  # pixels, to which a picture is enlarged for a pretrained network
 
@@ -34,7 +34,7 @@ class Source:
     credit: str
     classes: tuple[str, ...] = ()  # all of them, if empty
     family: str | None = None
-    fit_rows: int = FIT_ROWS
+    tuning_rows: int = TUNING_ROWS
     on_map: bool = True
     span: tuple[int, int] | None = None  # of positions in the image set
     rows: int | None = None  # a sample, to save time
@@ -109,7 +109,7 @@ _MNIST = "LeCun, Cortes and Burges"
 _FASHION = "Xiao, Rasul and Vollgraf, 2017"
 _WORN = ("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sneaker")
 _NATURAL = (
-    Source("scifar100", "SCIFAR100", "scifar100", _CIFAR, family="cifar100", fit_rows=200),
+    Source("scifar100", "SCIFAR100", "scifar100", _CIFAR, family="cifar100", tuning_rows=200),
     Source("cifar100", "CIFAR-100", "cifar100_test", _CIFAR, family="cifar100"),
     Source("tinyimagenet", "Tiny ImageNet", "tinyimagenet_val", "Le and Yang, 2015", on_map=False),
     Source("places", "Places", "places_scenes", "Zhou et al., 2017", on_map=False),

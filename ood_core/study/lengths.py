@@ -1,4 +1,4 @@
-"""The lengths of the fit rows' features, which a study without its scoring part keeps apart."""
+"""The lengths of the tuning rows' features, which a study without its scoring part keeps apart."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ood_core.study.study import Study
 LENGTHS_FILE = "lengths.npz"
 
 
-def fit_row_lengths(study: Study) -> Floats | None:
+def tuning_row_lengths(study: Study) -> Floats | None:
     fitting, path = study.roles <= Role.CHOICES, study.part("view") / LENGTHS_FILE
     if study.part("scoring").exists():
         return np.linalg.norm(read_row_features(study.part("scoring"))[fitting], axis=1)
@@ -23,5 +23,5 @@ def fit_row_lengths(study: Study) -> Floats | None:
 
 def keep_lengths(study: Study) -> None:
     """Before the scoring part is dropped."""
-    if (lengths := fit_row_lengths(study)) is not None:
+    if (lengths := tuning_row_lengths(study)) is not None:
         storage.write_arrays(study.part("view") / LENGTHS_FILE, {"lengths": lengths})

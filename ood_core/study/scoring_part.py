@@ -25,7 +25,7 @@ def write_scoring(
     if train.head:
         arrays |= {"head_weight": train.head.weight, "head_bias": train.head.bias}
     states = read_states(earlier) if earlier else {}
-    states |= {seat.key: seat.indicator.state() for seat in bank.seats}
+    states |= {each.key: each.state() for each in bank.indicators}
     storage.write_arrays(folder / "train.npz", arrays, compress=False)
     storage.write_arrays(folder / "rows.npz", {"features": features}, compress=False)
     storage.write_arrays(folder / "indicators.npz", storage.flattened(states), compress=False)

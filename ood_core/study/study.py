@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Integers, Mask, Scores, ScoreTable
+from ood_core.base.arrays import Integers, Mask, Scores
 from ood_core.base.cache import weakly
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import SHIPPED_STUDIES, rebuilt_studies
@@ -20,10 +20,10 @@ from ood_core.base.stats.rates import Rate
 from ood_core.detectors.combinations import GUARDED
 from ood_core.detectors.combinations.fitting import Fit
 from ood_core.judging.calibration import Calibration
-from ood_core.judging.choosing import Choice, Chooser
+from ood_core.judging.choosing import Chooser, ChosenJudge
 from ood_core.judging.judge import CLASS, SELF_CHOOSING, Judge
-from ood_core.judging.scored_rows import ScoredRows
-from ood_core.judging.strata import Columns, Values, as_text, no_columns
+from ood_core.judging.ranked_rows import RankedRows
+from ood_core.judging.strata import Values, as_text
 from ood_core.judging.verdicts import Verdicts
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET, SetInfo, SetKind
@@ -32,22 +32,15 @@ from ood_core.study.best import chooser_of, missing_sums
 from ood_core.study.layouts import PROJECTIONS, Layout, read_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.own_scores import check_copy, given_info, own_key, own_values, write_with_score
+from ood_core.study.scorable import Scorable
 from ood_core.study.sentences import public_sentences, sentences_of
 from ood_core.study.view_part import read_metadata
 
 log = logging.getLogger(__name__)
 PACK_SUFFIX = ".ood"
-UNCALIBRATED = (
-    "Uncalibrated: the thresholds come from rows that the classifier may have been trained on, so "
-    "it judges no new rows yet. `ood-explorer calibrate STUDY SRC` takes unseen iD rows."
-)
-GROUPED = (
-    "The rows come in groups: one row of each calibration group sets the thresholds, and intervals "
-    "count groups."
-)
 
 
-class Study:
+class Study(Scorable):
     """Only `add_score` changes one, so visitors can share it. Arrays follow the order of `rows`.
 
     A study that is not `trusted`, such as an upload, never has its paths followed.
@@ -61,7 +54,7 @@ class Study:
         self._stored_fits = view_part.read_fits(self.part("view"), self.manifest)
         self._columns: dict[str, Values] = {}
         if not lazy:
-            _ = self.board
+            _ = self.ranked
         self.caches: dict[object, Callable[..., Any]] = {}  # see `analysis.study_cache`
         self._layouts: dict[str, tuple[int, Layout]] = {}
 
@@ -100,7 +93,6 @@ class Study:
 
     @cached_property
     def calibration(self) -> Calibration:
-        """All that judging a new row takes of the study's own rows."""
         grouped, columns = self.manifest.grouped, weakly(self.column)
         if "rows" not in vars(self):
             return view_part.read_calibration(self.part("view"), grouped, columns)
@@ -122,18 +114,12 @@ class Study:
         return self._columns[name]
 
     @cached_property
-    def board(self) -> ScoredRows:
-        return self.scored(view_part.score_table(self.rows), weakly(self.column))
-
-    def scored(self, table: ScoreTable, columns: Columns = no_columns) -> ScoredRows:
-        """Any rows, under those of the study's detectors that their scores allow."""
-        infos = {key: info for key, info in self.manifest.indicators.items() if key in table}
-        fits = [fit for fit in self.fits if set(fit.info.members) <= set(infos)]
-        return ScoredRows(table, self.calibration, infos, fits, weakly(self._chosen), columns)
+    def ranked(self) -> RankedRows:
+        return self.rank(view_part.score_table(self.rows), weakly(self.column))
 
     @cached_property
     def chooser(self) -> Chooser:
-        return chooser_of(self.manifest, self.rows, self.board)
+        return chooser_of(self.manifest, self.rows, self.ranked)
 
     @property
     def self_choosing(self) -> list[str]:
@@ -141,14 +127,14 @@ class Study:
         kinds = {info.uncertainty for info in self.manifest.indicators.values()}
         return list(SELF_CHOOSING) if len(kinds) > 1 else ["best"]
 
-    def choice(self, key: str) -> Choice:
-        """What the fit rows make of `best` or `best_pair`."""
+    def choice(self, key: str) -> ChosenJudge:
+        """What the tuning rows make of `best` or `best_pair`."""
         return self.chooser.best if key == "best" else self.chooser.best_pair
 
     def choice_reason(self, key: str) -> str:
         """On what evidence `best` or `best_pair` is what it is."""
-        judge, fresh = self.board.resolved(Judge(key)), self.choice(key)
-        name = self.board.judge_name
+        judge, fresh = self.ranked.resolved(Judge(key)), self.choice(key)
+        name = self.ranked.judge_name
         if name(judge) == name(fresh.contender.judge):
             return f"The {SELF_CHOOSING[key].lower()} here is {name(judge)}. {fresh.reason}"
         return (
@@ -169,35 +155,12 @@ class Study:
         return f"<Study {self.name!r}: {len(self):,} rows, {len(self.detectors)} detectors>"
 
     @property
-    def name(self) -> str:
-        return self.manifest.name
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return self.manifest.classes
-
-    @property
     def detectors(self) -> list[str]:
-        return self.board.detectors
+        return self.ranked.detectors
 
     @property
     def ood_sets(self) -> list[str]:
         return [info.name for info in self.manifest.sets if info.kind is SetKind.OOD]
-
-    @property
-    def caveats(self) -> list[str]:
-        """What to say wherever this study's rates appear."""
-        applies = {UNCALIBRATED: not self.manifest.calibrated, GROUPED: self.manifest.grouped}
-        return [*filter(applies.get, applies), *self.manifest.notes]
-
-    def check_calibrated(self) -> None:
-        """New rows would raise far more false alarms than were asked for."""
-        if not self.manifest.calibrated:
-            raise ExplorerError(
-                "The thresholds come from rows that your classifier may have been trained on, so "
-                "they would not hold: first give unseen iD rows to `ood-explorer calibrate STUDY "
-                "SRC` (in Python, ood_core.calibrate), or build again with --test."
-            )
 
     def show(self, port: int | None = None, height: int = 900) -> showing.App:
         """Open the app on this study: inline in Jupyter, or else in the browser."""
@@ -205,16 +168,16 @@ class Study:
 
     def scores(self, detector: str, fitted_on: str = "all", ood_set: str | None = None) -> Scores:
         """One detector's score for every row. High means OOD."""
-        return self.board.scores(detector, fitted_on, ood_set)
+        return self.ranked.scores(detector, fitted_on, ood_set)
 
     def p_values(self, detector: str, fitted_on: str = "all", ood_set: str | None = None) -> Scores:
         """They heed the `per` of the study's judge."""
         judge = self.manifest.judge
         if detector == "together":
-            return self.board.p_under(judge, detector)
+            return self.ranked.p_under(judge, detector)
         if not judge.per:
-            return self.board.p_values(detector, fitted_on, ood_set)
-        return self.board.p_under(replace(judge, fitted_on=fitted_on, ood_set=ood_set), detector)
+            return self.ranked.p_values(detector, fitted_on, ood_set)
+        return self.ranked.p_under(replace(judge, fitted_on=fitted_on, ood_set=ood_set), detector)
 
     def add_score(
         self,
@@ -262,25 +225,20 @@ class Study:
     def _keep_judge_usable(self, key: str) -> None:
         """A saved `best` may stand for a combination that has just taken in the given score."""
         judge = self.manifest.judge
-        if key not in self.board.consulted(judge):
+        if key not in self.ranked.consulted(judge):
             return
-        needs = f"The study's judge, {self.board.judge_key(judge)}, would need {key} for new rows"
+        needs = f"The study's judge, {self.ranked.judge_key(judge)}, would need {key} for new rows"
         if judge.detector not in SELF_CHOOSING:
             log.warning("%s: give it with them, or judge them with best.", needs)
             return
         fresh = self.choice(judge.detector).contender.judge
         writing.write_judge(self.folder, self.manifest.build, judge, fresh)
-        log.warning("%s, so it is now %s.", needs, self.board.judge_name(fresh))
+        log.warning("%s, so it is now %s.", needs, self.ranked.judge_name(fresh))
         self._reopen()
 
     def verdicts(self, judge: Judge | None = None) -> Verdicts:
         """What `judge`, by default the one that the study records, says of every row."""
-        return self.board.verdicts(self.judge_or_own(judge))
-
-    def judge_or_own(self, judge: Judge | None) -> Judge:
-        if not isinstance(judge, Judge | None):
-            raise ExplorerError(f"{judge!r} is no judge: give one such as Judge('knn', 0.05).")
-        return judge.filled_from(self.manifest.judge) if judge else self.manifest.judge
+        return self.ranked.verdicts(self.judge_or_own(judge))
 
     def test_rows(self, *sets: str) -> Mask:
         """The rows of those sets on which figures may be reported."""

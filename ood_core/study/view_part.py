@@ -15,7 +15,7 @@ from ood_core.base.arrays import Array, Floats, Integers, Mask, ScoreTable
 from ood_core.base.atomic import replacing
 from ood_core.base.names import caseless
 from ood_core.detectors.combinations import COMBINATIONS, POOLED, Combination
-from ood_core.detectors.combinations.fitting import Fit, FitRows, fit_combinations
+from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combinations
 from ood_core.detectors.combinations.simple import FisherSum
 from ood_core.judging.calibration import Calibration
 from ood_core.judging.strata import Columns
@@ -152,12 +152,14 @@ def fitted_afresh(
     """From a finished study's own rows, which hold no FGSM proxies."""
     rows = rows[rows["role"] <= Role.CHOICES]
 
-    def fit_rows(name: str) -> FitRows:
+    def tuning_rows(name: str) -> TuningRows:
         own = rows[rows["set"] == name]
-        return FitRows.of(score_table(own), own["role"].to_numpy())
+        return TuningRows.of(score_table(own), own["role"].to_numpy())
 
-    oods = {info: fit_rows(info.name) for info in manifest.sets if info.kind is SetKind.OOD}
-    return fit_combinations(manifest.indicators, fit_rows(IN_SET), oods, combinations=combinations)
+    oods = {info: tuning_rows(info.name) for info in manifest.sets if info.kind is SetKind.OOD}
+    return fit_combinations(
+        manifest.indicators, tuning_rows(IN_SET), oods, combinations=combinations
+    )
 
 
 def read_fits(folder: Path, manifest: Manifest) -> list[Fit]:

@@ -18,7 +18,7 @@ class Member(NamedTuple):
 def members_of(results: SceneResults, key: str, alpha: float) -> list[Member]:
     fit = results.fit(key)
     caught = results.verdicts(key, alpha).flagged & (results.set_numbers > 0)
-    shares = fit.shares(results.board(key).table)[caught]
+    shares = fit.shares(results.ranked(key).table)[caught]
     leads = shares == shares.max(axis=1, keepdims=True, initial=-np.inf)  # a tie counts for each
     weights = fit.combiner.weights_.tolist() if isinstance(fit.combiner, Logistic) else None
     return [

@@ -55,6 +55,8 @@ class Probe:
         return np.bincount(toy_model.labels[self.neighbours], minlength=toy_model.training.classes)
 
     def reading(self, key: str, alpha: float) -> Reading:
-        board = self.results.at_points(key, self.points)
-        verdicts = board.verdicts(self.results.judge(key, alpha))
-        return Reading(float(board.scores(key)[0]), float(verdicts.p[0]), bool(verdicts.flagged[0]))
+        ranked = self.results.at_points(key, self.points)
+        verdicts = ranked.verdicts(self.results.judge(key, alpha))
+        return Reading(
+            float(ranked.scores(key)[0]), float(verdicts.p[0]), bool(verdicts.flagged[0])
+        )

@@ -12,14 +12,14 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.metrics import Metrics, metrics
 from ood_core.base.stats.rates import Rate
 from ood_core.detectors.combinations import COMBINATIONS, Combination
-from ood_core.detectors.combinations.fitting import Fit, FitRows, fit_combination
+from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combination
 from ood_core.detectors.combinations.simple import Logistic
 from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
 from ood_core.detectors.indicators.bank import default_indicators
 from ood_core.detectors.indicators.info import IndicatorInfo
 from ood_core.judging.calibration import Calibration
 from ood_core.judging.judge import MODES, Judge
-from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.ranked_rows import RankedRows
 from ood_core.judging.verdicts import Verdicts
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
@@ -38,7 +38,7 @@ Detector = str | Judge
 class SceneResults:
     """Its rows are the test rows alone: the iD ones, then each cluster's.
 
-    Combinations are fitted on the fit rows of all the clusters, and thresholds come from the iD
+    Combinations are fitted on the tuning rows of all the clusters, and thresholds come from the iD
     calibration rows. Each detector is worked out when it is first asked for.
     """
 
@@ -50,7 +50,7 @@ class SceneResults:
         self.sets = [IN_SET, *(cluster.name for cluster in scene.clusters)]
         sizes = [len(roles) for roles in self._roles]
         self.set_numbers: Integers = np.repeat(np.arange(len(sizes)), sizes)[self._tested]
-        self._boards = Memo(weakly(self._find_board), 48)
+        self._ranked_rows = Memo(weakly(self._find_ranked), 48)
         self._regions = Memo(weakly(self._find_region), 32)
 
     def rows_of(self, name: str) -> Mask:
@@ -90,18 +90,18 @@ class SceneResults:
             return "Its weights are learnt from OODs: add a cluster."
         return None
 
-    def board(self, detector: Detector) -> ScoredRows:
+    def ranked(self, detector: Detector) -> RankedRows:
         """The test rows, with all that it takes to judge them by that detector."""
-        return self._boards(_key(detector), self.members(detector))
+        return self._ranked_rows(_key(detector), self.members(detector))
 
     def judge(self, detector: Detector, alpha: float = 0.05) -> Judge:
         return Judge(_key(detector), alpha, self.members(detector) or PAPER_FOUR)
 
     def fit(self, key: str) -> Fit:
-        return self.board(key).fit(key)
+        return self.ranked(key).fit(key)
 
     def verdicts(self, detector: Detector, alpha: float = 0.05) -> Verdicts:
-        return self.board(detector).verdicts(self.judge(detector, alpha))
+        return self.ranked(detector).verdicts(self.judge(detector, alpha))
 
     def catches(self, detector: Detector, alpha: float) -> dict[str, Rate]:
         """How many of each cluster's test rows are flagged."""
@@ -119,24 +119,24 @@ class SceneResults:
         """The paper's five, against all the clusters together."""
         if not self.scene.clusters:
             raise ExplorerError("There are no OODs to measure against: add a cluster.")
-        scores = self.board(key).scores(key)
+        scores = self.ranked(key).scores(key)
         return metrics(scores[self.set_numbers == 0], scores[self.set_numbers > 0])
 
-    def on_grid(self, detector: Detector, frame: Frame = FRAME) -> ScoredRows:
+    def on_grid(self, detector: Detector, frame: Frame = FRAME) -> RankedRows:
         """`frame.points()`, judged as the test rows are."""
-        return self.board(detector).of(self._table(self.members(detector), frame))
+        return self.ranked(detector).of(self._table(self.members(detector), frame))
 
     def region(self, detector: Detector, frame: Frame = FRAME) -> Floats:
         """The smallest alpha at which each cell is flagged, as `frame.image`."""
         return self._regions(self.judge(detector), frame)
 
-    def at_points(self, detector: Detector, points: Floats | Outputs) -> ScoredRows:
+    def at_points(self, detector: Detector, points: Floats | Outputs) -> RankedRows:
         """Any points (n, 2), judged as the test rows are."""
         rows = points if isinstance(points, Outputs) else self.toy_model.network.outputs(points)
         table: dict[str, Scores] = {}
         for key in self.members(detector):
             table |= self.toy_model.bank(key, self.scene.settings_of(key)).score(rows)
-        return self.board(detector).of(table)
+        return self.ranked(detector).of(table)
 
     def _combination(self, key: str) -> Combination:
         recipe = COMBINATIONS.get(RULES[self.scene.ensemble.rule] if key == OWN else key)
@@ -151,7 +151,7 @@ class SceneResults:
         tables = (self.toy_model.table(key, self.scene.settings_of(key), place) for key in members)
         return {column: scores for table in tables for column, scores in table.items()}
 
-    def _find_board(self, key: str, members: tuple[str, ...]) -> ScoredRows:
+    def _find_ranked(self, key: str, members: tuple[str, ...]) -> RankedRows:
         if obstacle := self.obstacle(key):
             raise ExplorerError(obstacle)
         tables = [self._table(members, place) for place in self._places]
@@ -161,11 +161,11 @@ class SceneResults:
         fits = []
         if key not in INDICATORS and key not in MODES:
             recipe = self._combination(key)
-            inside, *clusters = map(FitRows.of, tables, self._roles)
-            outside = FitRows.joined(clusters) if recipe.combiner().learns_from_oods else None
+            inside, *clusters = map(TuningRows.of, tables, self._roles)
+            outside = TuningRows.joined(clusters) if recipe.combiner().learns_from_oods else None
             fits.append(fit_combination(recipe, infos, inside, outside))
         calibrating = self.toy_model.held_roles == Role.CALIBRATION
-        return ScoredRows(
+        return RankedRows(
             {name: np.concatenate([t[name] for t in tables])[self._tested] for name in tables[0]},
             Calibration({name: scores[calibrating] for name, scores in tables[0].items()}),
             infos,

@@ -10,7 +10,7 @@ from ood_core.base.folders import SHIPPED_WEIGHTS
 from ood_core.base.stats.gaussians import mean_and_scatter
 from ood_core.base.stats.rates import Rate
 from ood_core.detectors.indicators import INDICATORS
-from ood_core.detectors.indicators.bank import IndicatorBank, Seat
+from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.judging.calibration import RankScale
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
@@ -95,7 +95,7 @@ class ToyModel:
     def _fit(self, key: str, settings: tuple[Setting, ...]) -> IndicatorBank:
         kind = INDICATORS[key]
         changes = {name: type(getattr(kind, name))(value) for _, name, value in settings}
-        return IndicatorBank(self.train, (Seat(kind(**changes).fit(self.train)),))
+        return IndicatorBank(self.train, (kind(**changes).fit(self.train),))
 
     def _score(self, key: str, settings: tuple[Setting, ...], place: Place) -> ScoreTable:
         return self.bank(key, settings).score(self.outputs(place))

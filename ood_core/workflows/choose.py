@@ -17,7 +17,7 @@ def choose(
     """
     study = open_study(study)
     advice = recommend(study, alpha)
-    study.board.check_rate(advice.judge)
+    study.ranked.check_rate(advice.judge)
     if save:
         save_judge(study, Judge("best", advice.judge.alpha, per=advice.judge.per), advice.judge)
     return advice

@@ -8,7 +8,7 @@ import pandas as pd
 from ood_core.base.arrays import Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.judging.judge import Judge
-from ood_core.judging.scored_rows import score_columns
+from ood_core.judging.ranked_rows import score_columns
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
 from ood_core.study.study import Study, open_study
@@ -33,7 +33,7 @@ def export(
     study = open_study(study)
     judge = study.judge_or_own(judge)
     if judge != study.manifest.judge:  # whatever a study has stored can be had
-        study.board.check_rate(judge)
+        study.ranked.check_rate(judge)
     if judge.fitted_on in ("own", "others") and judge.ood_set not in study.ood_sets:
         raise ExplorerError(
             f"A fit on {judge.fitted_on} rows needs its set: "
@@ -48,7 +48,7 @@ def export(
         "label": study.rows["label"].astype(str),
         "predicted": np.array(study.classes, object)[study.predicted],
         "verdict": study.verdicts(judge).names,
-        **score_columns(study.board, judge),
+        **score_columns(study.ranked, judge),
     }
     for name in ("tsne", "umap"):
         xy = (

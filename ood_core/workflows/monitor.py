@@ -18,7 +18,8 @@ from ood_core.judging.strata import as_text
 from ood_core.packs.pack import Pack
 from ood_core.scoring.chunks import Asked, Warnings, scored_chunks
 from ood_core.scoring.new_columns import About, own_column
-from ood_core.scoring.scorer import NewRows, Scorer
+from ood_core.scoring.scored_rows import ScoredRows
+from ood_core.scoring.scorer import Scorer
 from ood_core.study.cuts import NO_VALUE
 from ood_core.study.study import Study
 
@@ -65,23 +66,23 @@ def monitor(
     warnings = Warnings()
     warnings.add(scorer.usual.remarks(judge))
 
-    def add(name: str, new: NewRows) -> None:
+    def add(name: str, new: ScoredRows) -> None:
         scorer.require_given(new, judge)
         rows = new.rows
         if group:
             rows = replace(rows, groups=np.asarray(as_text(own_column(rows, group)), object))
         groups = None if rows.groups is None else (rows.units, rows.digests)
-        watch.add(new.board, new.board.columns(by) if by else name, groups)
-        warnings.add(new.board.strangers(judge))
+        watch.add(new.ranked, new.ranked.columns(by) if by else name, groups)
+        warnings.add(new.ranked.strangers(judge))
         if not groups and scorer.usual.calibration.scale.grouped:
             raise ExplorerError(LOST_GROUPS)
 
     with connected(ray):
         for name, source in named.items():
             for chunk in scored_chunks(scorer, source, asked, progress, bool(ray)):
-                warnings.add(chunk.warnings)
-                if chunk.scored:
-                    add(name, scorer.ranked(chunk.scored))
+                warnings.add(chunk.rows.warnings)
+                if len(chunk):
+                    add(name, chunk.under(scorer.study))
     table = watch.table()
     if by:
         table = table.iloc[_in_order(list(table["batch"]))].replace({"batch": {"": NO_VALUE}})

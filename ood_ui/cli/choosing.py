@@ -26,7 +26,7 @@ def judge_line(study: "Study") -> str:
     alarms = study.rate(study.verdicts().flagged, study.test_rows(IN_SET))
     caught = f" and {mean_catch(study, judge):.1f}% of the OODs" if study.ood_sets else ""
     return (
-        f"Judge: {study.board.judge_key(judge)} at {percent(judge.alpha)} false alarms. "
+        f"Judge: {study.ranked.judge_key(judge)} at {percent(judge.alpha)} false alarms. "
         f"It flags {alarms.fraction} iD test rows{caught}."
     )
 
@@ -69,7 +69,7 @@ def choose(
     save: Annotated[bool, Option("--save", help="Make best the study's judge.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Choose the best judge, and the best pair of an EU and an AU indicator, on fit rows."""
+    """Choose the best judge, and the best pair of an EU and an AU indicator, on tuning rows."""
     import ood_core
     from ood_core.analysis.failing import judge_warnings
 

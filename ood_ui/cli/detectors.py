@@ -12,11 +12,12 @@ from ood_core.judging.judge import Judge
 
 if TYPE_CHECKING:
     from ood_core import Scorer, Study
+    from ood_core.packs.pack import Pack
 
 
 @contextmanager
 def scorer_of(
-    study: "Study", judge: Judge, ray: str | None, progress: Progress, **settings: Any
+    study: "Study | Pack", judge: Judge, ray: str | None, progress: Progress, **settings: Any
 ) -> Iterator[tuple["Scorer", Judge]]:
     """With the judge to give it. For a cluster, a study is packed first."""
     from ood_core.packs.pack import Pack

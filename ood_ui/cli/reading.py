@@ -142,5 +142,5 @@ def export(
     output.written()
     for remark in (*judge_warnings(opened, judge), *opened.caveats):
         say(remark)
-    key = opened.board.judge_key(judge)
+    key = opened.ranked.judge_key(judge)
     say(f"Wrote {len(opened):,} rows to {out}, judged by {key} at {judge.alpha:.1%}.")

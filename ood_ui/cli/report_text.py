@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ood_core.base.stats.bootstrap import RESAMPLES, Estimate
-from ood_core.reproduction.reporting import CONVENTIONS, Part, Report
+from ood_core.reproduction.reporting import CONVENTIONS, Report, ReportPart
 from ood_core.rows.sets import IN_SET
 
 NO_METRICS = "There are no metrics, which need OOD rows: build with --ood."
@@ -15,7 +15,7 @@ def _cell(estimate: Estimate, signed: bool) -> str:
     return "{} ({} to {})".format(*estimate.numerals(signed))
 
 
-def _heading(report: Report, part: Part) -> str:
+def _heading(report: Report, part: ReportPart) -> str:
     size, count = report.evaluation.size, len(part.sets)
     if part.name == "mean" and part.is_mean:
         return f"Mean over the {count} OOD sets"
@@ -28,7 +28,7 @@ def _heading(report: Report, part: Part) -> str:
     )
 
 
-def _table(report: Report, part: Part) -> str:
+def _table(report: Report, part: ReportPart) -> str:
     lines = [("detector", "fitted on", *report.convention.headings.values())]
     for entry, own, leads in part.lines:
         lines.append((*entry, *(_cell(each, bool(leads)) for each in (leads or own).values())))
@@ -53,8 +53,8 @@ def reading_notes(report: Report) -> list[str]:
 
 def report_text(report: Report, advice: list[str]) -> str:
     study = report.evaluation.study
-    judge, shortage = study.manifest.judge, study.board.shortage(study.manifest.judge)
-    judge = replace(judge, alpha=study.board.lowest_rate(judge)) if shortage else judge
+    judge, shortage = study.manifest.judge, study.ranked.shortage(study.manifest.judge)
+    judge = replace(judge, alpha=study.ranked.lowest_rate(judge)) if shortage else judge
     flagged = study.verdicts(judge).flagged
     rates = {name: study.rate(flagged, study.test_rows(name)) for name in (IN_SET, *study.ood_sets)}
     parts = [
@@ -62,7 +62,7 @@ def report_text(report: Report, advice: list[str]) -> str:
         *study.caveats,
         *([f"{shortage}."] if shortage else []),
         f"Accuracy on iD test rows: {study.accuracy}",
-        f"False alarms of {study.board.judge_key(judge)} at {judge.alpha:.1%}: {rates[IN_SET]}",
+        f"False alarms of {study.ranked.judge_key(judge)} at {judge.alpha:.1%}: {rates[IN_SET]}",
         *filter(None, [study.calibration.scale.excess(judge, rates[IN_SET])]),
         *(f"It catches, of {name}: {rates[name]}" for name in study.ood_sets),
         *advice,

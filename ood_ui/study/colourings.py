@@ -70,7 +70,7 @@ def _judged(
     """`inside` and `oods` give a style for each sum of the flags' weights."""
     table = [*inside, *oods, *map(_unlabelled, oods)]
     styles = list(dict.fromkeys([*oods[1:], oods[0], *table]))
-    if judged.judge.detector in judged.study.board.combinations:
+    if judged.judge.detector in judged.study.ranked.combinations:
         # Links may hide a style by its place, so these come last and shift no other.
         styles.sort(key=lambda style: style.label.endswith("through both"))
     return Paint(styles, _kinds(judged) * len(oods), flags, [styles.index(each) for each in table])
@@ -78,7 +78,7 @@ def _judged(
 
 def verdict_styles(judged: JudgedSets) -> list[Style]:
     """An OOD's style for each `Verdict`."""
-    if judged.judge.detector in judged.study.board.combinations:
+    if judged.judge.detector in judged.study.ranked.combinations:
         through = {"EU": BY_EU, "AU": BY_AU, "both": BY_BOTH}.items()
         return [MISSED, *(each._replace(label=f"caught through {kind}") for kind, each in through)]
     return [MISSED, BY_EU, BY_AU, BY_BOTH]
@@ -109,7 +109,7 @@ def row_styles(judged: JudgedSets, rows: Integers) -> list[Style]:
 
 def by_catch(subject: Subject) -> Paint:
     judged = subject.judged.judged_by(subject.by)
-    info = judged.study.board.indicators.get(subject.by)
+    info = judged.study.ranked.indicators.get(subject.by)
     like = {"EU": BY_EU, "AU": BY_AU}[info.uncertainty.short] if info else BY_BOTH
     caught = like._replace(
         label=f"caught by {judged.judge_name}", colour=like.colour if info else palette.ACCENT
@@ -125,7 +125,7 @@ def versus(subject: Subject) -> Paint:
         style._replace(label=f"caught only by {first}, through {kind}", level=2)
         for style, kind in zip(verdict_styles(judged)[1:], ("EU", "AU", "both"), strict=True)
     ]
-    if judged.judge.detector in judged.study.board.indicators:
+    if judged.judge.detector in judged.study.ranked.indicators:
         gained[2] = gained[0]
     lost = Style(f"caught only by {second}", palette.ACCENT, "plus", among="OOD")
     both = Style("caught by both", palette.FALSE_ALARM, opacity=0.6, among="OOD")
@@ -139,7 +139,7 @@ def by_fired(subject: Subject) -> Paint:
     oods = [MISSED._replace(label="caught by none of these")]
     for pattern in range(1, 2 ** len(consulted)):
         keys = (key for bit, (key, _) in enumerate(consulted) if pattern >> bit & 1)
-        label = " + ".join(map(judged.study.board.title, keys))
+        label = " + ".join(map(judged.study.ranked.title, keys))
         shape = palette.SHAPES[pattern % 6]  # the cross is for misses
         oods.append(Style(label, palette.category(pattern - 1), shape, 2.3, among="OOD"))
     flags = tuple(Flags(ranks[judged.rows], 1 << bit) for bit, (_, ranks) in enumerate(consulted))
@@ -155,7 +155,7 @@ def _over_quiet(judged: JudgedSets, styles: list[Style], groups: Integers) -> Pa
 
 def by_score(subject: Subject) -> Paint:
     judged = subject.judged.judged_by(subject.by)
-    scores = judged.study.board.judge_scores(judged.judge)[judged.rows]
+    scores = judged.study.ranked.judge_scores(judged.judge)[judged.rows]
     steps = np.digitize(judged.verdicts.p[judged.rows], P_STEPS, right=True)
     styles = []
     for step, colour in enumerate(palette.RAMP):
@@ -220,8 +220,8 @@ def by_set(subject: Subject) -> Paint:
 
 def by_expert(subject: Subject) -> Paint:
     judged = subject.judged
-    fit = judged.study.board.fit("moe")
-    leaders = fit.leaders(judged.study.board.take(judged.rows).table)
+    fit = judged.study.ranked.fit("moe")
+    leaders = fit.leaders(judged.study.ranked.take(judged.rows).table)
     styles = [
         Style(f"{title} leads", palette.category(at), palette.shape(at), 2.3, among="gated")
         for at, title in enumerate(fit.experts)

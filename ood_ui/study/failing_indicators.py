@@ -25,7 +25,7 @@ def _histograms(found: Failure, measure: str) -> str:
         counts = np.histogram(values.clip(*ends), BINS, tuple(ends))[0]
         bars = "".join(f'<i style="height:{count / counts.max():.0%}"></i>' for count in counts)
         return (
-            f"<p>{len(values):,} {name} fit rows, median {np.median(values):.3g}</p>"
+            f"<p>{len(values):,} {name} tuning rows, median {np.median(values):.3g}</p>"
             f'<div class="bars" style="color:{colour.css}">{bars}</div>'
         )
 
@@ -47,7 +47,7 @@ def _cure(judge: Judge, key: str, cure: str) -> None:
 
 
 def failing_indicators(study: Study, judge: Judge) -> None:
-    title = study.board.title
+    title = study.ranked.title
     for found in failures(study, judge):
         label = plain(f"{title(found.key)} is {found.state} on this study. Why?")
         with st.expander(label, icon=":material/warning:", key=f"failing.{found.key}"):
@@ -55,7 +55,7 @@ def failing_indicators(study: Study, judge: Judge) -> None:
             st.html(Path(__file__).with_suffix(".css"))
             measure = "Length of the features" if found.by_length else f"{title(found.key)}'s score"
             st.html(_histograms(found, measure))
-            if found.cure and found.key in study.board.members(judge):
+            if found.cure and found.key in study.ranked.members(judge):
                 st.button(
                     plain(f"Use {title(found.cure)} instead"),
                     key=f"cure.{found.key}",

@@ -233,12 +233,12 @@ def map_caption(view: View) -> str:
     """What the picture can and cannot tell."""
     judged = view.judged
     if view.projection == PLANE:
-        name = judged.study.board.judge_name(plane.axes_judge(judged.study, judged.judge))
+        name = judged.study.ranked.judge_name(plane.axes_judge(judged.study, judged.judge))
         caption = (
             f"The dashed lines are the threshold of {name}. Rows with equal p-values, such as "
             "those beyond every calibration row, are spread out by their scores."
         )
-        if judged.judge.detector in judged.study.board.combinations:
+        if judged.judge.detector in judged.study.ranked.combinations:
             caption += (
                 " A combination has one p-value, which goes to the kind with the rarer evidence: "
                 "hence the two arms."

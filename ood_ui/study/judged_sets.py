@@ -34,7 +34,7 @@ class JudgedSets:
 
     @cached_property
     def judge(self) -> Judge:
-        return self.study.board.resolved(self.asked)
+        return self.study.ranked.resolved(self.asked)
 
     @property
     def rows(self) -> Integers:
@@ -50,7 +50,7 @@ class JudgedSets:
 
     @property
     def judge_name(self) -> str:
-        return self.study.board.judge_name(self.judge)
+        return self.study.ranked.judge_name(self.judge)
 
     @property
     def parameters(self) -> dict[str, str]:
@@ -65,10 +65,10 @@ class JudgedSets:
 
     def at_usable_rate(self) -> "JudgedSets":
         """At the lowest rate that can be met, if nothing could be flagged at its own."""
-        board = self.study.board
-        if not (shortage := board.shortage(self.asked)):
+        ranked = self.study.ranked
+        if not (shortage := ranked.shortage(self.asked)):
             return self
-        judge = replace(self.asked, alpha=min(board.lowest_rate(self.asked), 0.999))
+        judge = replace(self.asked, alpha=min(ranked.lowest_rate(self.asked), 0.999))
         return replace(self, asked=judge, shortage=shortage)
 
     def tell_of_rate(self) -> None:
@@ -167,7 +167,7 @@ def warnings(judged: JudgedSets, marks: DeltaGenerator | None = None, explained:
 
     `explained` is a judge whose choice the page has already given the reason for.
     """
-    for remark in judged.study.board.remarks(judged.judge):
+    for remark in judged.study.ranked.remarks(judged.judge):
         st.caption(f":material/info: {plain(remark)}")
     with marks or nullcontext():
         failing_indicators(judged.study, judged.judge)

@@ -44,7 +44,7 @@ def read_judge(study: Study, ood_set: str | None = None, read: Reader = url.read
     """`ood_set` is the one that weights fitted on `own` or `others` refer to."""
     saved = study.manifest.judge
     recorded = replace(
-        study.board.resolved(replace(saved, detector="together")), detector=saved.detector
+        study.ranked.resolved(replace(saved, detector="together")), detector=saved.detector
     )
     known = one_of(study.detectors)
 
@@ -63,10 +63,10 @@ def read_judge(study: Study, ood_set: str | None = None, read: Reader = url.read
 
     def fitted(text: str) -> Judge:
         scored = ood_set if one_of(WEIGHTS)(text) in ("own", "others") else None
-        if not set(study.board.members(judge)) & set(study.board.combinations):
+        if not set(study.ranked.members(judge)) & set(study.ranked.combinations):
             return judge
         weighted = replace(judge, fitted_on=text, ood_set=scored)
-        study.board.consulted(weighted)  # refuses weights that the study lacks
+        study.ranked.consulted(weighted)  # refuses weights that the study lacks
         return weighted
 
     return judge if read("fitted_on", str, "") == "none" else read("fitted_on", fitted, judge)
@@ -83,7 +83,7 @@ def judge_parameters(judge: Judge) -> dict[str, str]:
 
 
 def detector_title(study: Study, key: str) -> str:
-    title, state = study.board.title_and_kind(key), failing_state(study, key)
+    title, state = study.ranked.title_and_kind(key), failing_state(study, key)
     return f"{title}: {state}" if state else title
 
 
@@ -94,7 +94,7 @@ def detector_keys(study: Study) -> list[str]:
         *(key for key in ("ensemble", *PAPER_FOUR) if key in study.detectors),
     ]
     return list(
-        dict.fromkeys([*first, *study.detectors[len(study.board.indicators) :], *study.detectors])
+        dict.fromkeys([*first, *study.detectors[len(study.ranked.indicators) :], *study.detectors])
     )
 
 
@@ -118,7 +118,7 @@ def judge_picker(study: Study, judge: Judge, usable: Callable[[str], bool] = _an
 
 def judge_switch(study: Study, judge: Judge) -> None:
     """The three judges to try first. With any other, none of them is lit."""
-    usual = study.board.resolved(Judge("together")).indicators
+    usual = study.ranked.resolved(Judge("together")).indicators
     papers = "The paper's four" if usual == PAPER_FOUR else "Indicators together"
     titles = {"together": papers, "best_pair": "Best pair", "best": "Best"}
     options = ["together", *study.self_choosing]
@@ -127,7 +127,7 @@ def judge_switch(study: Study, judge: Judge) -> None:
 
     def choose(key: str | None) -> None:
         if key:
-            recorded = study.board.resolved(replace(study.manifest.judge, detector="together"))
+            recorded = study.ranked.resolved(replace(study.manifest.judge, detector="together"))
             differs = key == "together" and recorded.indicators != usual
             indicators = ",".join(usual) if differs else None
             url.write(judge=key, indicators=indicators, fitted_on=None, start=None)
@@ -174,7 +174,7 @@ def indicator_picker(
     usable: Callable[[str], bool] = _any,
     with_per: bool = True,
 ) -> None:
-    asked, judge = judge.detector, study.board.resolved(judge)
+    asked, judge = judge.detector, study.ranked.resolved(judge)
 
     def choose(kept: list[str], new: list[str]) -> None:
         if kept or new:  # a judge needs at least one
@@ -196,7 +196,7 @@ def indicator_picker(
         )
         st.pills(
             "The paper's four",
-            [key for key in PAPER_FOUR if key in study.board.indicators],
+            [key for key in PAPER_FOUR if key in study.ranked.indicators],
             selection_mode="multi",
             format_func=lambda key: detector_title(study, key),
             **url.control("papers", papers, lambda new: choose(more, new)),
@@ -208,7 +208,7 @@ def indicator_picker(
             **url.control("more", more, lambda new: choose(new, papers)),
         )
         if judge.detector not in MODES:
-            st.caption(f"These do not change the judge, {study.board.judge_name(judge)}.")
+            st.caption(f"These do not change the judge, {study.ranked.judge_name(judge)}.")
         fits = [f.info for f in study.fits if f.info.detector == judge.detector]
         offered = [f.fitted_on for f in fits if f.ood_set in (None, ood_set)]
         if len(offered) > 1:

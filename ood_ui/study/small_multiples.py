@@ -41,8 +41,8 @@ def _ranks(judged: JudgedSets) -> dict[str, Integers]:
     judge = judged.judge
     if judge.detector in MODES:
         return dict(judged.verdicts.indicator_ranks)
-    board = judged.study.board
-    keys = sorted(board.consulted(judge), key=lambda key: bool(board.indicators[key].stage))
+    ranked = judged.study.ranked
+    keys = sorted(ranked.consulted(judge), key=lambda key: bool(ranked.indicators[key].stage))
     return {key: judged.judged_by(key).verdicts.ranks for key in keys}
 
 
@@ -54,7 +54,7 @@ def small_multiples(judged: JudgedSets, whole: Panel) -> list[Panel]:
     """`whole` is the judge's own map, whose places, zoom and selection they all share."""
     study, rows = judged.study, judged.rows
     ranks = {key: each[rows] for key, each in _ranks(judged).items()}
-    infos = study.board.indicators
+    infos = study.ranked.indicators
     kinds = {
         key: f"{infos[key].uncertainty.short} indicator" if key in infos else "combination"
         for key in ranks

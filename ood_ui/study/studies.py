@@ -10,7 +10,8 @@ import streamlit as st
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import SHIPPED_STUDIES
 from ood_core.study import storage
-from ood_core.study.study import UNCALIBRATED, Study, named_studies
+from ood_core.study.scorable import UNCALIBRATED
+from ood_core.study.study import Study, named_studies
 from ood_ui import url
 from ood_ui.hosting import Hosting
 from ood_ui.study import sharing

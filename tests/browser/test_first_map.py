@@ -82,11 +82,11 @@ def test_small_multiples_share_their_zoom_and_lasso(visit):
     page, canvas = visitor.settle().page, visitor.canvas("map-canvas")
     canvas.slide(10)
     table = shown("fashion", ["near", "far"])
-    oods, board = table.query("is_ood"), open_study("fashion").board
+    oods, ranked = table.query("is_ood"), open_study("fashion").ranked
     titles = canvas.node.locator("figcaption b").all_text_contents()
     assert len(titles) == 4
     for key in Judge().indicators:
-        counts = canvas.counts(titles.index(board.title_and_kind(key)))
+        counts = canvas.counts(titles.index(ranked.title_and_kind(key)))
         assert counts["catches"] == ((oods[f"p_{key}"] <= 0.1).sum(), len(oods))
 
     page.mouse.move(*canvas.pixel(0, 0, panel=3))

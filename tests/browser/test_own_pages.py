@@ -135,7 +135,7 @@ def test_a_saved_choice_is_what_the_map_shows(visit, own_server, served):
     follow(visitor, "See it on the map", "Which indicator")
     visitor.page.locator(".tile").first.click()
     expect(page.locator(".explained ol li").first).to_contain_text(re.compile(r"f\d is .* usual"))
-    expect(page).to_contain_text(f"{saved.board.judge_name(judge)}: {(~caught).sum()} of")
+    expect(page).to_contain_text(f"{saved.ranked.judge_name(judge)}: {(~caught).sum()} of")
 
 
 def test_a_shipped_study_gets_flags_in_place_of_saving(visit, own_server):

@@ -64,7 +64,8 @@ def test_every_library_that_the_source_imports_is_declared_and_pinned():
 
 def test_the_registry_and_a_shipped_study_open_without_the_heavy_libraries():
     script = (
-        "import sys, ood_core, ood_core.detectors.indicators, ood_core.shipped.downloading, ood_ui.cli;"
+        "import sys, ood_core, ood_core.detectors.indicators, ood_core.shipped.downloading;"
+        "import ood_ui.cli;"
         "study = ood_core.open_study('cifar10');"
         "ood_core.report(study), ood_core.export(study), study.neighbourhoods;"
         "print(*sys.modules)"

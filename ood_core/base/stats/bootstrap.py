@@ -111,7 +111,7 @@ class _Tally:
         return mean
 
 
-class Contest:
+class Resampling:
     """One detector's scores on the iD rows and on one OOD set's."""
 
     def __init__(self, inside: Scores, outside: Scores, draws: tuple[Draws, Draws]) -> None:

@@ -22,7 +22,7 @@ Score = Callable[[Floats], Floats]
 
 
 def few_outliers(places: Floats) -> Floats:
-    """Heeds the strangest rows most. Its shape was chosen on fit rows."""
+    """Heeds the strangest rows most. Its shape was chosen on tuning rows."""
     return (places + 0.002) ** -0.5
 
 
@@ -110,7 +110,7 @@ CUTS = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5])
 TAIL = 0.025  # of each end of the interval
 
 
-class Share(NamedTuple):
+class OodShare(NamedTuple):
     estimate: float
     low: float
     high: float
@@ -123,7 +123,7 @@ def _bound(share: Floats, rows: float, tail: float, upper: bool) -> Floats:
     return np.log(np.maximum(end, 1e-300))
 
 
-def ood_share(new: Floats, new_rows: float, usual: Floats, usual_rows: float) -> Share:
+def ood_share(new: Floats, new_rows: float, usual: Floats, usual_rows: float) -> OodShare:
     """`new` and `usual` are the shares of the two samples above each of `CUTS`.
 
     The low end assumes nothing of the OODs. The high end assumes that all lie below the last cut.
@@ -144,6 +144,6 @@ def ood_share(new: Floats, new_rows: float, usual: Floats, usual_rows: float) ->
     estimate = float(np.clip(1 - new[surest] / np.exp(bottom[surest]), 0, 1))
     # However ordinary a batch looks, it rules out no more than if its rows were known to be iD.
     high = 1 - min(ratio(TAIL, upper=False).min(), TAIL ** (1 / new_rows))
-    return Share(
+    return OodShare(
         estimate, float(np.clip(lows[surest], 0, estimate)), float(np.clip(high, estimate, 1))
     )

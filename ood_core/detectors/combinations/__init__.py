@@ -28,36 +28,34 @@ def exactly(*keys: str) -> Callable[[Available], tuple[str, ...]]:
 
 
 def _all_quick(available: Available) -> tuple[str, ...]:
-    # Laplace is left out, so that a combination is the same thing in an old study and a new one.
-    apart = Family.SURVEYED, Family.BAYESIAN
-    return tuple(key for key, info in available.items() if info.family not in apart)
+    return tuple(key for key, info in available.items() if info.family is not Family.SURVEYED)
 
 
 # With no OODs to learn a sign from, a member must point the right way on any network. Plain
 # Mahalanobis, PCA and conformance do not: where OODs have short features, they are below chance.
-_STEADY = {"knn", "mahalanobis_unit", "relative_mahalanobis", "vim", "odin", "gen", "ash"}
-_STEADY_ON_STAGES = {"knn", "mahalanobis_unit"}
+_RELIABLE = {"knn", "mahalanobis_unit", "relative_mahalanobis", "vim", "odin", "gen", "ash"}
+_RELIABLE_ON_STAGES = {"knn", "mahalanobis_unit"}
 
 
-def _steady(available: Available) -> tuple[str, ...]:
-    """The steady indicators of each kind, or all of a kind if the study has no steady one."""
+def _reliable(available: Available) -> tuple[str, ...]:
+    """The reliable indicators of each kind, or all of a kind if the study has no reliable one."""
     members = []
     for kind in Uncertainty:
         of_kind = {key: info for key, info in available.items() if info.uncertainty is kind}
         members += [
             key
             for key, info in of_kind.items()
-            if info.base in (_STEADY_ON_STAGES if info.stage else _STEADY)
+            if info.base in (_RELIABLE_ON_STAGES if info.stage else _RELIABLE)
         ] or list(of_kind)
     return tuple(members)
 
 
-def _with_taught(
+def _with_added(
     members: Callable[[Available], tuple[str, ...]],
 ) -> Callable[[Available], tuple[str, ...]]:
     def both(available: Available) -> tuple[str, ...]:
-        own, taught = members(available), [key for key in available if key in ADDED]
-        return (*own, *taught) if own and taught else ()
+        own, added = members(available), [key for key in available if key in ADDED]
+        return (*own, *added) if own and added else ()
 
     return both
 
@@ -127,9 +125,9 @@ COMBINATIONS = {
         Combination(
             "ood_free",
             "OOD-free",
-            "Fisher's sum of log p-values over the steadiest indicators. It needs no OOD rows.",
+            "Fisher's sum of log p-values over the most reliable indicators. It needs no OOD rows.",
             FisherSum,
-            _steady,
+            _reliable,
         ),
         Combination(
             GUARDED,
@@ -150,14 +148,14 @@ COMBINATIONS = {
             "Guarded sum, improved",
             "The guarded sum, pooled with the indicators that `improve` added.",
             Guarded,
-            _with_taught(guarded_members),
+            _with_added(guarded_members),
         ),
         Combination(
             POOLED[TUNED],
             "Tuned sum, improved",
             "The tuned sum, pooled with the indicators that `improve` added.",
             Tuned,
-            _with_taught(tuned_members),
+            _with_added(tuned_members),
         ),
     )
 }

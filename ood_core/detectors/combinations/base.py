@@ -23,7 +23,7 @@ class Combiner(Stateful, ABC):
 
     @abstractmethod
     def fit(self, inside: Floats, outside: Floats) -> Self:
-        """Learn from iD and OOD fit rows. `outside` is empty unless `learns_from_oods`."""
+        """Learn from iD and OOD tuning rows. `outside` is empty unless `learns_from_oods`."""
 
     @abstractmethod
     def shares(self, scores: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Fits combinations. It is handed fit rows only, so no other row can reach a weight."""
+"""Fits combinations. It is handed tuning rows only, so no other row can reach a weight."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,20 +19,23 @@ from ood_core.rows.sets import SetInfo, strangers
 
 
 @dataclass(frozen=True)
-class FitRows:
-    """The two halves of some fit rows."""
+class TuningRows:
+    """The two halves of some tuning rows."""
 
     weights: ScoreTable
     choices: ScoreTable
     sizes: tuple[int, ...] = ()  # of each set in `weights`, if there are several
 
     @classmethod
-    def of(cls, table: ScoreTable, roles: Integers) -> "FitRows":
-        halves = (roles == Role.WEIGHTS, roles == Role.CHOICES)
-        return cls(*({column: table[column][half] for column in table} for half in halves))
+    def of(cls, table: ScoreTable, roles: Integers) -> "TuningRows":
+        weights, choices = (
+            {column: table[column][roles == role] for column in table}
+            for role in (Role.WEIGHTS, Role.CHOICES)
+        )
+        return cls(weights, choices)
 
     @classmethod
-    def joined(cls, parts: Sequence["FitRows"]) -> "FitRows":
+    def joined(cls, parts: Sequence["TuningRows"]) -> "TuningRows":
         if len(parts) == 1:
             return parts[0]
         sizes = tuple(len(next(iter(part.weights.values()))) for part in parts)
@@ -90,12 +93,12 @@ class Fit:
 def fit_combination(
     combination: Combination,
     infos: Available,
-    inside: FitRows,
-    outside: FitRows | None,
+    inside: TuningRows,
+    outside: TuningRows | None,
     fitted_on: FittedOn = "all",
     ood_set: str | None = None,
 ) -> Fit:
-    """Fit weights on one half of the fit rows, for each k, and keep the best on the other half."""
+    """Fit weights on one half of the tuning rows, for each k, and keep the best on the other."""
     members = tuple(infos)
     if outside is None:
         rows = _matrix(_stacked([inside.weights, inside.choices]), members, None)
@@ -122,26 +125,26 @@ def fit_combination(
 
 
 def _sources(
-    oods: Mapping[SetInfo, FitRows], proxies: FitRows | None
-) -> Iterator[tuple[FittedOn, str | None, FitRows]]:
+    oods: Mapping[SetInfo, TuningRows], proxies: TuningRows | None
+) -> Iterator[tuple[FittedOn, str | None, TuningRows]]:
     usable = {info: rows for info, rows in oods.items() if rows}
     if usable:
-        yield "all", None, FitRows.joined(list(usable.values()))
+        yield "all", None, TuningRows.joined(list(usable.values()))
     for scored in oods:
         if scored in usable:
             yield "own", scored.name, usable[scored]
         others = [usable[info] for info in strangers(scored, list(usable))]
         if others:
-            yield "others", scored.name, FitRows.joined(others)
+            yield "others", scored.name, TuningRows.joined(others)
     if proxies:
         yield "fgsm", None, proxies
 
 
 def fit_combinations(
     available: Available,
-    inside: FitRows,
-    oods: Mapping[SetInfo, FitRows],
-    proxies: FitRows | None = None,
+    inside: TuningRows,
+    oods: Mapping[SetInfo, TuningRows],
+    proxies: TuningRows | None = None,
     combinations: Iterable[Combination] = COMBINATIONS.values(),
 ) -> list[Fit]:
     """Every combination that these indicators allow, fitted in every way that these rows allow."""

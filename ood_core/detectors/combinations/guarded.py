@@ -1,7 +1,8 @@
 """What `best` stands for: one score, in which several views of a row share the false alarms.
 
-Each view is a -log p among the iD fit rows. The score is the largest of them, each less the -log of
-its share, so a view with a twentieth of the false alarms speaks only when it is twenty times surer.
+Each view is a -log p among the iD tuning rows. The score is the largest of them, each less the
+-log of its share, so a view with a twentieth of the false alarms speaks only when it is twenty
+times surer.
 """
 
 from typing import NamedTuple, Self
@@ -69,7 +70,7 @@ class _Parts(NamedTuple):
     lead: Floats
     summed: Floats
     guards: Floats
-    taught: Floats
+    added: Floats
 
 
 class Guarded(Combiner):
@@ -86,7 +87,7 @@ class Guarded(Combiner):
         self.guards_ = np.array([info.base in GUARDS for info in members.values()])
         is_plain = "mahalanobis" in members and not staged.any()
         self._distance = keys.index("mahalanobis") if is_plain else None
-        self.taught_ = EXAMPLES_WEIGHT * examples + SECOND_WEIGHT * second / max(second.sum(), 1)
+        self.added_ = EXAMPLES_WEIGHT * examples + SECOND_WEIGHT * second / max(second.sum(), 1)
         return self
 
     def fit(self, inside: Floats, outside: Floats) -> Self:
@@ -95,7 +96,7 @@ class Guarded(Combiner):
         self.members_ = self._usual(inside)
         guarded = LEAST_GUARDED
         if self._distance is not None:  # a squared Mahalanobis distance counts the live features
-            width = max(np.median(inside[:, self._distance]), FEW_FEATURES)
+            width = max(float(np.median(inside[:, self._distance])), FEW_FEATURES)
             guarded = max(guarded, MOST_GUARDED * (FEW_FEATURES / width) ** 2)
         self.shares_ = np.append((1 - guarded) * np.array([1 - SUM_SHARE, SUM_SHARE]), guarded)
         self._fit_lead(inside, outside)
@@ -111,7 +112,7 @@ class Guarded(Combiner):
         """Those of the view that decides each row."""
         parts = self._parts(scores)
         deciding = self._views(parts).argmax(axis=1)[:, None]
-        return np.choose(deciding, [parts.lead + parts.taught, parts.summed, parts.guards])
+        return np.choose(deciding, [parts.lead + parts.added, parts.summed, parts.guards])
 
     def _usual(self, scores: Floats) -> Floats:
         """A line for each column: its scale, then its quantiles at the `levels_`."""
@@ -135,17 +136,17 @@ class Guarded(Combiner):
 
     def _parts(self, scores: Floats) -> _Parts:
         surprise = self._surprise(self.members_, scores)
-        weighted = (surprise * each for each in (self.votes_, self.guards_, self.taught_))
+        weighted = (surprise * each for each in (self.votes_, self.guards_, self.added_))
         return _Parts(self._lead(scores, surprise), *weighted)
 
     def _pooled(self, views: Floats, parts: _Parts) -> Floats:
         """What `improve` has added pools its evidence with the first two views'."""
-        taught = parts.taught.sum(axis=1, keepdims=True)
-        return views[:, :2] + taught * [UNTUNED if self.learns_from_oods else 1, 1]
+        added = parts.added.sum(axis=1, keepdims=True)
+        return views[:, :2] + added * [UNTUNED if self.learns_from_oods else 1, 1]
 
     def _views(self, parts: _Parts) -> Floats:
         views = self._surprise(self.views_, _sums(parts))
-        if self.taught_.any():
+        if self.added_.any():
             views[:, :2] = self._surprise(self.pooled_, self._pooled(views, parts))
         return views + np.log(self.shares_)
 

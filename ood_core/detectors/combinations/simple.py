@@ -1,7 +1,7 @@
 """The paper's equations 1 to 3, and Fisher's sum of log p-values.
 
 Entropy and density have unlike units, so each rule first puts its members on one scale, taken
-from the iD fit rows. The calibration rows stay untouched.
+from the iD tuning rows. The calibration rows stay untouched.
 """
 
 from abc import ABC
@@ -101,7 +101,7 @@ class FisherSum(Combiner):
     def shares(self, scores: Floats) -> Floats:
         columns = zip(self.reference_.T, scores.T, strict=True)
         surprise = -np.log(np.column_stack([p_values(*pair) for pair in columns]))
-        # Past the last fit row every p-value is the same; the excess keeps such rows in order.
+        # Past the last tuning row every p-value is the same; the excess keeps such rows in order.
         excess = np.maximum(scores - self.reference_.max(axis=0), 0) / spread(self.reference_)
         total: Floats = self.votes_ * (surprise + np.log1p(excess))
         return total

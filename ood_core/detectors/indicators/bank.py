@@ -1,6 +1,6 @@
 """A study's indicators, fitted on its training rows and run together."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -24,60 +24,41 @@ def default_indicators() -> list[Indicator]:
     return [kind() for kind in INDICATORS.values() if kind.facts.family is not Family.SURVEYED]
 
 
-@dataclass(frozen=True)
-class Seat:
-    """An indicator on the penultimate layer (stage 0) or on an earlier stage (from 1)."""
-
-    indicator: Indicator
-    stage: int = 0
-
-    @property
-    def key(self) -> str:
-        return self.indicator.facts.key + (f"_stage{self.stage}" if self.stage else "")
-
-    def sees(self, rows: Outputs) -> Outputs:
-        return rows.at_stages[self.stage - 1] if self.stage else rows
-
-    def info(self) -> IndicatorInfo:
-        facts = self.indicator.facts
-        return IndicatorInfo(
-            base=self.indicator.base,
-            stage=self.stage,
-            title=self.indicator.title + (f", stage {self.stage}" if self.stage else ""),
-            uncertainty=facts.uncertainty,
-            family=facts.family,
-            settings=_settings(self.indicator),
-        )
+def info_of(indicator: Indicator) -> IndicatorInfo:
+    return IndicatorInfo(
+        base=indicator.base,
+        stage=indicator.stage,
+        title=indicator.title + (f", stage {indicator.stage}" if indicator.stage else ""),
+        uncertainty=indicator.facts.uncertainty,
+        family=indicator.facts.family,
+        settings=_settings(indicator),
+    )
 
 
 def _settings(indicator: Any) -> dict[str, Any]:
     return asdict(indicator)
 
 
-def _seats(indicators: Iterable[Indicator], train: Outputs) -> Iterator[Seat]:
-    usable = [each for each in indicators if each.facts.needs <= train.offers]
-    yield from map(Seat, usable)
-    for indicator in usable:
-        if indicator.facts.on_stages:
-            for stage in range(1, len(train.stages) + 1):
-                yield Seat(type(indicator)(**_settings(indicator)), stage)
-
-
 @dataclass(frozen=True)
 class IndicatorBank:
     train: Outputs
-    seats: tuple[Seat, ...]
+    indicators: tuple[Indicator, ...]
 
     @classmethod
     def fit(
         cls, train: Outputs, indicators: Iterable[Indicator], progress: Progress = silent
     ) -> "IndicatorBank":
-        """Fit those of `indicators` whose needs the training rows meet."""
-        seats = tuple(_seats(indicators, train))
-        for number, seat in enumerate(seats):
-            progress("Fitting the indicators", number / len(seats))
-            seat.indicator.fit(seat.sees(train))
-        return cls(train, seats)
+        """Fit those of `indicators` whose needs the training rows meet, on the stages too."""
+        usable = [each for each in indicators if each.facts.needs <= train.offers]
+        usable += [
+            type(each)(**_settings(each)).on_stage(stage + 1)
+            for each in usable
+            for stage in range(len(train.stages) * each.facts.on_stages)
+        ]
+        for number, each in enumerate(usable):
+            progress("Fitting the indicators", number / len(usable))
+            each.fit(each.sees(train))
+        return cls(train, tuple(usable))
 
     @classmethod
     def restore(
@@ -88,17 +69,14 @@ class IndicatorBank:
     ) -> "IndicatorBank":
         """Those that are registered: a study's others can judge its own rows, but no new one."""
         kinds = INDICATORS | ADDED
-        seats = tuple(
-            Seat(kinds[info.base](**info.settings), info.stage)
-            for info in infos.values()
-            if info.base in kinds
-        )
-        for seat in seats:
-            seat.indicator.restore(states.get(seat.key, {}), seat.sees(train))
-        return cls(train, seats)
+        known = (info for info in infos.values() if info.base in kinds)
+        made = tuple(kinds[info.base](**info.settings).on_stage(info.stage) for info in known)
+        for each in made:
+            each.restore(states.get(each.key, {}), each.sees(train))
+        return cls(train, made)
 
     def infos(self) -> dict[str, IndicatorInfo]:
-        return {seat.key: seat.info() for seat in self.seats}
+        return {each.key: info_of(each) for each in self.indicators}
 
     def score(self, rows: Outputs, progress: Progress = silent) -> dict[str, Scores]:
         """Every indicator's scores by key, and each variant's by `variant_column`.
@@ -106,13 +84,13 @@ class IndicatorBank:
         They are rounded to float32, as a study stores them, so that ties stay ties.
         """
         table: dict[str, Scores] = {}
-        for number, seat in enumerate(self.seats):
-            progress("Scoring", number / len(self.seats))
-            seen, indicator = seat.sees(rows), seat.indicator
+        for number, indicator in enumerate(self.indicators):
+            progress("Scoring", number / len(self.indicators))
+            seen = indicator.sees(rows)
             variants = indicator.variants(seen)
             own = variants.get(getattr(indicator, "k", 0))
-            table[seat.key] = indicator.score(seen) if own is None else own
-            table |= {variant_column(seat.key, k): scores for k, scores in variants.items()}
+            table[indicator.key] = indicator.score(seen) if own is None else own
+            table |= {variant_column(indicator.key, k): scores for k, scores in variants.items()}
         return {
             column: np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE).astype(np.float32)
             for column, scores in table.items()

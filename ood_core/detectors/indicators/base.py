@@ -36,7 +36,7 @@ class Uncertainty(StrEnum):
 class Family(StrEnum):
     PAPER = "paper"  # used in the paper's figures and experiments
     NEWER = "newer"  # published since, and computed from the classifier as it is
-    BAYESIAN = "bayesian"  # one part of a split entropy; quick, but in no combination
+    BAYESIAN = "bayesian"  # one part of a split entropy
     SURVEYED = "surveyed"  # slow, so built only on request: most of Table 2, and MC dropout
     OTHER = "other"  # a user's, or of a family that this version does not know
 
@@ -67,21 +67,44 @@ DEFINED: dict[str, type["Indicator"]] = {}  # every class with facts, by its key
 
 
 class Indicator(Stateful, ABC):
-    """A dataclass of settings. Its module imports torch or scikit-learn only inside methods."""
+    """One score of kind EU or AU. Subclass it for a score of your own, as ours do.
 
+    Ours are dataclasses of settings with `facts`, which stand in for the three attributes, and
+    import torch or scikit-learn only inside methods.
+
+    Attributes:
+        key: Its name in tables, flags and links.
+        kind: `epistemic`, the default, or `aleatoric`.
+        title: Its name on the pages; by default, the key.
+    """
+
+    key: str
+    kind: str = Uncertainty.EPISTEMIC
+    title: str = ""
     facts: ClassVar[Facts]
+    stage = 0  # the penultimate layer, or from 1 an earlier stage
 
     def __init_subclass__(cls) -> None:
         if "facts" in vars(cls):
-            DEFINED.setdefault(cls.facts.key, cls)
+            cls.key, cls.kind, cls.title = cls.facts.key, cls.facts.uncertainty, cls.facts.title
+            DEFINED.setdefault(cls.key, cls)
 
     def fit(self, train: Outputs) -> Self:
-        """Learn from the training rows, into arrays whose names end in an underscore."""
+        """Learn from the training rows' `features`, `logits` and `labels`, into attributes."""
         return self
 
     @abstractmethod
     def score(self, rows: Outputs) -> Scores:
-        """Shape (n,), high for OOD. A row's score does not depend on the other rows."""
+        """Shape (n,), high for OOD. A row's score must not depend on the other rows."""
+
+    def on_stage(self, stage: int) -> Self:
+        """Make it read that earlier stage in place of the features, under a key of its own."""
+        if stage:
+            self.stage, self.key = stage, f"{self.key}_stage{stage}"
+        return self
+
+    def sees(self, rows: Outputs) -> Outputs:
+        return rows.at_stages[self.stage - 1] if self.stage else rows
 
     def restore(self, state: Mapping[str, Array], train: Outputs) -> Self:
         """Become what `fit` left, from `state()`. Of `train`, only features and labels remain."""
@@ -106,10 +129,6 @@ class Indicator(Stateful, ABC):
         """What a study knows its class by."""
         return self.facts.key
 
-    @property
-    def title(self) -> str:
-        return self.facts.title
-
 
 class GaussianIndicator(Indicator, ABC):
     """With fewer rows than features, it stores nothing, and is fitted again when restored.
@@ -128,7 +147,7 @@ class GaussianIndicator(Indicator, ABC):
 
     def state_for(self, ks: Set[int]) -> dict[str, Array]:
         """A pack has no rows to fit it again on, so it holds the factors."""
-        state = {}
+        state: dict[str, Array] = {}
         for name, learnt in vars(self).items():
             if isinstance(learnt, LowRank):
                 state |= {f"{name}scales": learnt.scales, f"{name}spanned": learnt.turned()}

@@ -32,7 +32,8 @@ def _halves(rows: Floats) -> list[Floats]:
 
 def centres_of(features: Floats) -> tuple[Floats, Integers]:
     """The means of clusters of 10 to 19 rows, and their sizes."""
-    waiting, centres, sizes = [features.astype(np.float64)], [], []
+    waiting: list[Floats] = [features.astype(np.float64)]
+    centres, sizes = [], []
     while waiting:
         if len(rows := waiting.pop()) >= 2 * FEWEST_ROWS:
             waiting += _halves(rows)

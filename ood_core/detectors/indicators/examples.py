@@ -43,7 +43,7 @@ class Examples(Indicator):
         source="Kernel ridge regression: Saunders, Gammerman and Vovk, 1998",
     )
 
-    def teach(self, train: Outputs, examples: Floats, added: int = 0) -> Self:
+    def learn(self, train: Outputs, examples: Floats, added: int = 0) -> Self:
         """The last `added` training rows were marked as belonging, so they are landmarks too."""
         sample = _some(len(train), WHITENING_ROWS)
         usual = train.features[sample]
@@ -56,7 +56,7 @@ class Examples(Indicator):
         belonging = train.features[len(train) - added :]
         marked = [belonging[_some(len(belonging), LANDMARKS)], self.examples_]
         self.anchors_ = self._placed(np.concatenate([landmarks, *marked]))
-        counts = np.ones(len(self.anchors_))
+        counts: Floats = np.ones(len(self.anchors_))
         if train.is_table:
             counts = self._hide_rows(len(landmarks), train.labels[sample[:LANDMARKS]])
         exact = self.anchors_.astype(np.float64)

@@ -1,11 +1,12 @@
 """The softmax at a high temperature, after a small helpful step (Liang et al., 2017)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ood_core.base.arrays import Scores
+from ood_core.base.arrays import Array, Scores
 from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.softmax import log_odds_against
 from ood_core.detectors.indicators.base import Facts, Family, Indicator, Uncertainty
@@ -46,7 +47,7 @@ class Odin(Indicator):
 
     def fit(self, train: Outputs) -> Self:
         self.nudges_ = np.array({Need.MODEL, Need.INPUTS} <= train.offers)
-        return self
+        return self.restore({}, train)
 
     def score(self, rows: Outputs) -> Scores:
         logits = rows.logits
@@ -58,6 +59,7 @@ class Odin(Indicator):
             logits = rows.model.nudged_logits(rows.inputs, self.step, self.temperature)
         return log_odds_against(np.asarray(logits, np.float64) / self.temperature)
 
-    @property
-    def title(self) -> str:
-        return "ODIN" if self.nudges_ else "ODIN (temperature only)"
+    def restore(self, state: Mapping[str, Array], train: Outputs) -> Self:
+        self.load_state(state)
+        self.title = self.facts.title + " (temperature only)" * (not self.nudges_)
+        return self

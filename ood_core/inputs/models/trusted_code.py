@@ -14,6 +14,7 @@ from ood_core.base.folders import state_folder
 from ood_core.detectors.indicators.info import PLUGIN
 from ood_core.inputs.models.spec import ModelSpec, anchored_reference
 from ood_core.study import storage
+from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 log = logging.getLogger(__name__)
@@ -22,17 +23,17 @@ _OUR_ARGUMENTS = ("revision", "prompt")  # text that is never opened or run
 NOT_YOURS = "which is not run, since nothing here says that you built the study"
 
 
-def _record(study: Study, code: str) -> str:
+def _record(study: Scorable, code: str) -> str:
     # Whatever amends or copies a study keeps that row, so the record lasts.
     first = study.train_rows["digest"].iloc[:1].tolist()
     return hashlib.sha256(ascii([first, code]).encode()).hexdigest()
 
 
-def is_trusted(study: Study, code: str) -> bool:
+def is_trusted(study: Scorable, code: str) -> bool:
     return (state_folder() / "trusted-code" / _record(study, code)).exists()
 
 
-def trust(study: Study, code: str) -> None:
+def trust(study: Scorable, code: str) -> None:
     record = state_folder() / "trusted-code" / _record(study, code)
     try:
         record.parent.mkdir(parents=True, exist_ok=True)
@@ -51,7 +52,7 @@ def code_of(spec: ModelSpec) -> dict[str, str]:
     return {keyword: each for keyword, each in code.items() if each}
 
 
-def _specs(study: Study, key: str) -> list[ModelSpec]:
+def _specs(study: Scorable, key: str) -> list[ModelSpec]:
     record = study.manifest.provenance.get(key)
     if not (isinstance(record, dict) and "spec" in record):
         return []
@@ -87,7 +88,7 @@ def _given(spec: ModelSpec, named: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
-def check_code(study: Study, key: str, named: Mapping[str, Any]) -> None:
+def check_code(study: Scorable, key: str, named: Mapping[str, Any]) -> None:
     """Refuse what the model under `key` would run, unless it is trusted, or `named` replaces it.
 
     Code that is named again just as the study has it is trusted from then on.

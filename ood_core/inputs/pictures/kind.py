@@ -12,7 +12,7 @@ from PIL import Image
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress
-from ood_core.inputs.kind import Extracted, Extractor
+from ood_core.inputs.kind import Extractor
 from ood_core.inputs.pictures.files import (
     Album,
     Prepare,
@@ -27,7 +27,7 @@ from ood_core.inputs.sources import Piece, whole
 from ood_core.inputs.tables.formats import TABLE_SUFFIXES
 from ood_core.inputs.torch_models.streams import is_of_torch
 from ood_core.rows.outputs import Model
-from ood_core.rows.sets import SetInfo
+from ood_core.rows.sets import RowSet, SetInfo
 
 if TYPE_CHECKING:
     from ood_core.inputs.torch_models.torch_model import TorchModel
@@ -54,13 +54,15 @@ class PictureExtractor(Extractor):
 
     example_source = "pictures"
 
-    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
         album = source
         if not isinstance(source, Album):
             album = album_of(source, progress, self.pixel_range, self.opening, self.eight_bit)
         place = f" on {info.source}" if info.source else ""
         model = self.model.reporting_to(lambda task, done: progress(task + place, done))
-        return Extracted(album.rows(info, model, self.prepare), album.warnings, unread=album.unread)
+        return replace(
+            album.rows(info, model, self.prepare), warnings=album.warnings, unread=album.unread
+        )
 
     @property
     def input_side(self) -> int:

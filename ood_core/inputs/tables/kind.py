@@ -13,7 +13,7 @@ from ood_core.base.arrays import Floats, Integers, blocks
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress, silent
-from ood_core.inputs.kind import Extracted, Extractor, Setup
+from ood_core.inputs.kind import Extractor, Setup
 from ood_core.inputs.options import LARGEST_VALUE, LIMITS, BuildOptions, Choices, Limits
 from ood_core.inputs.sources import Piece, Source, Sources
 from ood_core.inputs.tables.arrays import memory_table
@@ -24,7 +24,7 @@ from ood_core.inputs.tables.reader import TableReader
 from ood_core.inputs.tables.shape import Scale, TableShape
 from ood_core.inputs.tables.sheet import Sheet
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
-from ood_core.study.study import Study
+from ood_core.study.scorable import Scorable
 
 UNLIKE = 10  # the ratio of spreads from which named columns cannot be in one unit
 DROWNING = 100  # the ratio to the median spread that no network's feature has, among so few
@@ -115,7 +115,7 @@ class TableExtractor(Extractor):
         assert shape is not None
         doubts = _check_named(sheet.columns.absent, sources, options)
         extractor = cls(shape, options.uploaded, options.limits, options.group, building=True)
-        read = Extracted(train, reader.warnings)
+        read = replace(train, warnings=reader.warnings)
         return Setup(extractor, read, shape.classes, shape, _facts(sheet.columns, shape), doubts)
 
     def settled(self, setup: Setup, train: RowSet, options: BuildOptions) -> Setup:
@@ -134,7 +134,7 @@ class TableExtractor(Extractor):
         return replace(rows, outputs=replace(rows.outputs, features=features))
 
     @classmethod
-    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
+    def restore(cls, study: Scorable, moved: Mapping[str, str]) -> Self:
         return cls(cls.recorded(study, TableShape), uploaded=not study.trusted)
 
     def grouped_by(self, column: str) -> Self:
@@ -148,18 +148,18 @@ class TableExtractor(Extractor):
             path, TableReader(self.shape, choices=Choices(group=self.group)).as_text
         )
 
-    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
         kept = self.building or info.kind is SetKind.IN
         reader = TableReader(
             self.shape, self.uploaded, self.limits, Choices(group=self.group), kept, self.asked
         )
         if lone := reader.lone_row(source, info):
-            return Extracted(self.on_scale(lone))
+            return self.on_scale(lone)
         rows = self.on_scale(reader.rows(_sheet(source, info.source, reader, progress), info))
         index = None
         if not kept and isinstance(source, pd.DataFrame | pd.Series):
             index = source.index if isinstance(source, pd.DataFrame) else source.to_frame().columns
-        return Extracted(rows, reader.warnings, index)
+        return replace(rows, warnings=reader.warnings, index=index)
 
 
 def column_uses(source: Source, options: BuildOptions) -> dict[str, Use]:

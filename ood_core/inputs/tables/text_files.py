@@ -19,12 +19,12 @@ Opener = Callable[[], pa.NativeFile]  # gives the bytes from the start, each tim
 BLOCK = 2**24
 
 
-class Extent(NamedTuple):
+class TextSize(NamedTuple):
     lines: int
     marks: int
 
 
-def measure(opener: Opener, shown: str, limits: Limits, mark: bytes = b"") -> Extent:
+def measure(opener: Opener, shown: str, limits: Limits, mark: bytes = b"") -> TextSize:
     """Counts its lines, and each `mark`. It must be UTF-8."""
     size = lines = marks = 0
     decoder = codecs.getincrementaldecoder("utf-8")()
@@ -38,7 +38,7 @@ def measure(opener: Opener, shown: str, limits: Limits, mark: bytes = b"") -> Ex
             lines += block.count(b"\n") or block.count(b"\r")
             marks += block.count(mark) if mark else 0
     decoder.decode(b"", final=True)
-    return Extent(lines, marks)
+    return TextSize(lines, marks)
 
 
 @contextmanager

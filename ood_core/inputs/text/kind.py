@@ -19,7 +19,7 @@ from ood_core.base.names import listed
 from ood_core.base.progress import Progress
 from ood_core.base.records import Record
 from ood_core.inputs.heads import with_head
-from ood_core.inputs.kind import Extracted, Extractor, Setup
+from ood_core.inputs.kind import Extractor, Setup
 from ood_core.inputs.models.classes import text_classes
 from ood_core.inputs.models.devices import running_on
 from ood_core.inputs.models.hub_records import PROMPT, usual_prompt
@@ -32,6 +32,7 @@ from ood_core.inputs.tables.columns import Use
 from ood_core.inputs.text.reader import SentenceReader
 from ood_core.rows.outputs import Head, Outputs
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 if TYPE_CHECKING:
@@ -180,7 +181,8 @@ class SentenceExtractor(Extractor):
         return Setup(extractor, train, record.classes, record, facts, warnings)
 
     @classmethod
-    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
+    def restore(cls, study: Scorable, moved: Mapping[str, str]) -> Self:
+        assert isinstance(study, Study)
         record = cls.recorded(study, TextRecord)
         network = _network(record.spec.moved(moved.get("model"), None))
         probe = network.features([PROBE])[0][0, :PROBED_FEATURES]
@@ -225,7 +227,7 @@ class SentenceExtractor(Extractor):
     def pieces(self, path: Path) -> list[Piece]:
         return SentenceReader(choices=self.record.columns, text=self.record.text).pieces_of(path)
 
-    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
         record, kept = self.record, self.building or info.kind is SetKind.IN
         reader = SentenceReader(
             choices=record.columns, for_study=kept, asked=self.asked, text=record.text
@@ -251,11 +253,11 @@ class SentenceExtractor(Extractor):
         head = None if self.record.fitted_head else self.network.head
         return with_head(rows, head) if head else rows
 
-    def _embedded(self, rows: RowSet, warnings: Sequence[str], progress: Progress) -> Extracted:
+    def _embedded(self, rows: RowSet, warnings: Sequence[str], progress: Progress) -> RowSet:
         features, cut = self._features(np.asarray(rows.texts).tolist(), rows, progress)
         rows = self._with_features(rows, features)
         if self.record.windows or not cut:
-            return Extracted(rows, warnings)
+            return replace(rows, warnings=warnings)
         which = (
             f"{cut:,} of the {len(rows):,} sentences{_place(rows)} {'is' if cut == 1 else 'are'}"
         )
@@ -264,7 +266,7 @@ class SentenceExtractor(Extractor):
             f"{self.network.longest:,} tokens, as when the thresholds were set: to judge all of a "
             "sentence, build the study again, and any pack of it."
         )
-        return Extracted(rows, [*warnings, warning])
+        return replace(rows, warnings=[*warnings, warning])
 
 
 def _place(rows: RowSet) -> str:

@@ -15,6 +15,7 @@ import pyarrow as pa
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_name, listed
 from ood_core.inputs.options import LONGEST_SENTENCE
+from ood_core.inputs.sources import Piece
 from ood_core.inputs.tables import cells, headers, pieces
 from ood_core.inputs.tables.arrays import memory_table
 from ood_core.inputs.tables.columns import Columns
@@ -93,7 +94,7 @@ class SentenceReader(TableReader):
             return pa.table({self.text: lines})
         return pa.table({self.text: lines[1:]}) if len(header) == 1 else None
 
-    def pieces_of(self, path: Path) -> list[pieces.Piece]:
+    def pieces_of(self, path: Path) -> list[Piece]:
         if path.suffix.lower() != ".txt" or not pieces.is_long(path):
             return pieces.table_pieces(path, self.as_text)
         with path.open(encoding="utf-8-sig", errors="replace") as file:

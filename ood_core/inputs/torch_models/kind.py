@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ood_core.base.folders import cache_folder
 from ood_core.base.progress import Progress, stretch
 from ood_core.detectors.indicators.odin import Odin
-from ood_core.inputs.kind import Extracted, Setup
+from ood_core.inputs.kind import Setup
 from ood_core.inputs.models.classes import label_names, own_classes, present_classes, replaced_head
 from ood_core.inputs.models.devices import running_on
 from ood_core.inputs.models.spec import ModelRecord, anchored_reference
@@ -23,8 +23,8 @@ from ood_core.inputs.torch_models import sources as model_sources
 from ood_core.inputs.torch_models.streamed import StreamReader, check_columns
 from ood_core.inputs.torch_models.streams import Stream, is_for_an_album
 from ood_core.rows.outputs import Head, Model, Nudge
-from ood_core.rows.sets import SetInfo, SetKind
-from ood_core.study.study import Study
+from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.study.scorable import Scorable
 
 if TYPE_CHECKING:
     from ood_core.inputs.torch_models.own_network import OwnNetwork
@@ -58,13 +58,13 @@ class OwnModelExtractor(PictureExtractor):
             step, steady = extractor._part(info, progress), sources.test is None
             read = extractor._streamed(train, info, step, again, steady)
             shown, fix = train.shown, "give rows of at least two"
-            present = present_classes(read.rows.labels, shown, fix)
+            present = present_classes(read.labels, shown, fix)
             own = own_classes(present, options.classes, network, record.label_names)
             extractor = extractor._recording(fitted_head=own is None)
             if own is None:
-                outputs = read.rows.outputs
+                outputs = read.outputs
                 outputs = replace(outputs, logits=outputs.logits[:, :0], head=None)
-                read = replace(read, rows=replace(read.rows, outputs=outputs))
+                read = replace(read, outputs=outputs)
         else:
             shown = str(sources.train)
             fix = "put the pictures of each class, at least two, in a subfolder of their own"
@@ -132,7 +132,7 @@ class OwnModelExtractor(PictureExtractor):
         return replace(made, opened=self.opened, spans=self.spans)
 
     @classmethod
-    def restore(cls, study: Study, moved: Mapping[str, Any]) -> Self:
+    def restore(cls, study: Scorable, moved: Mapping[str, Any]) -> Self:
         from ood_core.inputs.torch_models.live import own_device, unwrapped
         from ood_core.inputs.torch_models.own_network import OwnNetwork
 
@@ -152,7 +152,7 @@ class OwnModelExtractor(PictureExtractor):
         return cls._of(network, record)._sharing_passes(Odin(**odin.settings) if odin else None)
 
     @classmethod
-    def lacks(cls, study: Study) -> list[str]:
+    def lacks(cls, study: Scorable) -> list[str]:
         spec = cls.recorded(study, ModelRecord).spec
         prepares = spec.prepares_pictures or (spec.tensors and spec.tensors.resizing)
         return ["model"] * spec.live + ["transform"] * (not prepares)
@@ -196,7 +196,7 @@ class OwnModelExtractor(PictureExtractor):
     def pieces(self, path: Path) -> list[Piece]:
         return model_sources.pieces(path, self.network.form)
 
-    def read(self, source: Any, info: SetInfo, progress: Progress) -> Extracted:
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
         progress, opened = self._part(info, progress), self.opened.get(info)
         if isinstance(opened, Album):
             return super().read(opened, info, progress)
@@ -224,7 +224,7 @@ class OwnModelExtractor(PictureExtractor):
 
     def _streamed(
         self, rows: Stream, info: SetInfo, progress: Progress, again: bool, steady: bool = True
-    ) -> Extracted:
+    ) -> RowSet:
         kept = bool(self.opened) or info.kind is SetKind.IN
         return self._reader.read(
             rows, info, self.model, progress, kept=kept, run_again=again, steady=steady

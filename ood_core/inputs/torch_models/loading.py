@@ -19,7 +19,7 @@ from ood_core.inputs.sources import Sources
 from ood_core.inputs.torch_models.batch_parts import UNNAMED
 from ood_core.inputs.torch_models.sources import example_picture, own_resizing, tensor_form
 from ood_core.inputs.torch_models.streams import Stream
-from ood_core.inputs.torch_models.tensor_form import fits_pixels, shape_text
+from ood_core.inputs.torch_models.tensor_form import are_pixels, shape_text
 
 if TYPE_CHECKING:
     from ood_core.inputs.torch_models.own_network import OwnNetwork
@@ -72,7 +72,7 @@ def loaded(
 def _check_normalised(network: "OwnNetwork", train: Stream, options: BuildOptions) -> None:
     """Tensors reach the model as they are, so they must be ready for it."""
     rows, form = np.asarray(train.first.inputs), network.form
-    if options.mean or train.normalisation or not (form.is_picture and fits_pixels(rows, [0], [1])):
+    if options.mean or train.normalisation or not (form.is_picture and are_pixels(rows, [0], [1])):
         return
     if options.transform and (any(form.mean) or set(form.std) != {1}):
         raise ExplorerError(

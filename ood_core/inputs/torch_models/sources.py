@@ -23,7 +23,7 @@ from ood_core.inputs.tables.formats import TABLE_SUFFIXES, read_source
 from ood_core.inputs.tables.pieces import TableChunk, table_pieces
 from ood_core.inputs.torch_models import loaders
 from ood_core.inputs.torch_models.streams import Stream
-from ood_core.inputs.torch_models.tensor_form import OtherInput, TensorForm, fits_pixels
+from ood_core.inputs.torch_models.tensor_form import OtherInput, TensorForm, are_pixels
 from ood_core.rows.sets import SetInfo
 
 
@@ -83,14 +83,14 @@ def tensor_form(train: Stream, options: BuildOptions) -> TensorForm | None:
     if options.size:
         known |= {"shape": (rows.shape[1], *options.size), "resized": True}
     if mean:
-        raw = fits_pixels(rows, (0,), (1,)) and {len(mean), len(std)} <= {1, rows.shape[1]}
-        if not (raw or fits_pixels(rows, mean, std)):
+        raw = are_pixels(rows, (0,), (1,)) and {len(mean), len(std)} <= {1, rows.shape[1]}
+        if not (raw or are_pixels(rows, mean, std)):
             raise ExplorerError(
                 f"{train.shown} gives neither pixels in [0, 1] nor pixels normalised by that mean "
                 "and std: drop those, and its tensors reach the model as they are."
             )
         known |= {"mean": mean, "std": std, "normalised": not raw}
-    elif (found := train.normalisation) and fits_pixels(rows, *found):
+    elif (found := train.normalisation) and are_pixels(rows, *found):
         known |= {"mean": found[0], "std": found[1]}
     return TensorForm.of(rows, **known)
 
@@ -123,8 +123,8 @@ def spans(opened: dict[SetInfo, Album | Stream], cost: float) -> dict[SetInfo, t
     if None in sizes:
         return {}
     work = np.cumsum([0, *np.multiply(np.array(sizes), [1] + [cost] * (len(sizes) - 1))])
-    marks = (work / work[-1]).tolist()
-    return {info: (marks[at], marks[at + 1]) for at, info in enumerate(opened)}
+    bounds = (work / work[-1]).tolist()
+    return {info: (bounds[at], bounds[at + 1]) for at, info in enumerate(opened)}
 
 
 def picture_facts(albums: Sequence[Album]) -> dict[str, str]:

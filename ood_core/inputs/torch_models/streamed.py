@@ -14,7 +14,6 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import cache_folder
 from ood_core.base.names import class_name, listed
 from ood_core.base.progress import Progress, silent
-from ood_core.inputs.kind import Extracted
 from ood_core.inputs.models.onnx_networks import OnnxModel
 from ood_core.inputs.options import LIMITS
 from ood_core.inputs.pictures.files import Album, Prepare, check_finite, opened
@@ -139,7 +138,7 @@ class StreamReader:
         kept: bool,
         run_again: bool,
         steady: bool = True,
-    ) -> Extracted:
+    ) -> RowSet:
         """Rows that are `kept` in a study get thumbnails, and are checked for changing."""
         if self.form.opening == "upright":
             stream = stream.upright(self.pixel_range)
@@ -169,7 +168,7 @@ class StreamReader:
         warnings = [*range_warnings(depths, stream.shown)]
         warnings += self._changes(stream, rows.digests, SECOND_LOOK, steady) if kept else []
         is_indexed = isinstance(stream.source, pd.DataFrame) and not kept
-        return Extracted(rows, warnings, stream.source.index if is_indexed else None)
+        return replace(rows, warnings=warnings, index=stream.source.index if is_indexed else None)
 
     def _described(self, rows: RowSet, table: pd.DataFrame, stream: Stream) -> RowSet:
         choices, names = stream.choices, list(table.columns)

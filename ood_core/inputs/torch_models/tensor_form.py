@@ -188,7 +188,7 @@ class TensorForm(Record):
         return [thumbnail(it) for it in shown.clip(0, 255).round().astype("u1")]
 
 
-def fits_pixels(rows: Array, mean: Sequence[float], std: Sequence[float]) -> bool:
+def are_pixels(rows: Array, mean: Sequence[float], std: Sequence[float]) -> bool:
     """Whether undoing that normalisation gives pixels in [0, 1]."""
     if rows.ndim != 4 or {len(mean), len(std)} - {1, rows.shape[1]}:
         return False

@@ -12,7 +12,7 @@ from ood_core.judging.verdicts import Verdict
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET, SetKind
 from ood_core.study.cache import per_study
-from ood_core.study.lengths import fit_row_lengths
+from ood_core.study.lengths import tuning_row_lengths
 from ood_core.study.study import Study
 from ood_core.teaching.taxonomy.truths import rank_correlation
 
@@ -25,7 +25,7 @@ ALPHA = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Clues:
-    """Of the fit rows, so that the test rows are left to judge the cure."""
+    """Of the tuning rows, so that the test rows are left to judge the cure."""
 
     rows: Mask
     outside: Mask
@@ -37,7 +37,7 @@ class Clues:
 
 @per_study
 def clues(study: Study) -> Clues:
-    rows, lengths = study.roles <= Role.CHOICES, fit_row_lengths(study)
+    rows, lengths = study.roles <= Role.CHOICES, tuning_row_lengths(study)
     assert lengths is not None
     outside = study.of_kind(SetKind.OOD)[rows]
     return Clues(

@@ -37,7 +37,7 @@ def take_reading(scene: Scene, key: str) -> Reading:
     """Fit the detector, which for one of `table.SLOW` takes a second or two, and measure it."""
     results = results_of(scene)
     cells, maps = results.on_grid(key), true_maps(results.scene.training)
-    indicator = results.toy_model.bank(key, scene.settings_of(key)).seats[0].indicator
+    indicator = results.toy_model.bank(key, scene.settings_of(key)).indicators[0]
     split = (
         indicator.split(results.toy_model.outputs(FRAME))
         if isinstance(indicator, Voters | LaplaceEntropy)

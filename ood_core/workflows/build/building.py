@@ -15,7 +15,7 @@ from ood_core.base.arrays import Integers
 from ood_core.base.arrays import ScoreTable
 from ood_core.base.arrays import blocks
 from ood_core.detectors.combinations.fitting import Fit
-from ood_core.detectors.combinations.fitting import FitRows
+from ood_core.detectors.combinations.fitting import TuningRows
 from ood_core.detectors.combinations.fitting import fit_combinations
 from ood_core.detectors.indicators import Indicator
 from ood_core.detectors.indicators.bank import IndicatorBank
@@ -27,7 +27,7 @@ from ood_core.base.progress import stretch
 from ood_core.rows.outputs import Need, Outputs
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import RowSet, SetKind, assign_roles, identities
-from ood_core.scoring.scored_set import ScoredSet
+from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.study import storage, writing
 from ood_core.study.best import with_best
 from ood_core.study.layouts import principal_plane, unrated, write_layout
@@ -66,8 +66,8 @@ class Plan:
 
 def _proxies(
     bank: IndicatorBank, inside: Outputs, roles: Integers, progress: Progress
-) -> FitRows | None:
-    """FGSM versions of the iD fit rows, which stand in for OODs (the paper's Table 9)."""
+) -> TuningRows | None:
+    """FGSM versions of the iD tuning rows, which stand in for OODs (the paper's Table 9)."""
     chosen = np.flatnonzero(roles <= Role.CHOICES)
     if inside.model is None or inside.inputs is None or not len(chosen):
         return None
@@ -76,8 +76,8 @@ def _proxies(
         inside.model.reporting_to(silent) if hasattr(inside.model, "reporting_to") else inside.model
     )
     # A second backbone reads pictures as they came, which attacked ones never did.
-    seats = tuple(seat for seat in bank.seats if Need.OPINION not in seat.indicator.facts.needs)
-    bank, tables = IndicatorBank(bank.train, seats), []
+    indicators = tuple(each for each in bank.indicators if Need.OPINION not in each.facts.needs)
+    bank, tables = IndicatorBank(bank.train, indicators), []
     for part in blocks(
         len(chosen), max(inside.inputs[:1].size, ATTACKED_VALUES // ATTACKED_ROWS), ATTACKED_VALUES
     ):
@@ -85,7 +85,7 @@ def _proxies(
         predicted = inside.logits[chosen[part]].argmax(axis=1)
         attacked = model.attacked(inside.inputs[chosen[part]], predicted, FGSM_STEP)
         tables.append(bank.score(model.outputs(attacked)))
-    return FitRows.of(_joined(tables), roles[chosen])
+    return TuningRows.of(_joined(tables), roles[chosen])
 
 
 def _joined(tables: Sequence[ScoreTable]) -> ScoreTable:
@@ -94,15 +94,15 @@ def _joined(tables: Sequence[ScoreTable]) -> ScoreTable:
 
 def _fits(
     infos: Available,
-    scored: Sequence[ScoredSet],
+    scored: Sequence[ScoredRows],
     roles: Sequence[Integers],
-    proxies: FitRows | None,
+    proxies: TuningRows | None,
 ) -> list[Fit]:
     sets, tables = [each.rows for each in scored], [each.table for each in scored]
-    inside, *others = (FitRows.of(*pair) for pair in zip(tables, roles, strict=True))
+    inside, *others = (TuningRows.of(*pair) for pair in zip(tables, roles, strict=True))
     oods = {
-        rows.info: fit_rows
-        for rows, fit_rows in zip(sets[1:], others, strict=True)
+        rows.info: tuning_rows
+        for rows, tuning_rows in zip(sets[1:], others, strict=True)
         if rows.info.kind is SetKind.OOD
     }
     return fit_combinations(infos, inside, oods, proxies)
@@ -120,7 +120,7 @@ def neighbourhoods(train: Outputs, sets: Sequence[Outputs]) -> Neighbourhoods:
     )
 
 
-def _rows(scored: Sequence[ScoredSet], roles: Integers) -> pd.DataFrame:
+def _rows(scored: Sequence[ScoredRows], roles: Integers) -> pd.DataFrame:
     sets = [each.rows for each in scored]
     owners = np.repeat(np.arange(len(sets)), [len(rows) for rows in sets])
     table = _joined([each.table for each in scored])
@@ -139,7 +139,7 @@ def write_study(
     manifest: Manifest,
     bank: IndicatorBank,
     train: pd.DataFrame,
-    scored: Sequence[ScoredSet],
+    scored: Sequence[ScoredRows],
     progress: Progress = silent,
     amended: str | None = None,
     thumbnails: Mapping[int, bytes] | None = None,
@@ -186,10 +186,10 @@ def build_study(plan: Plan, folder: Path, progress: Progress = silent) -> Study:
     """Score, fit and write `plan`, with a PCA map. `start_layouts` adds t-SNE and UMAP."""
     writing.check_writable(folder)
     bank = IndicatorBank.fit(plan.train.outputs, plan.indicators, stretch(progress, 0, 0.35))
-    marks = np.linspace(0.35, 0.7, len(plan.sets) + 1).tolist()
+    bounds = np.linspace(0.35, 0.7, len(plan.sets) + 1).tolist()
     scored = [
-        ScoredSet.of(rows, bank, plan.given, stretch(progress, start, end))
-        for rows, (start, end) in zip(plan.sets, pairwise(marks), strict=True)
+        ScoredRows.of(rows, bank, plan.given, stretch(progress, start, end))
+        for rows, (start, end) in zip(plan.sets, pairwise(bounds), strict=True)
     ]
     recalls = {rows.info.name: recall for rows in plan.sets if (recall := rows.outputs.recall)}
     made = {"ood_explorer": VERSION, "annoy_recall": recalls}

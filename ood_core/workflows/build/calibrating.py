@@ -25,7 +25,7 @@ from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import in_roles
 from ood_core.rows.sets import RowSet, SetKind
 from ood_core.scoring.new_columns import check_given
-from ood_core.scoring.scored_set import ScoredSet
+from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
 from ood_core.base.stats.rates import Rate
 from ood_core.base.stats.rates import percent
@@ -65,15 +65,15 @@ def save_judge(study: Study, judge: Judge, resolved: Judge | None = None) -> Stu
     check_amendable(study)
     judge = study.judge_or_own(judge)
     study.verdicts(judge)  # refuses a detector that the study lacks
-    study.board.check_rate(replace(resolved or judge, alpha=judge.alpha))
+    study.ranked.check_rate(replace(resolved or judge, alpha=judge.alpha))
     resolved = (
-        (resolved or study.board.resolved(judge)) if judge.detector in SELF_CHOOSING else None
+        (resolved or study.ranked.resolved(judge)) if judge.detector in SELF_CHOOSING else None
     )
     writing.write_judge(study.folder, study.manifest.build, judge, resolved)
     return Study(study.folder, study.trusted)
 
 
-def _other_sets(study: Study) -> Iterator[ScoredSet]:
+def _other_sets(study: Study) -> Iterator[ScoredRows]:
     """The study's OOD and unlabelled sets, as they were scored."""
     features = read_row_features(study.part("scoring"))
     for number, info in enumerate(study.manifest.sets):
@@ -94,8 +94,8 @@ def _other_sets(study: Study) -> Iterator[ScoredSet]:
             groups=column.get(view_part.GROUP),
             metadata=study.metadata[own].reset_index(drop=True),
         )
-        table = {key: scores[own] for key, scores in study.board.table.items()}
-        yield ScoredSet(rows, table, column["predicted"], column["confidence"])
+        table = {key: scores[own] for key, scores in study.ranked.table.items()}
+        yield ScoredRows(rows, table, column["predicted"], column["confidence"])
 
 
 def _check_replacement(study: Study, rows: RowSet) -> None:
@@ -110,7 +110,7 @@ def _check_replacement(study: Study, rows: RowSet) -> None:
     old = study.calibration.scale
     # If groups are known only now, the old rows were counted too kindly.
     sound = study.manifest.calibrated and (old.grouped or not new.grouped)
-    lowest = new.at_least(len(members) + 1 if len(members := study.board.members(judge)) > 1 else 1)
+    lowest = new.at_least(len(members) + 1 if len(members := study.ranked.members(judge)) > 1 else 1)
     if sound and lowest > judge.alpha and new.rows < old.rows:
         raise ExplorerError(
             f"{source} would leave {new.rows:,} calibration {new.unit} in place of {old.rows:,}, "
@@ -118,10 +118,10 @@ def _check_replacement(study: Study, rows: RowSet) -> None:
         )
 
 
-def _check_alike(study: Study, scored: ScoredSet) -> None:
+def _check_alike(study: Study, scored: ScoredRows) -> None:
     """Sound thresholds that flag most of the rows show that those are not the study's iD rows."""
     judge = replace(study.manifest.judge, per=None)
-    flagged = Rate.of(study.board.of(scored.table).verdicts(judge).flagged)
+    flagged = Rate.of(study.ranked.of(scored.table).verdicts(judge).flagged)
     sound = study.manifest.calibrated and (study.manifest.grouped or scored.rows.groups is None)
     if flagged.share > max(0.5 if sound else 0.9, 2 * judge.alpha):
         raise ExplorerError(
@@ -136,9 +136,8 @@ def _known_rows(study: Study) -> list[pd.DataFrame]:
     return [study.train_rows, *held_out]
 
 
-def _unseen(scorer: Scorer, rows: RowSet) -> tuple[RowSet, float | None]:
+def _unseen(study: Study, train: Outputs, rows: RowSet) -> tuple[RowSet, float | None]:
     """Without known rows, their groups and their near-copies. Other near-copies are grouped."""
-    study, train = scorer.study, scorer.bank.train
     tables = _known_rows(study)
     digests = np.concatenate([table["digest"].to_numpy() for table in tables])
     units = np.concatenate([view_part.units(table) for table in tables])
@@ -174,20 +173,21 @@ def replace_inside(
     measured false alarms and the combinations' weights as much as the thresholds.
     """
     study = scorer.study
+    assert isinstance(study, Study)
     check_amendable(study)
     scorer.require(study.manifest.indicators)
     if group and not about:
         scorer = copy(scorer)
         scorer.extractor = scorer.extractor.grouped_by(group)
     read = scorer.extract(source, in_set(source), progress)
-    rows, changes = respelt(read.rows, study.classes)
+    rows, changes = respelt(read, study.classes)
     warnings = [*read.warnings, *changes]
     if about:
         [rows], unmatched = about.join([rows], whole=False)
         warnings += unmatched
     check_given(rows, study.manifest.indicators)
     rows, strangers = known_classes(rows, study.classes)
-    count, (rows, distance) = len(rows), _unseen(scorer, rows)
+    count, (rows, distance) = len(rows), _unseen(study, scorer.bank.train, rows)
     warnings += [*strangers, *[f"Groups: {FORMED}."] * bool(distance)]
     if left_out := count - len(rows):
         warnings.append(
@@ -197,7 +197,7 @@ def replace_inside(
     check_enough(rows)
     _check_replacement(study, rows)
     scored = [
-        ScoredSet.of(rows, scorer.bank, study.manifest.indicators, progress),
+        ScoredRows.of(rows, scorer.bank, study.manifest.indicators, progress),
         *_other_sets(study),
     ]
     _check_alike(study, scored[0])
@@ -231,7 +231,7 @@ def _with_usable_judge(new: Study, warnings: list[str]) -> Study:
         judge, fresh = replace(judge, detector="best"), new.choice("best").contender.judge
         resolved = replace(fresh, alpha=judge.alpha)
     wanted = new.manifest.wanted_judge.alpha
-    judge = replace(judge, alpha=max(wanted, new.board.lowest_rate(resolved or judge)))
+    judge = replace(judge, alpha=max(wanted, new.ranked.lowest_rate(resolved or judge)))
     if judge.alpha > wanted:
         warnings.append(
             f"The study judges at {percent(judge.alpha)}, the lowest rate that it can meet."

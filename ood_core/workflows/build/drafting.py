@@ -11,9 +11,9 @@ import pyarrow as pa
 from ood_core.workflows.build import checks
 from ood_core.workflows.build.building import Plan
 from ood_core.workflows.build.building import build_study
-from ood_core.workflows.build.splitting import Deal
+from ood_core.workflows.build.splitting import Split
 from ood_core.workflows.build.splitting import check_enough
-from ood_core.workflows.build.splitting import deal
+from ood_core.workflows.build.splitting import split_rows
 from ood_core.base.errors import ExplorerError
 from ood_core.inputs.kind import Extractor
 from ood_core.inputs.kind import Setup
@@ -75,7 +75,7 @@ def draft(sources: Sources, options: BuildOptions, progress: Progress = silent) 
     pa.default_memory_pool().release_unused()  # Arrow holds on to what the tables took
     read, warnings = [], []
     for each in extracted:
-        rows, changes = respelt(each.rows, classes)
+        rows, changes = respelt(each, classes)
         read.append(rows)
         warnings += [*each.warnings, *changes]
     if about:
@@ -93,13 +93,13 @@ def draft(sources: Sources, options: BuildOptions, progress: Progress = silent) 
     if gaps := int((numbers < 0).sum()):
         warnings.append(f"{gaps:,} rows of {source} have no label, and are left out.")
     first, distance = setup, None
-    setup, dealt, (train, *sets), classifier = _classified(first, read, has_test, options, progress)
+    setup, split, (train, *sets), classifier = _classified(first, read, has_test, options, progress)
     if sets[0].groups is None and (distance := copy_distance(train.outputs, sets[0])):
         read = _in_groups(read, has_test, setup.extractor, distance)
-        setup, dealt, (train, *sets), classifier = _classified(
+        setup, split, (train, *sets), classifier = _classified(
             first, read, has_test, options, progress
         )
-    warnings += [*setup.warnings, *dealt.warnings]
+    warnings += [*setup.warnings, *split.warnings]
     notes = [] if read[0].outputs.logits.shape[1] else [FITTED_HEAD]
     if len(train) > conformance.SAMPLE:
         notes.append(
@@ -110,9 +110,9 @@ def draft(sources: Sources, options: BuildOptions, progress: Progress = silent) 
     plan = Plan(name, name, classes, train, sets, notes=notes, provenance=provenance)
     indicators = [*_wanted(plan, options), *plugins.values()]
     plan = replace(plan, indicators=indicators, given=given, fgsm=options.fgsm)
-    plan = replace(plan, calibrated=dealt.unseen, copy_distance=distance)
+    plan = replace(plan, calibrated=split.unseen, copy_distance=distance)
     checks.check_plan(plan, bool(options.classes))
-    origin = "held out of" if dealt.held_out else "from"
+    origin = "held out of" if split.held_out else "from"
     right, _, which = checks.accuracy(plan)
     understood = {
         "Training rows": f"{_size(train)} from {train.info.source}",
@@ -131,13 +131,13 @@ def draft(sources: Sources, options: BuildOptions, progress: Progress = silent) 
 
 def _classified(
     setup: Setup, read: Sequence[RowSet], has_test: bool, options: BuildOptions, progress: Progress
-) -> tuple[Setup, Deal, list[RowSet], str]:
-    """Deal the iD rows out, and give every set logits. The last is the classifier, in words."""
-    dealt = deal(read[0], read[1] if has_test else None, setup.classes)
-    check_enough(dealt.inside)
-    setup = setup.extractor.settled(setup, dealt.train, options)
+) -> tuple[Setup, Split, list[RowSet], str]:
+    """Split the iD rows out, and give every set logits. The last is the classifier, in words."""
+    split = split_rows(read[0], read[1] if has_test else None, setup.classes)
+    check_enough(split.inside)
+    setup = setup.extractor.settled(setup, split.train, options)
     extractor = setup.extractor
-    train, *sets = map(extractor.on_scale, (dealt.train, dealt.inside, *read[1 + has_test :]))
+    train, *sets = map(extractor.on_scale, (split.train, split.inside, *read[1 + has_test :]))
     train = replace(train, outputs=replace(train.outputs, is_table=extractor.is_table))
     classifier, head = "your own", None
     if not train.outputs.logits.shape[1]:
@@ -150,7 +150,7 @@ def _classified(
         train = replace(train, outputs=replace(train.outputs, head=own))
         classifier += ", with its last layer recovered from the training rows' logits"
     every = [extractor.completed(rows, head, progress) for rows in (train, *sets)]
-    return setup, dealt, every, classifier
+    return setup, split, every, classifier
 
 
 def _in_groups(

@@ -12,7 +12,7 @@ from ood_core.shipped.recipes import CLINC150
 from ood_core.inputs.options import BuildOptions
 from ood_core.base.progress import Progress
 from ood_core.inputs.sources import Sources
-from ood_core.rows.roles import FIT_ROWS, Role, dealt_roles
+from ood_core.rows.roles import TUNING_ROWS, Role, roles_by_digest
 from ood_core.rows.public_sets import load_sentence_set
 from ood_core.rows.sets import RowSet
 from pathlib import Path
@@ -65,8 +65,8 @@ def _public(rows: RowSet, title: str, table: pd.DataFrame) -> RowSet:
     info = rows.info.model_copy(update={"title": title, "source": source, "sentence_set": CLINC150})
     held = ~np.asarray(table.index.str.endswith("test"))
     roles = np.full(len(rows), Role.TEST, np.int8)
-    fit = min(FIT_ROWS, held.sum() // 3) if rows.info.kind == "in" else held.sum()
-    roles[held] = dealt_roles(rows.digests[held], fit, held.sum() - fit)
+    fit = min(TUNING_ROWS, held.sum() // 3) if rows.info.kind == "in" else held.sum()
+    roles[held] = roles_by_digest(rows.digests[held], fit, held.sum() - fit)
     return replace(rows, info=info, texts=None, roles=roles)
 
 

@@ -49,7 +49,7 @@ def source_rows(
         digest_rows(pictures.images),
         labels=np.array(pictures.class_names)[pictures.labels],
         positions=positions,
-        fit_rows=source.fit_rows,
+        tuning_rows=source.tuning_rows,
     )
 
 

@@ -23,7 +23,7 @@ FEWEST_IN_ROWS = 2  # one to calibrate and one to test
 
 
 @dataclass(frozen=True)
-class Deal:
+class Split:
     train: RowSet  # labelled, with its class numbers
     inside: RowSet
     unseen: bool  # False if the classifier may have been trained on iD rows, or on their groups
@@ -40,7 +40,7 @@ def _wanted(distinct: int, grouped: bool) -> int:
 
 def _drawn(units: Digests, labels: Integers, offered: Mask, count: int) -> Digests:
     """Up to `count` of the offered rows' units, such that every class keeps a row to train on."""
-    keys = units.byteswap()  # roles are dealt by the digests' order, so this takes another
+    keys = units.byteswap()  # roles are split by the digests' order, so this takes another
     kept = pd.Series(keys).groupby(labels).max().to_numpy()
     distinct = np.unique(keys[offered])
     return distinct[~np.isin(distinct, kept)][: max(0, count)].byteswap()
@@ -53,7 +53,7 @@ def _training(rows: RowSet, classes: Sequence[str], held: Mask | None = None) ->
     return rows if kept.all() else rows.take(np.flatnonzero(kept))
 
 
-def _held_out(rows: RowSet, classes: Sequence[str]) -> Deal:
+def _held_out(rows: RowSet, classes: Sequence[str]) -> Split:
     numbers = class_numbers(rows, classes)
     labelled = numbers >= 0
     units = rows.units[labelled]
@@ -63,10 +63,10 @@ def _held_out(rows: RowSet, classes: Sequence[str]) -> Deal:
     info = rows.info.model_copy(update={"name": IN_SET, "title": "iD"})
     inside = replace(rows.take(np.flatnonzero(held)), info=info)
     own_classifier = bool(rows.outputs.logits.shape[1])  # or else ours is fitted on the rest alone
-    return Deal(_training(rows, classes, held), inside, not own_classifier, held_out=True)
+    return Split(_training(rows, classes, held), inside, not own_classifier, held_out=True)
 
 
-def _dealt_afresh(train: RowSet, test: RowSet, shared: Mask, classes: Sequence[str]) -> Deal:
+def _split_afresh(train: RowSet, test: RowSet, shared: Mask, classes: Sequence[str]) -> Split:
     """Each group that is in both goes whole to one. The others stay where they are."""
     own_classifier = bool(train.outputs.logits.shape[1])
     both, fresh = np.unique(test.units[shared]), np.unique(test.units[~shared])
@@ -81,13 +81,13 @@ def _dealt_afresh(train: RowSet, test: RowSet, shared: Mask, classes: Sequence[s
     unseen = not (own_classifier and len(drawn))
     warnings = [
         f"{Rate.of(shared).fraction} test rows share a group with training rows, so those "
-        f"{len(both):,} groups were dealt out afresh: {len(both) - len(drawn):,} to the training "
+        f"{len(both):,} groups were split afresh: {len(both) - len(drawn):,} to the training "
         f"rows, and {len(drawn):,} to the iD rows."
         + ("" if unseen else " Your classifier has seen them, so the study is uncalibrated.")
     ]
     if lost := int((class_numbers(test, classes)[~staying] < 0).sum()):
         warnings.append(f"{lost:,} of those test rows have no class to train on, and are left out.")
-    return Deal(_training(rest, classes), inside, unseen, warnings)
+    return Split(_training(rest, classes), inside, unseen, warnings)
 
 
 def _leaked(train: RowSet, test: RowSet) -> Mask:
@@ -114,24 +114,24 @@ def known_classes(rows: RowSet, classes: Sequence[str]) -> tuple[RowSet, list[st
     return rows.take(np.flatnonzero(~strange)), [left_out]
 
 
-def deal(train: RowSet, test: RowSet | None, classes: Sequence[str]) -> Deal:
+def split_rows(train: RowSet, test: RowSet | None, classes: Sequence[str]) -> Split:
     """Without `test`, the iD rows are held out of `train`."""
     if test is None:
         return _held_out(train, classes)
     labelled, (test, warnings) = _training(train, classes), known_classes(test, classes)
-    dealt = Deal(labelled, test, unseen=True)
+    split = Split(labelled, test, unseen=True)
     if test.groups is not None:
         shared = (test.groups != "") & np.isin(test.units, labelled.units)
-        dealt = _dealt_afresh(train, test, shared, classes) if shared.any() else dealt
-    if (leaked := _leaked(dealt.train, dealt.inside)).any():
+        split = _split_afresh(train, test, shared, classes) if shared.any() else split
+    if (leaked := _leaked(split.train, split.inside)).any():
         told = f"{Rate.of(leaked).fraction} test rows are also training rows, so "
         if leaked.mean() > 0.5 and (~leaked).sum() < FEWEST_UNSEEN:
-            dealt, told = _held_out(train, classes), told + "some of those are held out instead."
+            split, told = _held_out(train, classes), told + "some of those are held out instead."
         else:
-            dealt = replace(dealt, inside=dealt.inside.take(np.flatnonzero(~leaked)))
+            split = replace(split, inside=split.inside.take(np.flatnonzero(~leaked)))
             told += "they are left out of the iD rows."
         warnings.append(told)
-    return replace(dealt, warnings=[*dealt.warnings, *warnings])
+    return replace(split, warnings=[*split.warnings, *warnings])
 
 
 def check_enough(inside: RowSet) -> None:

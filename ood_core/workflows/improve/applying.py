@@ -23,7 +23,7 @@ from ood_core.study.scoring_part import write_scoring
 from ood_core.study.study import Study
 from ood_core.study.view_part import METADATA_FILE, THUMBNAILS_FILE, write_view
 from ood_core.workflows.build.building import neighbourhoods
-from ood_core.workflows.improve.learning import Teaching
+from ood_core.workflows.improve.learning import Learning
 
 MARKED = (
     "Marked rows count in no figure. They are mostly errors, so the rates of the rest are kinder "
@@ -46,19 +46,19 @@ def check_destination(study: Study, folder: Path, overwrite: bool) -> None:
     check_replaceable(folder, copy_of(study.folder, manifest, _has_remedys_judge), overwrite)
 
 
-def _train_rows(teaching: Teaching) -> pd.DataFrame:
-    case, old = teaching.case, teaching.case.study.train_rows
-    if not len(teaching.inliers):
+def _train_rows(learning: Learning) -> pd.DataFrame:
+    case, old = learning.case, learning.case.study.train_rows
+    if not len(learning.inliers):
         return old
-    added = case.rows.iloc[teaching.inliers].reindex(columns=old.columns, fill_value="")
-    added["label"] = np.array(case.study.classes)[case.classes(teaching.inliers)]
+    added = case.rows.iloc[learning.inliers].reindex(columns=old.columns, fill_value="")
+    added["label"] = np.array(case.study.classes)[case.classes(learning.inliers)]
     added["position"] = np.iinfo(np.int32).max  # or another picture could be taken for its own
     table = pd.concat([old.astype({"label": "str"}), added], ignore_index=True)
     return table.assign(id=numbered(table["id"])).astype({"label": "category", "position": "int32"})
 
 
-def _manifest(teaching: Teaching, remedy: str | None, draft: Study, name: str) -> Manifest:
-    case, old = teaching.case, teaching.case.study.manifest
+def _manifest(learning: Learning, remedy: str | None, draft: Study, name: str) -> Manifest:
+    case, old = learning.case, learning.case.study.manifest
     earlier = old.provenance.get("improved", {}).get("added_to_training", 0)
     provenance: dict[str, Any] = old.provenance | {
         "improved": {
@@ -66,13 +66,13 @@ def _manifest(teaching: Teaching, remedy: str | None, draft: Study, name: str) -
             "build": old.build,
             "remedy": remedy,
             "judge": in_python(draft.manifest.judge),
-            "examples": len(teaching.outliers),
-            "added_to_training": earlier + len(teaching.inliers),
+            "examples": len(learning.outliers),
+            "added_to_training": earlier + len(learning.inliers),
         }
     }
     if kind := kind_of(case.study):  # the half-moons are known by a name that this study lacks
         provenance.setdefault(kind.key, {})
-    if teaching.second and case.opinion:
+    if learning.second and case.opinion:
         provenance[backbone.KEY] = case.opinion.record.model_dump(mode="json")
     has_marks = (draft.roles == Role.MARKED).any()
     update = {
@@ -86,7 +86,7 @@ def _manifest(teaching: Teaching, remedy: str | None, draft: Study, name: str) -
 
 
 def write_improved(
-    teaching: Teaching,
+    learning: Learning,
     judge: Judge,
     remedy: str | None,
     folder: Path,
@@ -94,23 +94,23 @@ def write_improved(
     progress: Progress = silent,
     overwrite: bool = False,
 ) -> Study:
-    case, old = teaching.case, teaching.case.study
+    case, old = learning.case, learning.case.study
     check_destination(old, folder, overwrite)
     if not case.features:
         raise ExplorerError(f"A new study takes the features of {old.name}, which are not at hand.")
-    draft = teaching.study(judge, whole=True, progress=stretch(progress, 0, 0.7))
+    draft = learning.study(judge, whole=True, progress=stretch(progress, 0, 0.7))
     progress("Writing the study", 0.7)
-    manifest, near = _manifest(teaching, remedy, draft, name), old.neighbourhoods
-    if len(teaching.inliers):
+    manifest, near = _manifest(learning, remedy, draft, name), old.neighbourhoods
+    if len(learning.inliers):
         sets = [np.flatnonzero(case.set_numbers == at) for at in range(len(manifest.sets))]
-        near = neighbourhoods(teaching.train, [*map(case.outputs, sets)])
+        near = neighbourhoods(learning.train, [*map(case.outputs, sets)])
     view, layouts, scoring = (
         storage.part_folder(folder, manifest, part) for part in ("view", "layouts", "scoring")
     )
     with writing.locked(folder):
         with following_rows(folder), writing.committing(folder, manifest):
-            write_view(view, draft.rows, _train_rows(teaching), near, draft.fits)
-            write_scoring(scoring, teaching.bank(), case.features.rows, case.features.part)
+            write_view(view, draft.rows, _train_rows(learning), near, draft.fits)
+            write_scoring(scoring, learning.bank(), case.features.rows, case.features.part)
             for file in (METADATA_FILE, THUMBNAILS_FILE):
                 if (old.part("view") / file).exists():
                     shutil.copyfile(old.part("view") / file, view / file)
@@ -120,6 +120,6 @@ def write_improved(
         if case.marks:
             write_marks(folder / MARKS_FILE, {**read_marks(folder / MARKS_FILE), **case.marks})
         written = Study(folder)
-    if teaching.second and case.opinion:
+    if learning.second and case.opinion:
         trust_new(written, backbone.KEY)
     return written

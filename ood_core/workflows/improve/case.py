@@ -15,7 +15,7 @@ from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Digests, Role
 from ood_core.rows.sets import identities
 from ood_core.scoring.remade_part import KnownFeatures
-from ood_core.scoring.scorer import NewRows
+from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.study import view_part
 from ood_core.study.marks import Mark, Marks
 from ood_core.study.study import Study
@@ -23,7 +23,7 @@ from ood_core.workflows.improve.opinion import Opinion
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class MarkedStudy:
     """Its arrays cover the study's rows, and then any new ones.
 
     Without `features`, the only remedy is another judge.
@@ -34,9 +34,9 @@ class Case:
     marks: Marks
     features: KnownFeatures | None = None
     opinion: Opinion | None = None
-    new: Sequence[tuple[Mark, NewRows]] = ()
+    new: Sequence[tuple[Mark, ScoredRows]] = ()
     new_opinions: Sequence[Floats] = field(default=(), kw_only=True)
-    fitted: dict[object, Any] = field(default_factory=dict, init=False)  # see `Teaching`
+    fitted: dict[object, Any] = field(default_factory=dict, init=False)  # see `Learning`
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -54,14 +54,14 @@ class Case:
         """A new row is the most ordinary of all to an indicator that cannot score it."""
 
         if not self.new:
-            return self.study.board.table
+            return self.study.ranked.table
 
-        def of(new: NewRows, key: str, own: Floats) -> Floats:
-            return new.board.table.get(key, np.full(len(new), own.min()))
+        def of(new: ScoredRows, key: str, own: Floats) -> Floats:
+            return new.ranked.table.get(key, np.full(len(new), own.min()))
 
         return {
             key: np.concatenate([own, *(of(new, key, own) for _, new in self.new)])
-            for key, own in self.study.board.table.items()
+            for key, own in self.study.ranked.table.items()
         }
 
     @cached_property
@@ -111,7 +111,7 @@ class Case:
         roles[kin & (roles != Role.CALIBRATION)] = Role.MARKED
         return roles
 
-    def teachers(self, mark: Mark) -> Integers:
+    def usable_marks(self, mark: Mark) -> Integers:
         """One copy of each row with that mark, unless it calibrates or is a training row."""
         rows = np.flatnonzero(self._said[mark] & ~self._calibrating)
         digests, first = np.unique(self.rows["digest"].to_numpy()[rows], return_index=True)

@@ -21,12 +21,12 @@ from ood_core.study.layouts import Fitting, fitting_state, start_layouts
 from ood_core.study.marks import Mark, read_marks
 from ood_core.study.study import Study, open_study
 from ood_core.workflows.improve.applying import check_destination, write_improved
-from ood_core.workflows.improve.case import Case
-from ood_core.workflows.improve.learning import Teaching
+from ood_core.workflows.improve.case import MarkedStudy
+from ood_core.workflows.improve.learning import Learning
 from ood_core.workflows.improve.mark_sources import Given, marks_path
 from ood_core.workflows.improve.opinion import backbones
 from ood_core.workflows.improve.opinion import second_opinion as opinion_of
-from ood_core.workflows.improve.remaining_misses import stubborn_misses
+from ood_core.workflows.improve.remaining_misses import remaining_misses
 from ood_core.workflows.improve.remedies import TITLES, Remedies, Remedy, check_remedy
 
 NONE_HELPS = "No remedy clearly helps, so the judge stays as it is."
@@ -38,7 +38,7 @@ def _line(remedy: Remedy, is_chosen: bool) -> dict[str, object]:
     return {
         "remedy": remedy.key,
         "title": remedy.title,
-        "judge": remedy.teaching.judge_name(remedy.judge),
+        "judge": remedy.learning.judge_name(remedy.judge),
         "gain": 100 * trial.gain,
         "won": trial.won,
         "lost": trial.lost,
@@ -63,7 +63,7 @@ class Improvement:
 
     @property
     def remedies(self) -> pd.DataFrame:
-        """A line for each that was tried, the best first. Gains are in points, on fit rows."""
+        """A line for each that was tried, the best first. Gains are in points, on tuning rows."""
         return pd.DataFrame([_line(each, each is self._applied) for each in self._tried.ranked])
 
     @property
@@ -71,21 +71,21 @@ class Improvement:
         return dict(self._tried.untried)
 
     @cached_property
-    def _outcome(self) -> tuple[Teaching, Judge]:
+    def _outcome(self) -> tuple[Learning, Judge]:
         case, applied = self._tried.case, self._applied
-        own = case.study.board.resolved(case.judge)
-        return (applied.teaching, applied.judge) if applied else (Teaching(case), own)
+        own = case.study.ranked.resolved(case.judge)
+        return (applied.learning, applied.judge) if applied else (Learning(case), own)
 
     @cached_property
     def comparison(self) -> Comparison:
-        (teaching, judge), case = self._outcome, self._tried.case
-        return Comparison(case.study, self.study or teaching.study(judge), (case.judge, judge))
+        (learning, judge), case = self._outcome, self._tried.case
+        return Comparison(case.study, self.study or learning.study(judge), (case.judge, judge))
 
     @cached_property
     def gain(self) -> Comparison:
         """What the marks add: the same rows, against the best judge that has no marks."""
         whole, start = self.comparison, self._tried.ground.own
-        if self.remedy in (None, "judge") or start == whole.before.board.resolved(whole.judges[0]):
+        if self.remedy in (None, "judge") or start == whole.before.ranked.resolved(whole.judges[0]):
             return whole
         return Comparison(whole.before, whole.after, (start, whole.judges[1]))
 
@@ -104,9 +104,9 @@ class Improvement:
         """Why what is still missed is so."""
         case = self._tried.case
         reasons = (
-            list(stubborn_misses(self.comparison, case.features.rows)) if case.features else []
+            list(remaining_misses(self.comparison, case.features.rows)) if case.features else []
         )
-        marked = case.teachers(Mark.OUTLIER)
+        marked = case.usable_marks(Mark.OUTLIER)
         caught = Rate.of(case.study.verdicts(case.judge).flagged[marked[marked < len(case.study)]])
         if not self.remedy and caught.share > 0.5:
             reasons.append(
@@ -150,14 +150,18 @@ class Improvement:
         return f"<Improvement. {self}>"
 
 
-def _case(study: Study, judge: Judge, given: Given, model: str | None, progress: Progress) -> Case:
+def _case(
+    study: Study, judge: Judge, given: Given, model: str | None, progress: Progress
+) -> MarkedStudy:
     features = KnownFeatures(study, progress)
     opinion = opinion_of(study, model, progress) if model is not None else None
     new_opinions = []
     if opinion and given.new:
         backbone = Backbone(opinion.record, progress)
         new_opinions = [backbone.features(inputs_of(new.rows), progress) for _, new in given.new]
-    return Case(study, judge, given.marks, features, opinion, given.new, new_opinions=new_opinions)
+    return MarkedStudy(
+        study, judge, given.marks, features, opinion, given.new, new_opinions=new_opinions
+    )
 
 
 def improve(
@@ -172,7 +176,7 @@ def improve(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Improvement:
-    """Try each remedy, rank them on fit rows, and measure the best on unmarked test rows.
+    """Try each remedy, rank them on tuning rows, and measure the best on unmarked test rows.
 
     `outliers` and `inliers` are each a list of ids, a table or file with an id column, or new rows
     in any form that `Scorer.score` takes. With neither, the marks saved in the study are used.
@@ -183,7 +187,7 @@ def improve(
     own, folder = study.manifest.judge, None if out is None else Path(out).expanduser()
     judge = own if alpha is None else replace(own, alpha=alpha)
     check_remedy(remedy)
-    study.board.check_rate(judge)
+    study.ranked.check_rate(judge)
     if folder:
         check_destination(study, folder, overwrite)
     asked = second_opinion or remedy == "second_opinion"

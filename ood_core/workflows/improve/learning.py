@@ -13,9 +13,9 @@ from ood_core.base.arrays import Integers, Mask, ScoreTable
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
 from ood_core.detectors.combinations import COMBINATIONS, POOLED, Combination
-from ood_core.detectors.combinations.fitting import Fit, FitRows, fit_combination
+from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combination
 from ood_core.detectors.indicators import ADDED, INDICATORS, Family, Indicator
-from ood_core.detectors.indicators.bank import IndicatorBank, Seat
+from ood_core.detectors.indicators.bank import IndicatorBank, info_of
 from ood_core.detectors.indicators.base import NeighbourIndicator
 from ood_core.detectors.indicators.centres import NearestCentre
 from ood_core.detectors.indicators.examples import Examples
@@ -24,13 +24,13 @@ from ood_core.detectors.indicators.second_opinion import SECOND
 from ood_core.inputs.kind import Extractor
 from ood_core.inputs.registry import kind_of
 from ood_core.judging.judge import Judge
-from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.ranked_rows import RankedRows
 from ood_core.rows.outputs import Need, Outputs
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
 from ood_core.study.study import Study
 from ood_core.study.view_part import SCORE, fitted_afresh
-from ood_core.workflows.improve.case import Case
+from ood_core.workflows.improve.case import MarkedStudy
 
 Made = TypeVar("Made")
 SUMS = (*POOLED, *POOLED.values())  # what `best` may stand for
@@ -42,18 +42,18 @@ def _by_name(fits: Iterable[Fit]) -> dict[tuple[str, str, str | None], Fit]:
 
 
 @dataclass(frozen=True, eq=False)
-class Teaching:
+class Learning:
     """An indicator is fitted only when a judge asks for it, so a trial is quick.
 
     Only the sums are fitted again. Any fixed weights are sound, as calibration comes after.
     """
 
-    case: Case
+    case: MarkedStudy
     outliers: Integers = field(default_factory=NO_ROWS.copy)
     inliers: Integers = field(default_factory=NO_ROWS.copy)
     second: bool = False
 
-    def without(self, rows: Integers) -> "Teaching":
+    def without(self, rows: Integers) -> "Learning":
         outliers, inliers = (np.setdiff1d(own, rows) for own in (self.outliers, self.inliers))
         return replace(self, outliers=outliers, inliers=inliers)
 
@@ -90,25 +90,25 @@ class Teaching:
         return (kind_of(self.case.study) or Extractor).is_table
 
     @cached_property
-    def _changing(self) -> dict[str, Seat]:
+    def _changing(self) -> dict[str, Indicator]:
         """Not yet fitted. A marked row's logits and earlier stages are not kept, so it can teach
         only the indicators that look at features alone."""
-        seats = [Seat(Examples())] if len(self.outliers) else []
-        seats += [Seat(kind()) for kind in SECOND if self.second]
+        new: list[Indicator] = [Examples()] if len(self.outliers) else []
+        new += [kind() for kind in SECOND if self.second]
         if len(self.inliers):
             known = {Need.FEATURES, Need.TABLE}
-            on_features = (s for s in self._old.seats if s.indicator.facts.needs <= known)
-            seats = [Seat(copy(s.indicator)) for s in on_features if not s.stage] + seats
-        return {seat.key: seat for seat in seats}
+            on_features = (each for each in self._old.indicators if each.facts.needs <= known)
+            new = [copy(each) for each in on_features if not each.stage] + new
+        return {each.key: each for each in new}
 
     def _fit(self, indicator: Indicator) -> Indicator:
         case = self.case
         if isinstance(indicator, Examples):
-            earlier = [s.indicator for s in self._old.seats if isinstance(s.indicator, Examples)]
+            earlier = [each for each in self._old.indicators if isinstance(each, Examples)]
             every = [case.outputs(self.outliers).features, *(each.examples_ for each in earlier)]
             examples = np.unique(np.concatenate(every), axis=0)
             added = case.study.manifest.provenance.get("improved", {}).get("added_to_training", 0)
-            return indicator.teach(self.train, examples, added + len(self.inliers))
+            return indicator.learn(self.train, examples, added + len(self.inliers))
         if isinstance(indicator, SECOND):
             assert case.opinion
             known = self._old.train.take(case.opinion.train_rows)
@@ -119,21 +119,21 @@ class Teaching:
             return indicator.restore(indicator.state(), self.train)
         return indicator.fit(self.train)
 
-    def _seat(self, key: str) -> Seat:
-        return self._shared(key, lambda: Seat(self._fit(self._changing[key].indicator)))
+    def _fitted(self, key: str) -> Indicator:
+        return self._shared(key, lambda: self._fit(self._changing[key]))
 
     @cached_property
     def infos(self) -> dict[str, IndicatorInfo]:
         own = self.case.study.manifest.indicators
-        return own | {key: seat.info() for key, seat in self._changing.items()}
+        return own | {key: info_of(each) for key, each in self._changing.items()}
 
     @property
-    def taught(self) -> list[str]:
+    def added(self) -> list[str]:
         return [key for key in self.infos if key in ADDED]
 
     @property
     def detectors(self) -> list[str]:
-        return self._board({}).detectors
+        return self._ranked({}).detectors
 
     @property
     def local(self) -> list[str]:
@@ -149,13 +149,13 @@ class Teaching:
     ) -> ScoreTable:
         """Of the case's `rows`, or of all. Only the scores of `keys` are sure to be fresh."""
         table = {key: own if rows is None else own[rows] for key, own in self.case.table.items()}
-        if seats := tuple(self._seat(key) for key in self._changing if key in keys):
-            table |= IndicatorBank(self.train, seats).score(self.case.outputs(rows), progress)
+        if fresh := tuple(self._fitted(key) for key in self._changing if key in keys):
+            table |= IndicatorBank(self.train, fresh).score(self.case.outputs(rows), progress)
         return table
 
-    def _fit_rows(self, chosen: Mask, keys: Collection[str]) -> FitRows:
+    def _tuning_rows(self, chosen: Mask, keys: Collection[str]) -> TuningRows:
         rows = np.flatnonzero(chosen & (self.case.roles <= Role.CHOICES))
-        return FitRows.of(self.table(rows, keys), self.case.roles[rows])
+        return TuningRows.of(self.table(rows, keys), self.case.roles[rows])
 
     @cached_property
     def fits(self) -> list[Fit]:
@@ -164,8 +164,8 @@ class Teaching:
         numbers, members = self.case.set_numbers, {s.key: s.members(self.infos) for s in self._sums}
         every = {member for own in members.values() for member in own}
         oods = np.flatnonzero([s.kind is SetKind.OOD for s in self.case.study.manifest.sets])
-        inside, *each_set = (self._fit_rows(numbers == at, every) for at in (0, *oods))
-        outside = FitRows.joined(usable) if (usable := [*filter(None, each_set)]) else None
+        inside, *each_set = (self._tuning_rows(numbers == at, every) for at in (0, *oods))
+        outside = TuningRows.joined(usable) if (usable := [*filter(None, each_set)]) else None
         for each in self._sums if inside else ():
             if not (learns := each.combiner().learns_from_oods) or outside:
                 infos = {member: self.infos[member] for member in members[each.key]}
@@ -179,26 +179,26 @@ class Teaching:
         sums = (COMBINATIONS[key] for key in SUMS)
         return [each for each in sums if self._changing.keys() & {*each.members(self.infos)}]
 
-    def _board(self, table: ScoreTable) -> ScoredRows:
+    def _ranked(self, table: ScoreTable) -> RankedRows:
         """Good for scores alone: its calibration is that of the study as it was."""
-        return ScoredRows(table, self.case.study.calibration, self.infos, self.fits)
+        return RankedRows(table, self.case.study.calibration, self.infos, self.fits)
 
     def judge_name(self, judge: Judge) -> str:
-        return self._board({}).judge_name(judge)
+        return self._ranked({}).judge_name(judge)
 
     def _consulted(self, judges: Iterable[Judge]) -> set[str]:
-        return {key for judge in judges for key in self._board({}).consulted(judge)}
+        return {key for judge in judges for key in self._ranked({}).consulted(judge)}
 
-    def scores(self, parts: Iterable[Integers], judges: Iterable[Judge]) -> ScoredRows:
+    def scores(self, parts: Iterable[Integers], judges: Iterable[Judge]) -> RankedRows:
         """Of the rows of each part in turn."""
         keys = self._consulted(judges)
         tables = [self.table(rows, keys) for rows in parts]
-        return self._board({key: np.concatenate([t[key] for t in tables]) for key in tables[0]})
+        return self._ranked({key: np.concatenate([t[key] for t in tables]) for key in tables[0]})
 
     def bank(self) -> IndicatorBank:
-        seats = {seat.key: seat for seat in self._old.seats}
-        seats |= {key: self._seat(key) for key in self._changing}
-        return IndicatorBank(self.train, tuple(seats.values()))
+        every = {each.key: each for each in self._old.indicators}
+        every |= {key: self._fitted(key) for key in self._changing}
+        return IndicatorBank(self.train, tuple(every.values()))
 
     def study(self, judge: Judge, whole: bool = False, progress: Progress = silent) -> Study:
         """As it would be, in memory. Unless it is `whole`, only `judge` may be asked of it."""

@@ -22,7 +22,8 @@ from ood_core.inputs.registry import kind_of
 from ood_core.inputs.tables import cells
 from ood_core.inputs.tables.formats import DELIMITED, TABLE_SUFFIXES, read_source
 from ood_core.inputs.tables.headers import tidied
-from ood_core.scoring.scorer import NewRows, Scorer
+from ood_core.scoring.scored_rows import ScoredRows
+from ood_core.scoring.scorer import Scorer
 from ood_core.study.marks import MARKS_FILE, Mark
 from ood_core.study.study import Study
 
@@ -83,7 +84,7 @@ class Given:
     study: Study
     progress: Progress = silent
     marks: dict[str, Mark] = field(default_factory=dict)
-    new: list[tuple[Mark, NewRows]] = field(default_factory=list)
+    new: list[tuple[Mark, ScoredRows]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
     def read(self, source: Any, mark: Mark) -> None:
@@ -109,9 +110,9 @@ class Given:
     def _known(self) -> set[str]:
         return set(self.study.rows["id"])
 
-    def _scored(self, source: Any) -> NewRows:
+    def _scored(self, source: Any) -> ScoredRows:
         new = self._scorer.read(source, self.progress)
-        self.remarks += new.warnings
+        self.remarks += new.rows.warnings
         return new
 
     def _as_ids(self, source: Any) -> list[str] | None:
@@ -157,7 +158,7 @@ class Given:
             first = file.readline().strip()
             return [first, *map(str.strip, file)] if first in self._known else None
 
-    def _take_rows(self, new: NewRows, mark: Mark, shown: str) -> None:
+    def _take_rows(self, new: ScoredRows, mark: Mark, shown: str) -> None:
         """Any that the study already has are marked there too."""
         self.new.append((mark, new))
         if own := self.study.rows["id"][self.study.rows["digest"].isin(new.rows.digests)].tolist():

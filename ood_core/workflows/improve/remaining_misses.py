@@ -49,11 +49,11 @@ def _mostly_missed(comparison: Comparison) -> list[Part]:
     large = [p for p in comparison.by_slice if p.column == LABEL and p.change.rows >= 100]
     sets = [part for part in comparison.by_set if part.set not in {each.set for each in large}]
     oods = [part for part in (*large, *sets) if part.kind is SetKind.OOD]
-    stubborn = (p for p in oods if misses(p) >= max(FEWEST_MISSES, p.change.rows / 2))
-    return sorted(stubborn, key=misses, reverse=True)
+    remaining = (p for p in oods if misses(p) >= max(FEWEST_MISSES, p.change.rows / 2))
+    return sorted(remaining, key=misses, reverse=True)
 
 
-def stubborn_misses(comparison: Comparison, places: Floats) -> Iterator[str]:
+def remaining_misses(comparison: Comparison, places: Floats) -> Iterator[str]:
     """On each class or set of which most is still missed. `places` are the rows' features."""
     study, inside = comparison.before, comparison.rows[comparison.of_kind(SetKind.IN)]
     for part in _mostly_missed(comparison)[: MOST_TOLD if len(inside) else 0]:

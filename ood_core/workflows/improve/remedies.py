@@ -11,10 +11,10 @@ from ood_core.base.progress import Progress, silent
 from ood_core.detectors.combinations import POOLED
 from ood_core.judging.judge import Judge
 from ood_core.study.marks import Mark
-from ood_core.workflows.improve.case import Case
-from ood_core.workflows.improve.learning import SUMS, Teaching
+from ood_core.workflows.improve.case import MarkedStudy
+from ood_core.workflows.improve.learning import SUMS, Learning
 from ood_core.workflows.improve.opinion import backbones
-from ood_core.workflows.improve.trials import Ground, Trial
+from ood_core.workflows.improve.trials import Ground, JudgeTrial
 
 TITLES = {
     "examples": "The marked outliers as examples",
@@ -31,8 +31,8 @@ MOST_LOSS = 0.05  # of any one class or set
 @dataclass(frozen=True, eq=False)
 class Remedy:
     key: str
-    teaching: Teaching
-    trial: Trial
+    learning: Learning
+    trial: JudgeTrial
 
     @property
     def title(self) -> str:
@@ -60,7 +60,7 @@ def check_remedy(key: str | None) -> None:
         raise ExplorerError(f"There is no remedy {key!r}: choose from {', '.join(TITLES)}.")
 
 
-def _preferred(trials: Sequence[Trial]) -> int:
+def _preferred(trials: Sequence[JudgeTrial]) -> int:
     """The largest gain, unless it costs a class dearly and one of over half its size does not.
 
     With nothing to rank them on, it is the first.
@@ -82,22 +82,22 @@ def _of(judge: Judge, *keys: str) -> Judge:
 class Remedies:
     """Marks are credited only with what they add to the best judge that has none."""
 
-    def __init__(self, case: Case, progress: Progress = silent) -> None:
+    def __init__(self, case: MarkedStudy, progress: Progress = silent) -> None:
         self.case, self.untried = case, dict[str, str]()  # why, by key
-        board, own = case.study.board, Ground(case, case.judge)
+        ranked, own = case.study.ranked, Ground(case, case.judge)
         fresh = case.study.choice("best").contender.judge
         self._best = replace(fresh, alpha=case.judge.alpha, per=case.judge.per)
         self.ground, self.ranked, plain = own, [], None
-        if board.members(self._best) == board.members(own.own):
+        if ranked.members(self._best) == ranked.members(own.own):
             self.untried["judge"] = "The judge is already the best that the study has."
         else:
-            plain = Remedy("judge", Teaching(case), own.trials(Teaching(case), [self._best])[0])
+            plain = Remedy("judge", Learning(case), own.trials(Learning(case), [self._best])[0])
             self.ground = own if plain.harms else Ground(case, self._best)
-        teachings = self._teachings()
-        for at, (key, teaching) in enumerate(teachings.items()):
-            progress("Trying the remedies", at / len(teachings))
-            trials = self.ground.trials(teaching, self._judges(teaching))
-            self.ranked.append(Remedy(key, teaching, trials[_preferred(trials)]))
+        learnings = self._learnings()
+        for at, (key, learning) in enumerate(learnings.items()):
+            progress("Trying the remedies", at / len(learnings))
+            trials = self.ground.trials(learning, self._judges(learning))
+            self.ranked.append(Remedy(key, learning, trials[_preferred(trials)]))
         self.ranked += [plain] if plain else []
         start = None if self.ground is own else plain
         self.ranked.sort(key=lambda it: 0 if it is start else -np.nan_to_num(it.trial.gain))
@@ -105,10 +105,10 @@ class Remedies:
     @cached_property
     def chosen(self) -> Remedy | None:
         """None if none helps. Where nothing can be measured, the marks are taken on trust."""
-        taught = [each for each in self.ranked if each.key != "judge"]
+        of_marks = [each for each in self.ranked if each.key != "judge"]
         if not self.ground.pools:
-            return taught[-1] if taught else None
-        helping = [each for each in taught if each.helps] or [e for e in self.ranked if e.helps]
+            return of_marks[-1] if of_marks else None
+        helping = [each for each in of_marks if each.helps] or [e for e in self.ranked if e.helps]
         return helping[_preferred([each.trial for each in helping])] if helping else None
 
     def __getitem__(self, key: str) -> Remedy | None:
@@ -120,9 +120,9 @@ class Remedies:
             return tried.get(key)
         raise ExplorerError(f"The remedy {key} cannot be tried. {self.untried[key]}")
 
-    def _teachings(self) -> dict[str, Teaching]:
+    def _learnings(self) -> dict[str, Learning]:
         case = self.case
-        outliers, inliers = case.teachers(Mark.OUTLIER), case.teachers(Mark.INLIER)
+        outliers, inliers = case.usable_marks(Mark.OUTLIER), case.usable_marks(Mark.INLIER)
         featureless = not case.features and "It takes the rows' features, which are not at hand."
         hindrances = {
             "examples": not len(outliers) and "No row is marked as an outlier.",
@@ -136,29 +136,29 @@ class Remedies:
         }
         self.untried |= {k: why for k, own in hindrances.items() if (why := featureless or own)}
         each = {
-            "examples": Teaching(case, outliers=outliers),
-            "inliers": Teaching(case, inliers=inliers),
-            "second_opinion": Teaching(case, second=True),
+            "examples": Learning(case, outliers=outliers),
+            "inliers": Learning(case, inliers=inliers),
+            "second_opinion": Learning(case, second=True),
         }
-        each = {key: teaching for key, teaching in each.items() if key not in self.untried}
+        each = {key: learning for key, learning in each.items() if key not in self.untried}
         if len(each) < 2:
             self.untried["all"] = "Fewer than two remedies could be tried."
             return each
-        return each | {"all": Teaching(case, outliers, inliers, "second_opinion" in each)}
+        return each | {"all": Learning(case, outliers, inliers, "second_opinion" in each)}
 
-    def _judges(self, teaching: Teaching) -> list[Judge]:
+    def _judges(self, learning: Learning) -> list[Judge]:
         """The forms that a remedy may take. The first is the nearest to the judge without it."""
-        base, board = self.ground.own, self.case.study.board
-        plain, own = Judge("best", base.alpha, per=base.per), board.members(base)
-        keys = [*(POOLED.values() if teaching.taught else POOLED)]
+        base, ranked = self.ground.own, self.case.study.ranked
+        plain, own = Judge("best", base.alpha, per=base.per), ranked.members(base)
+        keys = [*(POOLED.values() if learning.added else POOLED)]
         keys.sort(key=lambda key: key not in (*own, POOLED.get(own[0])))
-        sums = [key for key in keys if key in teaching.detectors]
+        sums = [key for key in keys if key in learning.detectors]
         judges = [_of(plain, key) for key in sums]
         if own[0] not in SUMS or not sums:  # the user's own judge, which `best` does not match
-            judges.insert(0, _of(base, *own, *(sums[:1] or teaching.taught)))
-        if len(teaching.inliers) and teaching.local:
-            judges.append(_of(plain, *teaching.local, *teaching.taught))
-        lowest = board.calibration.scale.at_least
+            judges.insert(0, _of(base, *own, *(sums[:1] or learning.added)))
+        if len(learning.inliers) and learning.local:
+            judges.append(_of(plain, *learning.local, *learning.added))
+        lowest = ranked.calibration.scale.at_least
         meetable = [
             j
             for j in judges

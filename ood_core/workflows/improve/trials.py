@@ -14,21 +14,21 @@ from ood_core.judging.judge import Judge
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
 from ood_core.study.marks import Mark
-from ood_core.workflows.improve.case import Case
-from ood_core.workflows.improve.learning import Teaching
+from ood_core.workflows.improve.case import MarkedStudy
+from ood_core.workflows.improve.learning import Learning
 
 FOLDS = 3
 LEAST_PART = 20  # rows of a class or set; in fewer, a loss cannot be told from chance
-FIT_ROWS, OUTLIERS, INLIERS = "OOD fit rows", "marked outliers", "marked inliers"
+TUNING_ROWS, OUTLIERS, INLIERS = "OOD tuning rows", "marked outliers", "marked inliers"
 
 
-class Pool(NamedTuple):
+class TrialRows(NamedTuple):
     name: str
     rows: Integers
     wanted: bool  # whether they should be flagged
 
 
-class Outcome(NamedTuple):
+class Gain(NamedTuple):
     """Of one pool. Its gain is a mean over rates from 0 to twice alpha, which steadies it."""
 
     rows: int
@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
     lost: int
 
     @classmethod
-    def of(cls, before: Floats, after: Floats) -> "Outcome":
+    def of(cls, before: Floats, after: Floats) -> "Gain":
         """For each row, the share of those rates at which it is judged rightly."""
         was, now = before >= 0.5, after >= 0.5
         counts = int((now & ~was).sum()), int((was & ~now).sum())
@@ -47,12 +47,12 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class JudgeTrial:
     """How one judge fares against that of its `Ground`."""
 
     judge: Judge
-    pools: dict[str, Outcome]
-    parts: dict[str, Outcome]  # the OOD fit rows, by class or else by set
+    pools: dict[str, Gain]
+    parts: dict[str, Gain]  # the OOD tuning rows, by class or else by set
 
     @property
     def _weights(self) -> Floats:
@@ -87,14 +87,14 @@ class Trial:
 class Ground:
     """The rows on which remedies are ranked.
 
-    OOD fit rows stand for the marks in their own sets. Other marks are judged in folds, by a remedy
-    that was taught without them.
+    OOD tuning rows stand for the marks in their own sets. Other marks are judged in folds, by a
+    remedy that has not seen them.
     """
 
-    def __init__(self, case: Case, judge: Judge) -> None:
+    def __init__(self, case: MarkedStudy, judge: Judge) -> None:
         """Gains are over `judge`."""
         self.case, study = case, case.study
-        judge = study.board.resolved(judge)
+        judge = study.ranked.resolved(judge)
         # Indicators that each have the whole rate would not be compared at the same one.
         self.own = replace(judge, detector="together") if judge.detector == "each" else judge
         self._inside = np.flatnonzero((case.set_numbers == 0) & (case.roles <= Role.CHOICES))
@@ -102,45 +102,45 @@ class Ground:
         fit = np.flatnonzero(np.isin(case.set_numbers, oods) & (case.roles == Role.CHOICES))
         fit = fit if len(fit) >= FEWEST_ROWS else fit[:0]
         earlier = np.flatnonzero(study.roles == Role.MARKED)  # the judge may know these already
-        outliers, inliers = (np.setdiff1d(case.teachers(mark), earlier) for mark in Mark)
+        outliers, inliers = (np.setdiff1d(case.usable_marks(mark), earlier) for mark in Mark)
         pools = [
-            Pool(FIT_ROWS, fit, True),
-            Pool(
+            TrialRows(TUNING_ROWS, fit, True),
+            TrialRows(
                 OUTLIERS,
                 outliers[~np.isin(case.set_numbers[outliers], case.set_numbers[fit])],
                 True,
             ),
-            Pool(INLIERS, inliers[(case.set_numbers[inliers] != 0) | (not len(fit))], False),
+            TrialRows(INLIERS, inliers[(case.set_numbers[inliers] != 0) | (not len(fit))], False),
         ]
         can_rank = len(self._inside) >= FEWEST_ROWS
         self.pools = [pool for pool in pools if len(pool.rows) and can_rank]
 
-    def _flagged(self, teaching: Teaching, rows: Integers, judges: Sequence[Judge]) -> Floats:
-        """(judges, rows): the share of the rates that flag each, going by the iD fit rows."""
-        board = teaching.scores([self._inside, rows], judges)
-        contest = Contest(board, np.repeat([0, 1], [len(self._inside), len(rows)]), {})
+    def _flagged(self, learning: Learning, rows: Integers, judges: Sequence[Judge]) -> Floats:
+        """(judges, rows): the share of the rates that flag each, going by the iD tuning rows."""
+        ranked = learning.scores([self._inside, rows], judges)
+        contest = Contest(ranked, np.repeat([0, 1], [len(self._inside), len(rows)]), {})
         rates = np.array([contest.row_rates(judge)[len(self._inside) :] for judge in judges])
         return np.maximum(1 - rates / (2 * self.own.alpha), 0)
 
-    def _held_out(self, teaching: Teaching, rows: Integers, judges: Sequence[Judge]) -> Floats:
-        if not np.isin(rows, [*teaching.outliers, *teaching.inliers]).any():
-            return self._flagged(teaching, rows, judges)
+    def _held_out(self, learning: Learning, rows: Integers, judges: Sequence[Judge]) -> Floats:
+        if not np.isin(rows, [*learning.outliers, *learning.inliers]).any():
+            return self._flagged(learning, rows, judges)
         units, flagged = self.case.units, np.empty((len(judges), len(rows)))
         folds = np.unique(units[rows], return_inverse=True)[1] % FOLDS
         for held in (folds == fold for fold in np.unique(folds)):
-            blind = teaching.without(np.flatnonzero(np.isin(units, units[rows[held]])))
+            blind = learning.without(np.flatnonzero(np.isin(units, units[rows[held]])))
             # With its only example held out, a remedy is the judge that it started from.
-            asked = judges if blind.taught == teaching.taught else [self.own] * len(judges)
+            asked = judges if blind.added == learning.added else [self.own] * len(judges)
             flagged[:, held] = self._flagged(blind, rows[held], asked)
         return flagged
 
-    def _right(self, teaching: Teaching, pool: Pool, judges: Sequence[Judge]) -> Floats:
-        flagged = self._held_out(teaching, pool.rows, judges)
+    def _right(self, learning: Learning, pool: TrialRows, judges: Sequence[Judge]) -> Floats:
+        flagged = self._held_out(learning, pool.rows, judges)
         return flagged if pool.wanted else 1 - flagged
 
     @cached_property
     def _before(self) -> list[Floats]:
-        return [self._right(Teaching(self.case), pool, [self.own])[0] for pool in self.pools]
+        return [self._right(Learning(self.case), pool, [self.own])[0] for pool in self.pools]
 
     def _parts(self, rows: Integers) -> dict[str, Mask]:
         study = self.case.study
@@ -151,15 +151,13 @@ class Ground:
         parts = {name: (names == name).to_numpy() for name in names.unique()}
         return {name: own for name, own in parts.items() if own.sum() >= LEAST_PART}
 
-    def trials(self, teaching: Teaching, judges: Sequence[Judge]) -> list[Trial]:
-        trials = [Trial(judge, {}, {}) for judge in judges]
+    def trials(self, learning: Learning, judges: Sequence[Judge]) -> list[JudgeTrial]:
+        trials = [JudgeTrial(judge, {}, {}) for judge in judges]
         for pool, before in zip(self.pools, self._before, strict=True):
-            parts = self._parts(pool.rows) if pool.name == FIT_ROWS else {}
-            for trial, after in zip(trials, self._right(teaching, pool, judges), strict=True):
-                trial.pools[pool.name] = Outcome.of(before, after)
-                trial.parts.update(
-                    {k: Outcome.of(before[at], after[at]) for k, at in parts.items()}
-                )
+            parts = self._parts(pool.rows) if pool.name == TUNING_ROWS else {}
+            for trial, after in zip(trials, self._right(learning, pool, judges), strict=True):
+                trial.pools[pool.name] = Gain.of(before, after)
+                trial.parts.update({k: Gain.of(before[at], after[at]) for k, at in parts.items()})
         return trials
 
     @property
@@ -167,14 +165,14 @@ class Ground:
         """What the ranking rests on."""
         if not self.pools:
             return (
-                "The remedies cannot be ranked: that takes fit rows, of which an OOD set has some "
-                "from 200 rows on, or marked rows, and 50 iD rows."
+                "The remedies cannot be ranked: that takes tuning rows, of which an OOD set has "
+                "some from 200 rows on, or marked rows, and 50 iD rows."
             )
         counts = " and ".join(f"{len(pool.rows):,} {pool.name}" for pool in self.pools)
         held_out = (
-            " Each marked row is judged by a remedy that was taught without it. Rows are marked "
+            " Each marked row is judged by a remedy that has not seen it. Rows are marked "
             "where the judge errs, so those flatter any change."
         )
         return f"Ranked on {counts}, and on no test row." + (
-            held_out if self.pools[-1].name != FIT_ROWS else ""
+            held_out if self.pools[-1].name != TUNING_ROWS else ""
         )

@@ -33,14 +33,14 @@ def _nameless(info: SetInfo) -> SetInfo:
 
 class Contents:
     def __init__(self, study: Study, bank: IndicatorBank, judge: Judge) -> None:
-        self.study, self.bank, board = study, bank, study.board
-        self.keys, self.resolved = board.consulted(judge), board.resolved(judge)
-        self.seats = [seat for seat in bank.seats if seat.key in self.keys]
-        self.stages = {seat.stage for seat in self.seats} - {0}
+        self.study, self.bank, ranked = study, bank, study.ranked
+        self.keys, self.resolved = ranked.consulted(judge), ranked.resolved(judge)
+        self.indicators = [each for each in bank.indicators if each.key in self.keys]
+        self.stages = {each.stage for each in self.indicators} - {0}
         self.fits: list[Fit] = [
-            board.fit(key, judge.fitted_on, judge.ood_set)
-            for key in board.members(judge)
-            if key not in board.indicators
+            ranked.fit(key, judge.fitted_on, judge.ood_set)
+            for key in ranked.members(judge)
+            if key not in ranked.indicators
         ]
         if judge.detector not in MODES and judge.indicators != Judge.indicators:
             judge = replace(judge, indicators=self.keys)
@@ -53,11 +53,11 @@ class Contents:
 
     @property
     def holds_rows(self) -> bool:
-        return any(seat.indicator.holds_rows for seat in self.seats)
+        return any(each.holds_rows for each in self.indicators)
 
     @property
     def holds_class_means(self) -> bool:
-        return any("means_" in vars(seat.indicator) for seat in self.seats)
+        return any("means_" in vars(each) for each in self.indicators)
 
     def manifest(self, key: str, record: Record) -> Manifest:
         """`record` is that of the extractor `key`."""
@@ -80,7 +80,7 @@ class Contents:
         fits = {str(at): fit.combiner.state() for at, fit in enumerate(self.fits)}
         parts = {
             "train": self._training_rows(),
-            "indicators": storage.flattened({s.key: s.indicator.state_for(ks) for s in self.seats}),
+            "indicators": storage.flattened({s.key: s.state_for(ks) for s in self.indicators}),
             "fits": storage.flattened(fits),
             "calibration": {column: scores[column] for column in scores if column in read},
             "columns": {str(at): it.codes for at, it in enumerate(self.columns.values())},
@@ -89,7 +89,7 @@ class Contents:
 
     def _training_rows(self) -> dict[str, Array]:
         train = self.bank.train
-        read = {seat.stage for seat in self.seats if isinstance(seat.indicator, NeighbourIndicator)}
+        read = {each.stage for each in self.indicators if isinstance(each, NeighbourIndicator)}
         layers = [train.features, *train.stages[: max(self.stages, default=0)]]
         arrays: dict[str, Array] = {
             f"stage{at}" if at else "features": layer if at in read else layer[:0]
@@ -109,12 +109,12 @@ def _measured(rate: Rate) -> dict[str, Any]:
 def _holds(contents: Contents, is_table: bool) -> str:
     """What whoever has the pack can learn of the user's rows."""
     rows, held = len(contents.bank.train), []
-    searched = any(isinstance(seat.indicator, NeighbourIndicator) for seat in contents.seats)
+    searched = any(isinstance(each, NeighbourIndicator) for each in contents.indicators)
     if searched:
         held += [f"all {rows:,} training rows" + (" as they are" if is_table else "' features")]
     elif "centres" in contents.keys:
         held += ["centres of ten or more training rows"]
-    for examples in (s.indicator for s in contents.seats if isinstance(s.indicator, Examples)):
+    for examples in (s for s in contents.indicators if isinstance(s, Examples)):
         plain = "the marked rows and up to 1,000 training rows" + "' features" * (not is_table)
         held += [plain if examples.holds_rows else "the marked rows, blurred"]
     held += ["statistics of the classes", "the calibration rows' scores"]
@@ -134,7 +134,7 @@ def card(contents: Contents, carried: Carried, is_table: bool) -> dict[str, Any]
         "classes": list(study.classes),
         "training_rows": len(contents.bank.train),
         f"calibration_{scale.unit}": scale.rows,
-        "judge": study.board.judge_name(judge),
+        "judge": study.ranked.judge_name(judge),
         "indicators": list(contents.keys),
         "alpha": judge.alpha,
         "per": judge.per,
@@ -172,10 +172,10 @@ def card_lines(card: Mapping[str, Any]) -> Iterator[str]:
 
 def _offer(study: Study, refused: Judge) -> str:
     """Of `best`, at the refused judge's rate. One that was saved may stand for another."""
-    board, fresh = study.board, study.choice("best").contender.judge
-    if any(board.indicators[key].obstacle for key in board.consulted(fresh)):
+    ranked, fresh = study.ranked, study.choice("best").contender.judge
+    if any(ranked.indicators[key].obstacle for key in ranked.consulted(fresh)):
         return "No judge of this study can be packed: build it again with more --indicators."
-    key = "best" if board.members(Judge("best")) == board.members(fresh) else fresh.detector
+    key = "best" if ranked.members(Judge("best")) == ranked.members(fresh) else fresh.detector
     best = Judge(key, refused.alpha, per=refused.per)
     catches = ""
     if not np.isnan(caught := mean_catch(study, best)):
@@ -187,10 +187,10 @@ def _offer(study: Study, refused: Judge) -> str:
 
 
 def check_portable(study: Study, judge: Judge) -> None:
-    for info in (study.manifest.indicators[key] for key in study.board.consulted(judge)):
+    for info in (study.manifest.indicators[key] for key in study.ranked.consulted(judge)):
         if info.obstacle:
             raise ExplorerError(
-                f"The judge {study.board.judge_key(judge)} cannot be packed, since {info.title} "
+                f"The judge {study.ranked.judge_key(judge)} cannot be packed, since {info.title} "
                 f"{info.obstacle}. {_offer(study, judge)}"
             )
 
@@ -201,7 +201,7 @@ def check_private(contents: Contents, is_named: bool) -> None:
     if contents.holds_rows and not (is_named and judge.detector != "best"):
         named = replace(contents.resolved, per=None)
         raise ExplorerError(
-            f"The judge {study.board.judge_key(judge)} searches the training rows, so anyone with "
+            f"The judge {study.ranked.judge_key(judge)} searches the training rows, so anyone with "
             f"its pack could read them: if they may, give --detector {named.detector}. "
             + _offer(study, judge)
         )

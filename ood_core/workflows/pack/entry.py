@@ -16,6 +16,7 @@ from ood_core.packs.pack import Header, Pack, is_pack_of, write_pack
 from ood_core.rows.roles import Role
 from ood_core.scoring.scorer import Scorer
 from ood_core.study.overwriting import OutFile
+from ood_core.study.scorable import Scorable
 from ood_core.study.study import PACK_SUFFIX, Study, open_study
 from ood_core.workflows.pack.contents import Contents, card, check_portable, check_private
 from ood_core.workflows.pack.networks import carried
@@ -38,10 +39,10 @@ def _differs(how: str) -> ExplorerError:
     return ExplorerError(f"The pack {how}, so it is not written: score with the study itself.")
 
 
-def check_thresholds(study: Study, pack: Study, judge: Judge) -> int:
+def check_thresholds(study: Study, pack: Scorable, judge: Judge) -> int:
     """Every test row's stored scores must get the same verdict. Returns how many there are."""
-    theirs = study.board.take(rows := np.flatnonzero(study.roles == Role.TEST))
-    ours = pack.scored({key: theirs.table[key] for key in pack.calibration.table}, theirs.columns)
+    theirs = study.ranked.take(rows := np.flatnonzero(study.roles == Role.TEST))
+    ours = pack.rank({key: theirs.table[key] for key in pack.calibration.table}, theirs.columns)
     packed, own = ours.verdicts(pack.manifest.judge), theirs.verdicts(judge)
     if not (np.array_equal(packed.codes, own.codes) and np.array_equal(packed.p, own.p)):
         raise _differs("sets other thresholds than the study")
@@ -51,15 +52,15 @@ def check_thresholds(study: Study, pack: Study, judge: Judge) -> int:
 def check_scores(whole: Scorer, packed: Scorer, trial: Any) -> tuple[int, int]:
     """Both read the same inputs. Returns how many verdicts agree, and of how many."""
     theirs, ours = whole.read(trial), packed.read(trial)
-    for key in (key for key in ours.board.indicators if key in theirs.board.table):
-        own, spread = theirs.board.table[key], whole.study.calibration.table[key].std()
-        close = np.isclose(ours.board.table[key], own, rtol=CLOSE, atol=CLOSE * spread)
+    for key in (key for key in ours.ranked.indicators if key in theirs.ranked.table):
+        own, spread = theirs.ranked.table[key], whole.study.calibration.table[key].std()
+        close = np.isclose(ours.ranked.table[key], own, rtol=CLOSE, atol=CLOSE * spread)
         if close.mean() < 0.9:
             raise _differs(f"gives {(~close).sum()} of {len(own)} rows another {key} score")
     same = ours.predicted == theirs.predicted
     judge = replace(packed.study.manifest.judge, per=None)
     if not any(info.is_given for info in packed.study.manifest.indicators.values()):
-        same &= ours.board.verdicts(judge).codes == theirs.board.verdicts(judge).codes
+        same &= ours.ranked.verdicts(judge).codes == theirs.ranked.verdicts(judge).codes
     if same.mean() < LEAST_AGREEMENT:
         raise _differs(f"gives {(~same).sum()} of {len(same)} rows another class or verdict")
     return int(same.sum()), len(same)

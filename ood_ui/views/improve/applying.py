@@ -10,7 +10,7 @@ from ood_core.judging.judge import Judge
 from ood_core.scoring.remade_part import KnownFeatures, has_features
 from ood_core.study.marks import Mark
 from ood_core.study.study import Study
-from ood_core.workflows.improve.case import Case
+from ood_core.workflows.improve.case import MarkedStudy
 from ood_core.workflows.improve.entry import Improvement
 from ood_core.workflows.improve.opinion import second_opinion
 from ood_core.workflows.improve.remedies import Remedies
@@ -40,7 +40,7 @@ def write_remedy(
 ) -> None:
     study = Study(*source)
     opinion = second_opinion(study, model) if model else None
-    case = Case(study, judge, marks, KnownFeatures(study), opinion)
+    case = MarkedStudy(study, judge, marks, KnownFeatures(study), opinion)
     remedies = Remedies(case, stretch(progress, 0, 0.3))
     Improvement(remedies, remedies[remedy]).write(folder, name, stretch(progress, 0.3, 1))
     if study.trusted:

@@ -47,7 +47,7 @@ def marks_bar(trial: Trial) -> None:
 
 
 def _line(remedy: Remedy, is_best: bool) -> list[Cell]:
-    trial, name = remedy.trial, remedy.teaching.judge_name(remedy.judge)
+    trial, name = remedy.trial, remedy.learning.judge_name(remedy.judge)
     title = remedy.title + " ★" * is_best
     worst = f"{shortened(trial.worst[0], 18)} {100 * trial.worst[1]:+.0f}" if trial.worst else ""
     return [
@@ -111,8 +111,8 @@ def proof(trial: Trial) -> None:
     comparison = improvement.gain
     headline(comparison)
     if improvement.credit:
-        whole = improvement.comparison.caught
-        told = f"The study's own judge catches {whole.before.share:.1%}. {improvement.credit}"
+        caught = improvement.comparison.caught
+        told = f"The study's own judge catches {caught.before.share:.1%}. {improvement.credit}"
         st.caption(plain(told))
     slices = [part for part in comparison.by_slice if part.kind is not SetKind.IN]
     whole = {part.set for part in slices if part.column == "label" and len(slices) <= MOST_SLICES}

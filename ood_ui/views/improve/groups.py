@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
-from ood_core.analysis.clusters import Cluster, clusters
+from ood_core.analysis.clusters import RowCluster, clusters
 from ood_core.base.arrays import Integers
 from ood_core.inputs.pictures.lookup import pictured_sets
 from ood_core.judging.judge import Judge
@@ -52,7 +52,7 @@ def _rows(judged: JudgedSets, kind: str) -> Integers:
 
 
 @per_study
-def _groups(study: Study, judge: Judge, kind: str, on_map: str) -> list[Cluster]:
+def _groups(study: Study, judge: Judge, kind: str, on_map: str) -> list[RowCluster]:
     every = JudgedSets("", study, tuple(info.name for info in study.manifest.sets[1:]), judge)
     places = study.layout(on_map).xy if on_map else known_features(study).rows
     return clusters(study, _rows(every, kind), places)
@@ -63,7 +63,7 @@ def _stand_in(study: Study) -> str:
     return "" if has_features(study) else study.projections[0]
 
 
-def groups_of(judged: JudgedSets, kind: str) -> list[Cluster]:
+def groups_of(judged: JudgedSets, kind: str) -> list[RowCluster]:
     return _groups(judged.study, judged.judge, kind, _stand_in(judged.study))
 
 
@@ -74,7 +74,7 @@ def typical_misses(judged: JudgedSets) -> Integers:
     return np.concatenate(groups)[np.argsort(turns, kind="stable")][:SUGGESTED]
 
 
-def _heading(judged: JudgedSets, kind: str, group: Cluster) -> str:
+def _heading(judged: JudgedSets, kind: str, group: RowCluster) -> str:
     taken = "pass for" if kind == "misses" else "are taken for"
     facts = [f"{group.agreeing.share:.0%} {taken} **{plain(shortened(group.passes_for, 30))}**"]
     for trait, share in group.traits:

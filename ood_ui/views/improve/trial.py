@@ -8,7 +8,7 @@ from ood_core.scoring.remade_part import KnownFeatures, has_features
 from ood_core.study.cache import per_study
 from ood_core.study.marks import Mark
 from ood_core.study.study import Study
-from ood_core.workflows.improve.case import Case
+from ood_core.workflows.improve.case import MarkedStudy
 from ood_core.workflows.improve.entry import Improvement
 from ood_core.workflows.improve.opinion import backbones, has_opinion, second_opinion
 from ood_core.workflows.improve.remedies import TITLES, Remedies
@@ -25,7 +25,7 @@ _opinion = per_study(second_opinion)
 def _remedies(study: Study, judge: Judge, marks: _Marks, model: str, featured: bool) -> Remedies:
     features = known_features(study) if featured else None
     opinion = _opinion(study, model) if model else None
-    return Remedies(Case(study, judge, dict(marks), features, opinion))
+    return Remedies(MarkedStudy(study, judge, dict(marks), features, opinion))
 
 
 @per_study

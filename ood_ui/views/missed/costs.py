@@ -38,7 +38,7 @@ def _sets(judged: JudgedSets) -> list[tuple[str, palette.Colour, Outcomes]]:
 
 
 def _histograms(judged: JudgedSets) -> None:
-    scores = judged.study.board.judge_scores(judged.judge)
+    scores = judged.study.ranked.judge_scores(judged.judge)
     low, high = np.percentile(scores[judged.rows], TAILS)
     flagged = scores[judged.verdicts.flagged]
     lines = []
@@ -80,7 +80,7 @@ def _histograms(judged: JudgedSets) -> None:
 
 
 def _curves(judged: JudgedSets) -> None:
-    scores, traces = judged.study.board.judge_scores(judged.judge), []
+    scores, traces = judged.study.ranked.judge_scores(judged.judge), []
     for title, colour, outcomes in _sets(judged):
         if not len(outcomes.oods):
             continue

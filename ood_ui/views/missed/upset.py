@@ -28,13 +28,13 @@ def upset(judged: JudgedSets) -> Listing:
     judged = replace(judged, asked=plane_judge(judged.judge))
     study, oods, among = judged.study, judged.outcomes.oods, judged.outcomes.missed_rate
     keys = list(judged.verdicts.indicator_ranks)
-    kinds = [study.board.indicators[key].uncertainty for key in keys]
+    kinds = [study.ranked.indicators[key].uncertainty for key in keys]
     patterns = fired_patterns(judged.verdicts.indicator_ranks.values(), judged.verdicts.limit, oods)
     found, counts = np.unique(patterns, return_counts=True)
     order = np.argsort(-counts, kind="stable")[:MOST_BARS]
 
     def words(pattern: int) -> str:
-        titles = [study.board.title(key) for bit, key in enumerate(keys) if pattern >> bit & 1]
+        titles = [study.ranked.title(key) for bit, key in enumerate(keys) if pattern >> bit & 1]
         return f"caught by exactly {with_and(titles)}" if titles else "caught by none of these"
 
     def line(pattern: int, count: int) -> list[Cell]:

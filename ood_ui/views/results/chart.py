@@ -11,7 +11,7 @@ import streamlit as st
 from ood_core.base.stats.bootstrap import Estimate
 from ood_core.reproduction.experiments import BASELINES, ENSEMBLE
 from ood_core.reproduction.measuring import Evaluation
-from ood_core.reproduction.tables import Cell, Table
+from ood_core.reproduction.tables import ResultCell, Table
 from ood_ui import palette
 
 MOST_PANELS = 6  # with more sets than fit, the chart shows their mean alone
@@ -36,7 +36,9 @@ def whiskers(estimates: Sequence[Estimate]) -> dict[str, Any]:
     }
 
 
-def _ours(on: Evaluation, cells: Sequence[Cell], lines: list[str], fit: str) -> dict[str, Any]:
+def _ours(
+    on: Evaluation, cells: Sequence[ResultCell], lines: list[str], fit: str
+) -> dict[str, Any]:
     found = [(cell.entry, cell.ours) for cell in cells if cell.ours and cell.entry.fitted_on == fit]
     _, symbol, offset = _MARKS[fit]
     colours = [palette.INK if entry.detector in PAPERS else palette.ACCENT for entry, _ in found]
@@ -49,7 +51,7 @@ def _ours(on: Evaluation, cells: Sequence[Cell], lines: list[str], fit: str) -> 
     }
 
 
-def _printed(cells: Sequence[Cell], lines: list[str]) -> dict[str, Any]:
+def _printed(cells: Sequence[ResultCell], lines: list[str]) -> dict[str, Any]:
     found = [cell for cell in cells if cell.printed]
     return {
         "x": [float(cell.printed) for cell in found],
@@ -59,7 +61,9 @@ def _printed(cells: Sequence[Cell], lines: list[str]) -> dict[str, Any]:
     }
 
 
-def _off_scale(cells: Sequence[Cell]) -> tuple[list[Cell], list[dict[str, Any]], dict[str, Any]]:
+def _off_scale(
+    cells: Sequence[ResultCell],
+) -> tuple[list[ResultCell], list[dict[str, Any]], dict[str, Any]]:
     """Pin a lone straggler to the panel's edge, with its figure, or it would squash the rest.
 
     Returns the cells left to draw, the pin if there is one, and the axis range that it needs.
@@ -91,7 +95,7 @@ def _cross() -> dict[str, Any]:
     return {"symbol": "x-thin", "size": 8, "line": {"width": 1.8, "color": palette.BOTH.now}}
 
 
-def _legend(cells: Sequence[Cell], paper: str) -> list[dict[str, Any]]:
+def _legend(cells: Sequence[ResultCell], paper: str) -> list[dict[str, Any]]:
     fits = {cell.entry.fitted_on for cell in cells}
     markers = {
         words: {"symbol": symbol, "size": 8, "color": palette.FALSE_ALARM.now}
@@ -104,7 +108,7 @@ def _legend(cells: Sequence[Cell], paper: str) -> list[dict[str, Any]]:
 
 
 def _line_title(on: Evaluation, key: str) -> str:
-    title = escape(on.study.board.title(key))
+    title = escape(on.study.ranked.title(key))
     if key in PAPERS:
         return title
     best = "Best indicator:<br>" if key in on.study.manifest.indicators else ""

@@ -5,7 +5,7 @@ import streamlit as st
 from ood_core.reproduction.claims import TOY, check_claims
 from ood_core.reproduction.experiments import bears_on_claims
 from ood_core.reproduction.exports import claims_csv
-from ood_core.reproduction.findings import Finding, Outcome
+from ood_core.reproduction.findings import ClaimFinding, ClaimOutcome
 from ood_core.reproduction.measuring import Evaluation
 from ood_ui import url
 from ood_ui.text import plain, with_and
@@ -15,13 +15,13 @@ from ood_ui.widgets.progress_bar import waiting
 
 SCOPES = {"ours": "Our trained networks", "this": "This study alone"}
 _BADGES = {
-    Outcome.HOLDS: ":green-badge[:material/check: holding]",
-    Outcome.FAILS: ":red-badge[:material/close: not holding]",
-    Outcome.UNDECIDED: ":gray-badge[:material/question_mark: undecided]",
+    ClaimOutcome.HOLDS: ":green-badge[:material/check: holding]",
+    ClaimOutcome.FAILS: ":red-badge[:material/close: not holding]",
+    ClaimOutcome.UNDECIDED: ":gray-badge[:material/question_mark: undecided]",
 }
 
 
-def _show_finding(finding: Finding) -> None:
+def _show_finding(finding: ClaimFinding) -> None:
     claim = finding.claim
     label = f"{_BADGES[finding.outcome]} {claim.statement} :gray[{claim.source}. {finding.tally}]"
     details = st.expander(label, key=f"claim_{claim.key}", on_change="rerun")
@@ -52,7 +52,7 @@ def show_claims(name: str, on: Evaluation) -> None:
     with waiting() as progress:
         findings = check_claims(list(evidence.values()), progress)
     outcomes = [finding.outcome for finding in findings]
-    counts = [f"**{outcomes.count(outcome)} {outcome}**" for outcome in reversed(Outcome)]
+    counts = [f"**{outcomes.count(outcome)} {outcome}**" for outcome in reversed(ClaimOutcome)]
     where = f"{len(evidence)} studies" if len(evidence) > 1 else plain(with_and([*evidence]))
     st.markdown(f"Of {len(findings)} claims, on {where}: {with_and(counts)}.")
     st.caption(

@@ -48,9 +48,9 @@ def _toy_panel() -> Panel:
 
 
 def _map_panel(study: Study) -> Panel:
-    fit, projection = study.board.fit("moe"), study.projections[0]
+    fit, projection = study.ranked.fit("moe"), study.projections[0]
     tested = study.test_rows(IN_SET, *study.ood_sets)
-    leaders = _places(fit)[fit.leaders(study.board.table)[tested]]
+    leaders = _places(fit)[fit.leaders(study.ranked.table)[tested]]
     styles = [
         Style(title, palette.category(at), palette.shape(at), 1.6, among="test rows")
         for at, title in enumerate(EXPERTS)

@@ -7,17 +7,21 @@ from typing import Any
 import streamlit as st
 
 from ood_core.reproduction.exports import NOT_MEASURED, as_csv, as_latex
-from ood_core.reproduction.findings import Outcome
-from ood_core.reproduction.tables import Cell, Table
+from ood_core.reproduction.findings import ClaimOutcome
+from ood_core.reproduction.tables import ResultCell, Table
 from ood_ui import navigation
 from ood_ui.text import plain
 from ood_ui.widgets.components import mount
 from ood_ui.widgets.download_button import download_button
 
-_SIDES = {Outcome.HOLDS: "ahead", Outcome.FAILS: "behind", Outcome.UNDECIDED: "undecided"}
+_SIDES = {
+    ClaimOutcome.HOLDS: "ahead",
+    ClaimOutcome.FAILS: "behind",
+    ClaimOutcome.UNDECIDED: "undecided",
+}
 
 
-def _missed(study: str, cell: Cell) -> dict[str, str] | None:
+def _missed(study: str, cell: ResultCell) -> dict[str, str] | None:
     """The Missed OODs page's parameters. A mean spans several sets and fits, so it has none."""
     if cell.ours is None or cell.ood_set is None:
         return None
@@ -25,12 +29,12 @@ def _missed(study: str, cell: Cell) -> dict[str, str] | None:
     return {"study": study, "sets": cell.ood_set, "judge": cell.entry.detector, **fitted}
 
 
-def _ours(table: Table, study: str, cell: Cell) -> dict[str, Any]:
+def _ours(table: Table, study: str, cell: ResultCell) -> dict[str, Any]:
     if cell.ours is None:
         return {"aside": NOT_MEASURED}
     figure, _, interval = cell.ours.text(signed=bool(table.less)).partition(" ")
     if table.less:
-        side = _SIDES[Outcome.above(cell.ours.interval)]
+        side = _SIDES[ClaimOutcome.above(cell.ours.interval)]
         return {"figure": figure, "aside": f"{interval} {side}", "tone": side}
     missed = _missed(study, cell)
     href = missed and navigation.href("missed", **missed)

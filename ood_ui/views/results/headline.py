@@ -9,7 +9,7 @@ from ood_core.reproduction.experiments import (
     network_difference,
     published_beside,
 )
-from ood_core.reproduction.findings import Outcome
+from ood_core.reproduction.findings import ClaimOutcome
 from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
 from ood_core.reproduction.tables import headline_entries, metric_table
 from ood_core.rows.sets import IN_SET
@@ -28,9 +28,9 @@ MEANINGS = {
     "aupr_out": "the average precision of flagging OODs",
 }
 _VERBS = {
-    Outcome.HOLDS: "beats",
-    Outcome.FAILS: "trails",
-    Outcome.UNDECIDED: "cannot be told from",
+    ClaimOutcome.HOLDS: "beats",
+    ClaimOutcome.FAILS: "trails",
+    ClaimOutcome.UNDECIDED: "cannot be told from",
 }
 
 
@@ -55,7 +55,7 @@ def comparison(on: Evaluation, first: Entry, second: Entry, metric: str) -> str:
     if not (on.has(first) and on.has(second)):
         return ""
     lead = on.lead(first, second, metric)
-    verb = _VERBS[Outcome.above(lead.interval)]
+    verb = _VERBS[ClaimOutcome.above(lead.interval)]
     return f"{plain(on.title(first))} **{verb}** {plain(on.title(second))}: {lead.text(True)}."
 
 

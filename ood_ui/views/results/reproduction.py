@@ -4,7 +4,7 @@ import streamlit as st
 
 from ood_core.reproduction.experiments import EXPERIMENTS, Experiment, comparable, setting_of
 from ood_core.reproduction.measuring import Evaluation
-from ood_core.reproduction.printed import Setting
+from ood_core.reproduction.printed import PaperSetting
 from ood_core.reproduction.tables import experiment_table, printed_table
 from ood_ui import navigation, url
 from ood_ui.views.results.evaluations import our_evaluations
@@ -18,12 +18,12 @@ CLICK = (
 )
 
 
-def _measured_by(setting: Setting) -> str | None:
+def _measured_by(setting: PaperSetting) -> str | None:
     found = (name for name, on in our_evaluations().items() if setting_of(on.study) == setting)
     return next(found, None)
 
 
-def _point_to(setting: Setting, table: str) -> None:
+def _point_to(setting: PaperSetting, table: str) -> None:
     """Say where this very run of the paper's is measured, or how it would be."""
     if name := _measured_by(setting):
         label = f"Our nearest to the paper's {setting.title} is the study {name}"

@@ -59,7 +59,7 @@ def save_controls(choice: Choice) -> None:
             if not (study.is_shipped or Hosting.current().read_only):
                 offer_sign_in()
         else:
-            name = study.board.judge_name(recorded)
+            name = study.ranked.judge_name(recorded)
             st.caption(f"The study still records {plain(name)}, at {percent(recorded.alpha)}.")
             if row.button("Save in the study", type="primary", icon=":material/save:"):
                 _save(choice)

@@ -49,7 +49,7 @@ def _judges_compared(choice: Choice, alphas: Any) -> list[dict[str, Any]]:
     judged = choice.judged
     traces: list[dict[str, Any]] = []
     for key, each in thresholds.candidates(judged.study).items():
-        line = _line(judged.study.board.title(key), alphas, each.curve(alphas), palette.QUIET, 1)
+        line = _line(judged.study.ranked.title(key), alphas, each.curve(alphas), palette.QUIET, 1)
         traces.append(
             line | {"name": "The other judges", "legendgroup": "others", "showlegend": not traces}
         )
@@ -105,7 +105,7 @@ def recommendation(choice: Choice) -> None:
     study = choice.judged.study
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**Recommended.** {plain(study.choice_reason('best'))}")
-        if study.board.members(choice.judged.judge) != study.board.members(choice.recommended):
+        if study.ranked.members(choice.judged.judge) != study.ranked.members(choice.recommended):
             st.button("Use it", on_click=lambda: url.write(pick=RECOMMENDED))
 
 

@@ -76,10 +76,10 @@ def picture_study() -> JudgedSets:
 
 def running(judged: JudgedSets, examiner: Examiner) -> tuple[JudgedSets, Callable[[str], bool]]:
     """With a judge that can score a new picture, and a test of which detectors can."""
-    board, at_hand = judged.study.board, set(examiner.scorer.bank.infos())
+    ranked, at_hand = judged.study.ranked, set(examiner.scorer.bank.infos())
 
     def runs(judge: Judge) -> bool:
-        return at_hand.issuperset(board.consulted(judge))
+        return at_hand.issuperset(ranked.consulted(judge))
 
     def usable(key: str) -> bool:
         return runs(Judge(key))
@@ -92,7 +92,7 @@ def running(judged: JudgedSets, examiner: Examiner) -> tuple[JudgedSets, Callabl
         return judged, usable
     kept = (
         tuple(filter(usable, judged.judge.indicators))
-        or board.resolved(Judge("together")).indicators
+        or ranked.resolved(Judge("together")).indicators
     )
     judge = replace(judged.judge, indicators=kept)
     if not runs(judge):
@@ -100,27 +100,27 @@ def running(judged: JudgedSets, examiner: Examiner) -> tuple[JudgedSets, Callabl
     if not runs(judged.judge):
         note = (
             f"This server cannot run {judged.judge_name} on a new input, so the judge is "
-            f"{board.judge_name(judge)}."
+            f"{ranked.judge_name(judge)}."
         )
         st.caption(f":material/info: {plain(note)}")
     return replace(judged, asked=judge), usable
 
 
 @dataclass
-class _Seat:
+class _Slot:
     examiner: Examiner | None = None
     loading: Lock = field(default_factory=Lock)
 
 
 @lru_cache(3)
-def _seat(folder: Path, build: str) -> _Seat:
-    return _Seat()
+def _slot(folder: Path, build: str) -> _Slot:
+    return _Slot()
 
 
 def examiner_of(study: Study) -> Examiner:
-    seat = _seat(study.folder, study.manifest.build)
-    if seat.examiner:
-        return seat.examiner
+    slot = _slot(study.folder, study.manifest.build)
+    if slot.examiner:
+        return slot.examiner
     if not is_ready(study) and study.name != OFFLINE:
         offer = st.empty()
         with offer.container():
@@ -131,6 +131,6 @@ def examiner_of(study: Study) -> Examiner:
             if not st.button("Prepare this study", type="primary"):
                 st.stop()
         offer.empty()
-    with st.spinner("Loading the model"), waiting() as progress, seat.loading:
-        seat.examiner = seat.examiner or Examiner(Scorer(study, progress=progress))
-    return seat.examiner
+    with st.spinner("Loading the model"), waiting() as progress, slot.loading:
+        slot.examiner = slot.examiner or Examiner(Scorer(study, progress=progress))
+    return slot.examiner

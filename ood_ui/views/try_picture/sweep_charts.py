@@ -106,7 +106,7 @@ def p_value_chart(judged: JudgedSets, treatment: Treatment, sweep: Sweep) -> Non
     }
     alt = f"The EU and AU indicators' p-values at each step of: {distortion.title}"
     st.plotly_chart({"data": traces, "layout": layout}, config={"displayModeBar": False}, alt=alt)
-    name = judged.study.board.judge_name(plane_judge(judged.judge))
+    name = judged.study.ranked.judge_name(plane_judge(judged.judge))
     other = "" if name == judged.judge_name else f" The verdict follows {judged.judge_name}."
     st.caption(
         "EU (epistemic) indicators ask how far it is from the training data, and AU (aleatoric) "

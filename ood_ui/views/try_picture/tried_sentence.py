@@ -62,7 +62,7 @@ def try_sentence(judged: JudgedSets, examiner: Examiner) -> None:
     examined = _examined(examiner, sentence)
     explanation = examined.explanation(judged.judge, 0)
     with middle:
-        for warning in examined.new.warnings:
+        for warning in examined.new.rows.warnings:
             st.warning(plain(warning), icon=":material/content_cut:")
         explained.summary(judged.study, explanation, title, "", "", quoted=sentence)
     with right:

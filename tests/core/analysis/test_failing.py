@@ -1,4 +1,4 @@
-"""Indicators that are near chance, or inverted, on fit rows."""
+"""Indicators that are near chance, or inverted, on tuning rows."""
 
 import numpy as np
 import pytest
@@ -19,20 +19,20 @@ def study(tmp_path_factory):
 
 def spoilt(study, rows, change):
     copy = Study(study.folder)
-    own = copy.board.table["mahalanobis"]
-    copy.board = copy.board.of(
-        {**copy.board.table, "mahalanobis": np.where(rows, change(own), own)}
+    own = copy.ranked.table["mahalanobis"]
+    copy.ranked = copy.ranked.of(
+        {**copy.ranked.table, "mahalanobis": np.where(rows, change(own), own)}
     )
     return copy
 
 
-def test_the_auroc_is_scikit_learns_on_fit_rows(study):
+def test_the_auroc_is_scikit_learns_on_tuning_rows(study):
     fit = study.roles <= Role.CHOICES
     expected = roc_auc_score(study.set_numbers[fit], study.scores("odin")[fit])
     assert fit_auroc(study, "odin") == pytest.approx(100 * expected)
 
 
-def test_only_fit_rows_mark_an_indicator(study):
+def test_only_tuning_rows_mark_an_indicator(study):
     fit, noise = study.roles <= Role.CHOICES, np.random.default_rng(0).random(len(study))
     assert failing_state(study, "mahalanobis") is None
     assert failing_state(spoilt(study, fit, np.negative), "mahalanobis") == "inverted"

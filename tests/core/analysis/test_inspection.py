@@ -103,13 +103,15 @@ def test_fired_patterns_and_pairs_follow_the_p_values(study, table, outcomes):
 
 
 def test_a_combination_is_set_beside_its_keenest_indicators_of_each_kind(study):
-    judge, board = Judge("best", 0.1), study.board
+    judge, ranked = Judge("best", 0.1), study.ranked
     (_, own), *others = overlaps.catchers(study, judge).items()
     limit, table = study.verdicts(judge).limit, export(study, judge)
     assert ((own <= limit) == (table["verdict"] != "none")).all()
-    assert [board.indicators[key].uncertainty.short for key, _ in others] == ["EU"] * 2 + ["AU"] * 2
+    assert [ranked.indicators[key].uncertainty.short for key, _ in others] == ["EU"] * 2 + [
+        "AU"
+    ] * 2
     for key, ranks in others:
-        assert key in board.consulted(judge)
+        assert key in ranked.consulted(judge)
         assert ((ranks <= limit) == (table[f"p_{key}"] <= 0.1)).all()
 
 
@@ -152,20 +154,20 @@ def test_an_explanation_agrees_with_the_study(study, detector):
         if told.p < 1:
             assert study.verdicts(Judge(detector, told.p)).flagged[row]
             assert not study.verdicts(Judge(detector, told.p - 1e-5)).flagged[row]
-        if detector in study.board.combinations:
+        if detector in study.ranked.combinations:
             assert not told.fired and not any(each.fires for each in told.evidence)
         else:
             fired = [each.title for each in told.evidence if each.consulted and each.fires]
-            assert fired == [study.board.title(key) for key in verdicts.fired(row)]
+            assert fired == [study.ranked.title(key) for key in verdicts.fired(row)]
             assert bool(fired) == (told.verdict is not Verdict.NONE)
 
 
 @pytest.mark.parametrize("detector", ["together", "odin", "ensemble"])
 def test_a_miss_is_told_the_cheapest_way_to_catch_it_first(study, detector):
-    judge, keys = Judge(detector), list(study.board.indicators)
+    judge, keys = Judge(detector), list(study.ranked.indicators)
     for row in np.flatnonzero(~study.verdicts(judge).flagged)[::1500]:
         told = explain_row(study, judge, row)
-        alone = {f"{study.board.title(k)} alone": study.verdicts(Judge(k)).p[row] for k in keys}
+        alone = {f"{study.ranked.title(k)} alone": study.verdicts(Judge(k)).p[row] for k in keys}
         rates = alone | {told.judge_name: study.verdicts(judge).p[row]}
         assert all(p == rates[name] for name, p in told.ways)
         who, p = told.ways[0]
@@ -192,4 +194,4 @@ def test_an_indicator_that_is_worse_than_chance_is_named(name):
     said = " ".join(surprises(Outcomes(study, Judge(), tuple(study.ood_sets))))
     for key in Judge().indicators:
         auroc = roc_auc_score(rows["is_ood"], rows[f"score_{key}"])
-        assert (study.board.title(key) in said) == (auroc < 0.45)
+        assert (study.ranked.title(key) in said) == (auroc < 0.45)

@@ -24,8 +24,8 @@ recommend = thresholds.recommended
 def test_test_rows_set_no_threshold(study):
     def blanked(role):
         copy = Study(study.folder)
-        table = {k: np.where(study.roles == role, 0, own) for k, own in copy.board.table.items()}
-        copy.board = copy.board.of(table)
+        table = {k: np.where(study.roles == role, 0, own) for k, own in copy.ranked.table.items()}
+        copy.ranked = copy.ranked.of(table)
         return recommend(copy, Catch(0.8))
 
     assert blanked(Role.TEST) == recommend(study, Catch(0.8)) != blanked(Role.CHOICES)

@@ -18,7 +18,7 @@ from ood_core import ExplorerError, Scorer, export
 from ood_core.inputs.pictures.lookup import picture
 from ood_core.inputs.registry import takes_pictures
 from ood_core.inputs.torch_models import streamed as spool
-from ood_core.workflows.build.calibrating import calibrate
+from ood_core.workflows.build.calibrating import replace_inside
 from tests.live_examples import Net, colours, loader, noise
 from tests.own_examples import blobs, colour_folder, run
 
@@ -150,7 +150,7 @@ def test_only_training_rows_may_change_between_passes(caplog):
     study = build(train=jittered(60, 0), test=list(jittered(30, 1)))
     assert "rows of train (DataLoader) change" in caplog.text and "rows of test" not in caplog.text
     with pytest.raises(ExplorerError, match="change between passes"):
-        calibrate(Scorer(study, model=Net()), jittered(30, 2))
+        replace_inside(Scorer(study, model=Net()), jittered(30, 2))
 
 
 def test_a_dict_brings_ids_groups_and_metadata():
@@ -217,7 +217,7 @@ def test_thumbnails_undo_an_unknown_normalisation_and_outlast_calibration():
         return (pixels - torch.tensor([0.2, 0.4, 0.6]).view(3, 1, 1)) / 0.3, labels
 
     study = build(train=scaled(60, 0), test=None, ood=scaled(9, 1)[0])
-    study, _ = calibrate(Scorer(study, model=Net()), scaled(30, 2))
+    study, _ = replace_inside(Scorer(study, model=Net()), scaled(30, 2))
     for row, original in ((4, colours(30, 2)[0][4]), (33, colours(9, 1)[0][3])):
         assert np.array_equal(picture(study, row), (255 * original).round().permute(1, 2, 0))
     assert picture(study, 0, train=True).size == (8, 8) and not takes_pictures(study)

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from ood_core import ExplorerError, Judge, Scorer, export, open_study, report
 from ood_core.base.stats.softmax import softmax
 from ood_core.inputs.heads import fit_head
-from ood_core.workflows.build.calibrating import calibrate, save_judge
+from ood_core.workflows.build.calibrating import replace_inside, save_judge
 from ood_ui.cli.own_data import spread_lists
 from tests.own_examples import blobs, built, drafted, run
 
@@ -194,7 +194,7 @@ def test_calibrating_loosens_thresholds_that_were_too_tight(tmp_path):
     assert Scorer(study).score(fresh)["flagged"].mean() > 0.5
 
     pd.concat([blobs(1500, 3, logits=True), train[:40]]).to_csv(tmp_path / "unseen.csv")
-    study, warnings = calibrate(Scorer(study), tmp_path / "unseen.csv")
+    study, warnings = replace_inside(Scorer(study), tmp_path / "unseen.csv")
     assert not study.caveats and "40 of 1,540 rows" in warnings[0]
     assert Scorer(study).score(fresh)["flagged"].mean() == pytest.approx(0.1, abs=0.04)
     kept = ["id", "role", "label", "predicted", "score_pca"]
@@ -205,7 +205,7 @@ def test_calibrating_loosens_thresholds_that_were_too_tight(tmp_path):
 def test_seen_rows_cannot_calibrate(tmp_path):
     study = built(tmp_path, blobs(90, 0))
     with pytest.raises(ExplorerError, match="unseen rows"):
-        calibrate(Scorer(study), tmp_path / "train.parquet")
+        replace_inside(Scorer(study), tmp_path / "train.parquet")
     assert open_study(study.folder).manifest == study.manifest
 
 
@@ -214,10 +214,10 @@ def test_the_wrong_file_does_not_replace_a_calibration(tmp_path):
     blobs(30, 3).to_csv(tmp_path / "few.csv")
     for name, complaint in (("far.parquet", "this study's OODs"), ("few.csv", "12 calibration")):
         with pytest.raises(ExplorerError, match=complaint):
-            calibrate(Scorer(study), tmp_path / name)
+            replace_inside(Scorer(study), tmp_path / name)
     assert open_study(study.folder).manifest == study.manifest
     blobs(300, 4, 5).to_csv(tmp_path / "strange.csv")
-    assert "if they were outliers" in calibrate(Scorer(study), tmp_path / "strange.csv")[1][0]
+    assert "if they were outliers" in replace_inside(Scorer(study), tmp_path / "strange.csv")[1][0]
 
 
 def test_it_warns_of_repeated_ids_and_shared_rows(tmp_path):

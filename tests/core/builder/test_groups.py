@@ -88,7 +88,7 @@ def test_groups_that_the_classifier_has_seen_leave_it_uncalibrated_until_new_one
     rows = frames(60, 0, logits=True)
     study = build(tmp_path, train=rows[:200], test=rows[200:])
     said = " ".join(capsys.readouterr().err.split())
-    assert "dealt out afresh" in said and "12 calibration groups are too few" in said
+    assert "split afresh" in said and "12 calibration groups are too few" in said
     assert not study.manifest.calibrated
     known = frames(60, 0, logits=True).assign(f0=lambda table: table["f0"] + 0.001)
     pd.concat([known, frames(50, 3, logits=True)]).to_parquet(tmp_path / "new.parquet")
@@ -175,7 +175,7 @@ def test_calibrating_keeps_unknown_keys_and_a_new_judge_but_yields_to_a_new_buil
         holder["later"] = [1]
     path.write_text(json.dumps(stored))
     amending.save_judge(study, Judge("knn", 0.1))
-    assert amending.calibrate(stale, source)[0].manifest.judge == Judge("knn", 0.1)
+    assert amending.replace_inside(stale, source)[0].manifest.judge == Judge("knn", 0.1)
     assert all(holder["later"] == [1] for holder in holders(json.loads(path.read_text())))
 
     study = open_study(study.folder)
@@ -185,5 +185,5 @@ def test_calibrating_keeps_unknown_keys_and_a_new_judge_but_yields_to_a_new_buil
             built(tmp_path, blobs(60, 5))
 
     with pytest.raises(ExplorerError, match="built again meanwhile"):
-        amending.calibrate(Scorer(study), source, rebuild)
+        amending.replace_inside(Scorer(study), source, rebuild)
     assert not open_study(study.folder).ood_sets and len(list(study.folder.iterdir())) == 4

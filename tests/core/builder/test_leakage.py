@@ -15,7 +15,7 @@ def moved_fits(before, after):
     def learnt(fit):
         return fit.info, {name: array.tobytes() for name, array in fit.combiner.state().items()}
 
-    pairs = zip(before.board.fits, after.board.fits, strict=True)
+    pairs = zip(before.ranked.fits, after.ranked.fits, strict=True)
     return {(a.info.fitted_on, a.info.ood_set) for a, b in pairs if learnt(a) != learnt(b)}
 
 
@@ -50,6 +50,6 @@ def test_calibration_rows_move_thresholds_and_no_fit(original, tmp_path):
     assert (changed.p_values("ood_free") != original.p_values("ood_free"))[tested].any()
 
 
-def test_a_sets_fit_rows_reach_only_the_fits_that_name_them(original, tmp_path):
+def test_a_sets_tuning_rows_reach_only_the_fits_that_name_them(original, tmp_path):
     changed = made_study(tmp_path, SHIFTS, Role.WEIGHTS, only="high")
     assert moved_fits(original, changed) == {("own", "high"), ("others", "low"), ("all", None)}

@@ -10,7 +10,12 @@ from ood_core.base.errors import ExplorerError
 from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.detectors.combinations.base import FitInfo
 from ood_core.detectors.combinations.experts import MixtureOfExperts
-from ood_core.detectors.combinations.fitting import Fit, FitRows, fit_combination, fit_combinations
+from ood_core.detectors.combinations.fitting import (
+    Fit,
+    TuningRows,
+    fit_combination,
+    fit_combinations,
+)
 from ood_core.detectors.combinations.simple import AnyOf, FisherSum, LargestExcess, Logistic
 from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
 from ood_core.detectors.indicators.info import IndicatorInfo
@@ -33,10 +38,10 @@ def available(*keys):
     return {key: info(*key.partition("_stage")) for key in keys}
 
 
-def fit_rows(seed, shifts, rows=200):
+def tuning_rows(seed, shifts, rows=200):
     random = np.random.default_rng(seed)
     table = {key: random.normal(shift, 1, rows) for key, shift in shifts.items()}
-    return FitRows.of(table, np.arange(rows) % 2)
+    return TuningRows.of(table, np.arange(rows) % 2)
 
 
 def auroc(combiner, inside, outside):
@@ -144,13 +149,13 @@ def test_only_a_mixture_has_gates():
 def test_k_is_chosen_on_the_half_that_set_no_weight():
     columns = ["pca", "conformance", *(f"conformance@{k}" for k in (10, 20, 30, 40, 50))]
     level = dict.fromkeys(columns, 0)
-    outside = FitRows(
-        fit_rows(1, level | {"conformance@10": 5, "conformance@40": 1}).weights,
-        fit_rows(2, level | {"conformance@40": 1}).choices,
+    outside = TuningRows(
+        tuning_rows(1, level | {"conformance@10": 5, "conformance@40": 1}).weights,
+        tuning_rows(2, level | {"conformance@40": 1}).choices,
     )
     members = ("pca", "conformance")
     fit = fit_combination(
-        COMBINATIONS["detector2"], available(*members), fit_rows(0, level), outside
+        COMBINATIONS["detector2"], available(*members), tuning_rows(0, level), outside
     )
     assert fit.info.k == 40
 
@@ -158,12 +163,12 @@ def test_k_is_chosen_on_the_half_that_set_no_weight():
 def test_others_leaves_out_the_scored_set_and_its_family():
     level = dict.fromkeys(("mahalanobis", "odin", "knn"), 0)
     oods = {
-        SetInfo(name=name, title=name, kind=SetKind.OOD, family=family): fit_rows(
+        SetInfo(name=name, title=name, kind=SetKind.OOD, family=family): tuning_rows(
             1, level | {key: 3}
         )
         for name, family, key in (("a", "f", "mahalanobis"), ("b", "f", "odin"), ("c", None, "knn"))
     }
-    fits = fit_combinations(available(*level), fit_rows(0, level), oods)
+    fits = fit_combinations(available(*level), tuning_rows(0, level), oods)
     learnt = {
         (fit.info.fitted_on, fit.info.ood_set): {
             key for key, w in zip(fit.info.members, fit.combiner.weights_, strict=True) if w > 0.6
@@ -179,9 +184,9 @@ def test_others_leaves_out_the_scored_set_and_its_family():
 
 @pytest.mark.parametrize("keys", [PAPER_FOUR, ("sbp",), ("pca", "entropy"), ("knn", "energy")])
 def test_ood_free_needs_no_oods_and_makes_do_with_any_indicators(keys):
-    inside = fit_rows(0, dict.fromkeys(keys, 0))
+    inside = tuning_rows(0, dict.fromkeys(keys, 0))
     fits = {fit.info.detector: fit for fit in fit_combinations(available(*keys), inside, {})}
-    far = fit_rows(1, dict.fromkeys(keys, 6)).weights
+    far = tuning_rows(1, dict.fromkeys(keys, 6)).weights
 
     assert {fit.info.fitted_on for fit in fits.values()} == {"none"}
     assert fits["ood_free"].score(far).min() > fits["ood_free"].score(inside.weights).max()

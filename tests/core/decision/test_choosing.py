@@ -1,4 +1,4 @@
-"""`best` and `best_pair`: chosen on fit rows, safe without OODs, and not overfitted with them."""
+"""`best` and `best_pair`: chosen on tuning rows, safe without OODs, not overfitted with them."""
 
 import json
 
@@ -45,12 +45,12 @@ def test_without_oods_best_keeps_up_with_the_papers_four(blind, kind):
     assert best >= 0.85 * four > 60
 
 
-def test_only_fit_rows_choose(taught):
+def test_only_tuning_rows_choose(taught):
     def choices(*blanked):
         hidden = np.isin(taught.roles, blanked)
-        scores = {key: np.where(hidden, 0, own) for key, own in taught.board.table.items()}
+        scores = {key: np.where(hidden, 0, own) for key, own in taught.ranked.table.items()}
         chooser = Chooser(
-            taught.scored(scores), taught.roles, taught.set_numbers, taught.manifest.sets
+            taught.rank(scores), taught.roles, taught.set_numbers, taught.manifest.sets
         )
         return [(each.contender.judge, each.reason) for each in (chooser.best, chooser.best_pair)]
 
@@ -62,7 +62,7 @@ def test_calibration_rows_do_not_choose(taught):
     copy = open_study(taught.folder)
     calibrating = copy.rows["role"] == Role.CALIBRATION
     copy.rows.loc[calibrating, copy.rows.columns.str.startswith("score_")] = 0
-    del copy.board, copy.calibration
+    del copy.ranked, copy.calibration
     assert copy.choice("best").reason == taught.choice("best").reason
 
 

@@ -39,7 +39,7 @@ def test_a_shipped_study_has_best_as_it_would_be_chosen_now_and_a_pack_can_hold_
     study = open_study(name)
     assert study.manifest.judge == Judge("best")
     assert study.manifest.resolved_judge == study.choice("best").contender.judge
-    members = study.board.consulted(Judge("best"))
+    members = study.ranked.consulted(Judge("best"))
     assert not any(study.manifest.indicators[key].obstacle for key in members)
 
 

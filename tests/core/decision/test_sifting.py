@@ -9,7 +9,7 @@ from scipy import stats
 
 from ood_core import Judge, Scorer, open_study
 from ood_core.judging.calibration import Calibration
-from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.ranked_rows import RankedRows
 from tests import peer_discoveries as peer
 from tests.own_examples import blobs, built, run
 
@@ -23,7 +23,7 @@ def flags(infos, seed, fdr, grouped):
     usual, new, *groups = peer.batch(seed)
     first, second = (lambda _, each=each: pd.Categorical(each.astype(str)) for each in groups)
     calibration = Calibration({"knn": usual}, columns=first)
-    rows = ScoredRows({"knn": new}, calibration, infos, [], columns=second)
+    rows = RankedRows({"knn": new}, calibration, infos, [], columns=second)
     verdicts = rows.verdicts(Judge("knn", per="site" if grouped else None)).sifted(fdr)
     np.testing.assert_allclose(verdicts.q, stats.false_discovery_control(verdicts.p))
     return np.flatnonzero(verdicts.flagged).tolist()
@@ -47,7 +47,7 @@ def test_the_share_of_false_flags_is_bounded_for_indicators_together(infos):
         new[0, :30] += 3.5
         new[1, 30:60] += 3.5
         tables = [dict(zip(judge.indicators, each, strict=True)) for each in (new, usual)]
-        rows = ScoredRows(tables[0], Calibration(tables[1]), infos, [])
+        rows = RankedRows(tables[0], Calibration(tables[1]), infos, [])
         flagged = rows.verdicts(judge).sifted(0.2).flagged
         shares.append(flagged[60:].sum() / max(1, flagged.sum()))
     assert 0.1 < np.mean(shares) < 0.2 * 0.8 + 0.01  # a fifth of the rows cannot be false

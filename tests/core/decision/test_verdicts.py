@@ -6,11 +6,11 @@ import pytest
 from ood_core import ExplorerError, Judge
 from ood_core.base.stats.pvalues import p_values
 from ood_core.detectors.combinations import COMBINATIONS
-from ood_core.detectors.combinations.fitting import FitRows, fit_combination
+from ood_core.detectors.combinations.fitting import TuningRows, fit_combination
 from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
 from ood_core.detectors.indicators.info import IndicatorInfo
 from ood_core.judging.calibration import Calibration, RankScale
-from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.ranked_rows import RankedRows
 
 INFOS = {
     key: IndicatorInfo(base=key, title=key, uncertainty=facts.uncertainty, family=facts.family)
@@ -20,15 +20,15 @@ INFOS = {
 PAIR = ("mahalanobis", "odin")  # one EU and one AU
 
 
-def board(calibration, rows, keys=PAPER_FOUR):
+def ranked(calibration, rows, keys=PAPER_FOUR):
     table, known = (
         dict(zip(keys, np.array(part, float).T, strict=True)) for part in (rows, calibration)
     )
-    return ScoredRows(table, Calibration(known), {key: INFOS[key] for key in keys}, [])
+    return RankedRows(table, Calibration(known), {key: INFOS[key] for key in keys}, [])
 
 
 # Nine calibration rows on which the two disagree, so their smallest counts are 1 1 2 2 3 3 4 4 5.
-BY_HAND = board(
+BY_HAND = ranked(
     [(score, 10 - score) for score in range(1, 10)],
     [(10, 0), (0, 10), (10, 9), (9, 0), (5, 5)],
     PAIR,
@@ -70,7 +70,7 @@ def test_together_follows_its_definition_with_ties():
     t_rows = (1 + (calibration >= rows[:, None]).sum(axis=1)).min(axis=1)
     t_calibration = (calibration >= calibration[:, None]).sum(axis=1).min(axis=1)
     expected = (1 + (t_calibration <= t_rows[:, None]).sum(axis=1)) / 81
-    verdicts = board(calibration, rows).verdicts(Judge(alpha=0.2))
+    verdicts = ranked(calibration, rows).verdicts(Judge(alpha=0.2))
     np.testing.assert_array_equal(verdicts.p, expected)
     np.testing.assert_array_equal(verdicts.flagged, expected <= 0.2)
 
@@ -80,7 +80,7 @@ def mean_false_alarms(detector, calibration_rows, correlation):
     for _ in range(400):
         noise = random.normal(size=(calibration_rows + 500, 5))
         scores = correlation**0.5 * noise[:, :1] + (1 - correlation) ** 0.5 * noise[:, 1:]
-        rates.append(board(scores[500:], scores[:500]).verdicts(Judge(detector)).flagged.mean())
+        rates.append(ranked(scores[500:], scores[:500]).verdicts(Judge(detector)).flagged.mean())
     return np.mean(rates)
 
 
@@ -96,13 +96,13 @@ def test_four_independent_indicators_each_at_alpha_add_up():
 
 
 def test_a_score_that_always_ties_flags_nothing():
-    assert not board(np.zeros((99, 4)), np.zeros((5, 4))).verdicts(Judge()).flagged.any()
+    assert not ranked(np.zeros((99, 4)), np.zeros((5, 4))).verdicts(Judge()).flagged.any()
 
 
 @pytest.mark.parametrize(("detector", "enough"), [("together", 99), ("each", 19), ("pca", 19)])
 def test_a_rate_that_cannot_be_met_is_refused_with_the_lowest_that_can(detector, enough):
     def of(rows):  # each indicator finds another calibration row the strangest
-        return board(np.arange(rows)[:, None] * np.ones(4) + 500 * np.eye(rows, 4), [[999] * 4])
+        return ranked(np.arange(rows)[:, None] * np.ones(4) + 500 * np.eye(rows, 4), [[999] * 4])
 
     few, judge = of(enough - 1), Judge(detector)
     lowest = few.lowest_rate(judge)
@@ -130,11 +130,11 @@ def test_a_combination_names_the_kinds_that_see_a_row_however_many_members_each_
     random = np.random.default_rng(0)
     usual = dict(zip(PAPER_FOUR, random.normal(size=(4, 999)), strict=True))
     infos = {**INFOS, "conformance": INFOS["pca"]}  # three EU members against one AU
-    fit_rows = FitRows.of({key: random.normal(size=400) for key in infos}, np.arange(400) % 2)
+    tuning_rows = TuningRows.of({key: random.normal(size=400) for key in infos}, np.arange(400) % 2)
     combination = replace(COMBINATIONS["ood_free"], members=tuple)
-    fit = fit_combination(combination, infos, fit_rows, None)
+    fit = fit_combination(combination, infos, tuning_rows, None)
     rows = np.array([[0, 0, -1, 0], [4, 4, -1, 4], [0.5, 0.5, 9, 0.5], [4, 4, 4, 4]])
-    scored = ScoredRows(dict(zip(infos, rows.T, strict=True)), Calibration(usual), infos, [fit])
+    scored = RankedRows(dict(zip(infos, rows.T, strict=True)), Calibration(usual), infos, [fit])
 
     verdicts = scored.verdicts(Judge("ood_free"))
     assert verdicts.names.tolist() == ["none", "epistemic", "aleatoric", "both"]

@@ -8,7 +8,7 @@ import pytest
 
 from ood_core import ExplorerError, Scorer, Study, export, open_study
 from ood_core.base.records import Record
-from ood_core.inputs.kind import Extracted, Extractor, Setup
+from ood_core.inputs.kind import Extractor, Setup
 from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.registry import example_source, kind_for
 from ood_core.inputs.sources import Sources
@@ -53,7 +53,7 @@ class LetterCounts(Extractor):
         labels, words = np.array(source.read_text().split(), object).reshape(-1, 2).T
         counts = np.float32([[word.count(it) for it in self.alphabet.letters] for word in words])
         outputs = Outputs(counts, np.empty((len(counts), 0)))
-        return Extracted(RowSet(info, outputs, digest_rows(counts), labels))
+        return RowSet(info, outputs, digest_rows(counts), labels)
 
 
 def write_words(path, seed, length=60):

@@ -6,7 +6,7 @@ from ood_core import ExplorerError, Scorer, export
 from ood_core.analysis.words import rows_with_words
 from ood_core.inputs.text.reader import SentenceReader
 from ood_core.rows.sets import SetInfo
-from ood_core.workflows.build.calibrating import calibrate
+from ood_core.workflows.build.calibrating import replace_inside
 from tests.text_examples import sentences, text_study, tiny_model
 
 pytestmark = pytest.mark.slow
@@ -123,7 +123,7 @@ def test_calibrating_keeps_every_sentence(tmp_path):
     study = text_study(tmp_path)
     sentences(["bank", "food"], 500, 7).to_csv(tmp_path / "more.csv", index=False)
     before = study.sentence(len(study) - 1), study.sentence(5, train=True)
-    after, _ = calibrate(Scorer(study), tmp_path / "more.csv")
+    after, _ = replace_inside(Scorer(study), tmp_path / "more.csv")
     assert (after.sentence(len(after) - 1), after.sentence(5, train=True)) == before != ("", "")
 
 

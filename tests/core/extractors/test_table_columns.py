@@ -71,7 +71,7 @@ def test_only_what_counts_rows_is_an_index_and_truths_are_features(saved):
     setup = set_up(saved(table.sample(frac=1, random_state=0).reset_index().to_csv()))
     assert setup.record.features == ("level_1", "Index", *NAMES[2:], "ripe")
     assert setup.facts["Left out"] == "Unnamed: 0, index"
-    assert setup.train.rows.outputs.features[:, -1].sum() == table["ripe"].sum()
+    assert setup.train.outputs.features[:, -1].sum() == table["ripe"].sum()
 
 
 def test_probabilities_and_a_single_logit_are_the_classifier():
@@ -104,7 +104,7 @@ def test_an_array_is_matched_by_position_only_where_that_is_certain():
     numbered = TABLE.rename(columns=lambda name: name.replace("f", "feature_")).iloc[:, ::-1]
     for train in (TABLE, numbered):
         read = scored(set_up(train).record, FEATURES)
-        np.testing.assert_allclose(read.rows.outputs.features, FEATURES, rtol=1e-6)
+        np.testing.assert_allclose(read.outputs.features, FEATURES, rtol=1e-6)
         assert not read.warnings
     named = pd.DataFrame(FEATURES, columns=WORDS).assign(label=TABLE["label"])
     for train in (named, TABLE.iloc[:, ::-1]):
@@ -169,7 +169,7 @@ def test_build_sets_rows_with_gaps_aside_and_names_them(saved):
     table = TABLE.astype(object).assign(id=[f"r{at}" for at in range(60)], country="NA")
     table.loc[[3, 41], "f2"], table.loc[5, "label"], table.loc[9] = "NA", "NA", None
     setup = set_up(saved(table))
-    rows, said = setup.train.rows, " ".join(setup.train.warnings)
+    rows, said = setup.train, " ".join(setup.train.warnings)
     assert rows.positions.tolist() == [at for at in range(60) if at not in (3, 9, 41)]
     assert "gap in f2: rows 4 (r3), 42 (r41)" in said and "label NA" in said
     assert setup.classes == tuple(CLASSES) and set(rows.metadata["country"]) == {"NA"}

@@ -66,7 +66,7 @@ def test_a_foreign_part_is_caught_wherever_it_is_at_the_promised_rate(study):
         assert scorer.score(mixed, KNN)["flagged"].mean() > alone - 0.1
     own = export(study).iloc[::7]
     again = scorer.read(own["text"])
-    assert again.board.table["knn"] == pytest.approx(own["score_knn"].to_numpy(), abs=1e-4)
+    assert again.ranked.table["knn"] == pytest.approx(own["score_knn"].to_numpy(), abs=1e-4)
     assert not again.warnings and study.accuracy.share > 0.9
 
 

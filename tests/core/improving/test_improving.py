@@ -17,7 +17,7 @@ from ood_core.inputs.pictures.lookup import picture
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
 from ood_core.study.marks import MARKS_FILE, Mark, change_marks, read_marks
-from ood_core.workflows.build.calibrating import calibrate
+from ood_core.workflows.build.calibrating import replace_inside
 from tests.made_study import made_study
 from tests.own_examples import blobs, colour_folder, drafted, run
 
@@ -75,7 +75,7 @@ def test_a_pack_carries_the_examples(done, study, tmp_path):
 def test_the_examples_score_is_kernel_ridge_regression():
     random = np.random.default_rng(0)
     known, examples, rows = (random.normal(at, 1, (n, 5)) for at, n in ((0, 200), (1, 9), (0, 50)))
-    ours = Examples().teach(Outputs(known, known[:, :0], np.arange(200) % 2), examples)
+    ours = Examples().learn(Outputs(known, known[:, :0], np.arange(200) % 2), examples)
     anchors = ours._placed(np.concatenate([known, examples]))
     theirs = KernelRidge(200 * RIDGE, kernel="precomputed")
     theirs.fit(np.exp(-pairwise_distances(anchors)), np.repeat([0, 1], [200, 9]))
@@ -201,7 +201,7 @@ def test_misses_that_examples_could_cure_are_not_called_aleatoric(study):
 def test_a_second_round_keeps_the_first_examples_and_calibrate_keeps_both(done, tmp_path):
     again = improve(done.study, lump(10, 6, "f3"), out=tmp_path / "again", remedy="examples").study
     blobs(2500, 11).to_csv(tmp_path / "fresh.csv", index=False)
-    calibrated = calibrate(Scorer(again), tmp_path / "fresh.csv")[0]
+    calibrated = replace_inside(Scorer(again), tmp_path / "fresh.csv")[0]
     assert calibrated.manifest.judge == again.manifest.judge
     for column in ("f3", "f4"):
         assert Scorer(calibrated).score(lump(300, 8, column)).flagged.mean() > 0.6
@@ -323,7 +323,7 @@ def test_a_backbone_sees_what_the_classifier_forgets(tmp_path):
     assert done.comparison.caught.before.share < 0.1 < 0.45 < done.comparison.caught.after.share
     scored = Scorer(done.study.folder).score([Image.open(p) for p in done.study.rows.picture[-40:]])
     np.testing.assert_array_equal(scored.flagged, export(done.study).flagged[-40:])
-    assert "second_knn" in calibrate(Scorer(done.study), tmp_path / "test")[0].detectors
+    assert "second_knn" in replace_inside(Scorer(done.study), tmp_path / "test")[0].detectors
 
 
 @pytest.mark.slow

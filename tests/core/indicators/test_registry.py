@@ -12,7 +12,7 @@ import pytest
 import ood_core
 from ood_core import ExplorerError, Judge, Scorer, export, open_study, report
 from ood_core.detectors.indicators import INDICATORS
-from ood_core.workflows.build.calibrating import calibrate
+from ood_core.workflows.build.calibrating import replace_inside
 from tests.made_study import made_study
 from tests.own_examples import blobs, built
 
@@ -72,7 +72,7 @@ def test_new_rows_are_judged_by_all_but_the_unknown_indicator(stranger, tmp_path
             scorer.score(rows, Judge(detector))
     rows.to_csv(tmp_path / "fresh.csv", index=False)
     with pytest.raises(ExplorerError, match="vim"):
-        calibrate(scorer, tmp_path / "fresh.csv")
+        replace_inside(scorer, tmp_path / "fresh.csv")
 
 
 @pytest.mark.parametrize("keys", [("knn", "energy"), ("pca", "sbp")])
@@ -82,5 +82,5 @@ def test_a_study_needs_none_of_the_papers_four(tmp_path, keys):
     np.testing.assert_array_equal(
         export(study)["p_together"], study.verdicts(Judge(indicators=consulted)).p
     )
-    assert "paper" not in study.board.judge_name(Judge())
+    assert "paper" not in study.ranked.judge_name(Judge())
     assert {*keys, "extended", "ood_free"} <= set(report(study)["detector"])

@@ -49,7 +49,7 @@ def pictures():
 
 
 def fitted(toy_model, key):
-    return toy_model.bank(key).seats[0].indicator
+    return toy_model.bank(key).indicators[0]
 
 
 def networks_of(learner):

@@ -54,7 +54,7 @@ def test_an_improved_studys_pack_holds_neither_training_rows_nor_marked_ones(tmp
     study = build(train=train, test=table(300, 20, 1), out=tmp_path / "s", layouts=False)
     better = improve(study, odd, out=tmp_path / "better", remedy="examples").study
     assert "the marked rows, blurred" in pack(better, tmp_path / "d.ood")["holds"]
-    [examples] = (s.indicator for s in Pack(tmp_path / "d.ood").bank.seats if s.key == "examples")
+    [examples] = (s for s in Pack(tmp_path / "d.ood").bank.indicators if s.key == "examples")
     placed = examples._placed(pd.concat([train, odd]).drop(columns="label").to_numpy())
     apart = pairwise_distances(placed)
     assert pairwise_distances(examples.anchors_, placed).min() > 0.2 * apart[apart > 0].min()

@@ -13,9 +13,17 @@ from ood_core.base.stats.bootstrap import Estimate
 from ood_core.reproduction.claims import CLAIMS, check_claims
 from ood_core.reproduction.experiments import ENSEMBLE, EXPERIMENTS
 from ood_core.reproduction.exports import as_csv, as_latex
-from ood_core.reproduction.findings import ALL, ALMOST_ALL, ANY, MOST, Case, Finding, Outcome
+from ood_core.reproduction.findings import (
+    ALL,
+    ALMOST_ALL,
+    ANY,
+    MOST,
+    Case,
+    ClaimFinding,
+    ClaimOutcome,
+)
 from ood_core.reproduction.measuring import Entry, Evaluation
-from ood_core.reproduction.printed import Setting, printed_lines
+from ood_core.reproduction.printed import PaperSetting, printed_lines
 from ood_core.reproduction.tables import (
     experiment_table,
     headline_entries,
@@ -26,7 +34,7 @@ from ood_core.reproduction.tables import (
 from ood_core.shipped.recipes import RECIPES
 from tests.made_study import made_study
 
-RESNET50 = Setting("cifar10", "resnet50")
+RESNET50 = PaperSetting("cifar10", "resnet50")
 AWKWARD = r"=50%_a&b{\x}"
 
 
@@ -99,7 +107,7 @@ def test_the_chart_leaves_out_the_papers_figures_for_sets_that_ours_only_stand_i
 
 
 def test_a_run_of_the_papers_alone_exports_its_printed_digits():
-    table = read(printed_table(EXPERIMENTS["detectors"], Setting("svhn", "resnet34")))
+    table = read(printed_table(EXPERIMENTS["detectors"], PaperSetting("svhn", "resnet34")))
     assert table["ours"].isna().all()
     assert table.iloc[0][["ood_set", "detector", "paper"]].tolist() == [
         "CIFAR-10",
@@ -169,7 +177,7 @@ def test_stored_intervals_are_the_measured_ones(on, monkeypatch):
     ],
 )
 def test_a_case_is_decided_only_by_an_interval_clear_of_the_bar(interval, outcome):
-    assert Outcome.above(interval) == outcome
+    assert ClaimOutcome.above(interval) == outcome
 
 
 @pytest.mark.parametrize(
@@ -188,9 +196,13 @@ def test_a_case_is_decided_only_by_an_interval_clear_of_the_bar(interval, outcom
     ],
 )
 def test_cases_add_up_by_the_claims_quorum(quorum, holding, undecided, failing, outcome):
-    sides = [Outcome.HOLDS] * holding + [Outcome.UNDECIDED] * undecided + [Outcome.FAILS] * failing
+    sides = (
+        [ClaimOutcome.HOLDS] * holding
+        + [ClaimOutcome.UNDECIDED] * undecided
+        + [ClaimOutcome.FAILS] * failing
+    )
     cases = tuple(Case("", "", "", side) for side in sides)
-    assert Finding(replace(CLAIMS[0], quorum=quorum), cases).outcome == outcome
+    assert ClaimFinding(replace(CLAIMS[0], quorum=quorum), cases).outcome == outcome
 
 
 @pytest.mark.parametrize(("sign", "outcome"), [(1, "holding"), (-1, "not holding")])
@@ -206,5 +218,5 @@ def test_a_claim_follows_the_scores(on, monkeypatch, sign, outcome):
 
 def test_claims_that_a_study_cannot_test_are_undecided(unsplit):
     findings = check_claims([unsplit])
-    assert {each.outcome for each in findings} == {Outcome.UNDECIDED}
+    assert {each.outcome for each in findings} == {ClaimOutcome.UNDECIDED}
     assert all(each.tally.startswith("Not tested") for each in findings)

@@ -6,7 +6,7 @@ from ood_core.base.stats.rates import Rate
 from ood_core.reproduction.experiments import bears_on_claims, differences
 from ood_core.reproduction.measuring import Evaluation
 from ood_core.reproduction.networks import DETECTORS, network_grid
-from ood_core.reproduction.printed import Setting
+from ood_core.reproduction.printed import PaperSetting
 from ood_core.study.study import Study
 from tests.made_study import made_study
 
@@ -55,6 +55,8 @@ def test_a_frozen_backbone_is_no_evidence_on_the_papers_claims(studies):
 
 
 def test_a_tuned_network_says_how_it_differs_from_the_papers(studies):
-    told = " ".join(differences(studies["svhn-resnet34-tuned"].study, Setting("svhn", "resnet34")))
+    told = " ".join(
+        differences(studies["svhn-resnet34-tuned"].study, PaperSetting("svhn", "resnet34"))
+    )
     for words in ("pretrained on ImageNet", "64 pixels for 4 epochs", "frozen", "sample of 2,000"):
         assert words in told

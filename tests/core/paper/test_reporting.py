@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import auc, precision_recall_curve, roc_auc_score, roc_curve
 
 from ood_core import ExplorerError, open_study, report
-from ood_core.base.stats.bootstrap import OPENOOD_METRICS, Contest, Draws
+from ood_core.base.stats.bootstrap import OPENOOD_METRICS, Draws, Resampling
 from tests.made_study import made_study
 from tests.own_examples import run
 
@@ -36,7 +36,7 @@ def test_openoods_metrics_match_scikit_learn_in_every_resample(decimals):
     random = np.random.default_rng(decimals)
     scores = random.normal(size=90).round(decimals), random.normal(1, size=60).round(decimals)
     draws = Draws(90, 0), Draws(60, 1)
-    found = Contest(*scores, draws).estimates(OPENOOD_METRICS).values()
+    found = Resampling(*scores, draws).estimates(OPENOOD_METRICS).values()
     assert [each.value for each in found] == pytest.approx(by_scikit_learn(*scores))
     for at in range(20):
         drawn = (np.repeat(own, d.counts[at][d.lots]) for own, d in zip(scores, draws, strict=True))

@@ -12,7 +12,7 @@ from ood_core import ExplorerError, Judge, Scorer, monitor, open_study
 from ood_core.analysis.timeline import timeline, timeline_columns
 from ood_core.judging.calibration import Calibration
 from ood_core.judging.drift import Watch
-from ood_core.judging.scored_rows import ScoredRows
+from ood_core.judging.ranked_rows import RankedRows
 from tests.own_examples import CENTRES, blobs, built, run
 
 FEATURES = [f"f{at}" for at in range(6)]
@@ -52,7 +52,7 @@ def simulated(infos, random, usual_rows, *new_rows):
         return dict(zip(PAIR, scores, strict=True)), lambda _: classes
 
     table, columns = drawn(usual_rows)
-    usual = ScoredRows(table, Calibration(table, columns=columns), infos, [], columns=columns)
+    usual = RankedRows(table, Calibration(table, columns=columns), infos, [], columns=columns)
     return usual, *(usual.of(*drawn(rows)) for rows in new_rows)
 
 

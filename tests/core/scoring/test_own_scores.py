@@ -9,7 +9,7 @@ from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.sources import Sources
 from ood_core.rows.roles import Role
 from ood_core.study.study import Study
-from ood_core.workflows.build.calibrating import calibrate, save_judge
+from ood_core.workflows.build.calibrating import replace_inside, save_judge
 from ood_core.workflows.build.drafting import draft
 from tests.own_examples import run
 
@@ -55,17 +55,17 @@ def test_an_added_score_is_saved_and_measured_like_any_other(study):
     auroc = report(again).set_index("detector")["auroc"]["mine"]
     assert auroc == pytest.approx(100 * roc_auc_score(rows["is_ood"][test], values[test]))
     assert set(rows["verdict"]) == {"none", "aleatoric"}
-    assert all("mine" in again.board.fit(key).info.members for key in ("extended", "moe"))
+    assert all("mine" in again.ranked.fit(key).info.members for key in ("extended", "moe"))
     assert rows["score_ensemble"].equals(before["score_ensemble"])
     assert len(again.layout("pca").xy) == len(again) and len(list(again.folder.iterdir())) == 4
 
 
 def test_test_rows_scores_reach_no_weight_and_a_second_call_replaces_the_first(study):
     values = telling(study)
-    first = study.add_score("mine", values).board.fit("extended").combiner.weights_
+    first = study.add_score("mine", values).ranked.fit("extended").combiner.weights_
     values[study.roles == Role.TEST] = 0
     study = study.add_score("mine", values)
-    assert np.array_equal(study.board.fit("extended").combiner.weights_, first)
+    assert np.array_equal(study.ranked.fit("extended").combiner.weights_, first)
     assert study.scores("mine") == pytest.approx(values)
 
 
@@ -92,9 +92,9 @@ def test_new_rows_bring_a_given_score_or_are_told_what_to_use(study, tmp_path):
     pd.testing.assert_frame_equal(passed, scorer.score(new, Judge("extended")))
     bare.to_csv(tmp_path / "bare.csv", index=False)
     with pytest.raises(ExplorerError, match="no column score_mine"):
-        calibrate(scorer, tmp_path / "bare.csv")
+        replace_inside(scorer, tmp_path / "bare.csv")
     new.to_csv(tmp_path / "new.csv", index=False)
-    fresh, _ = calibrate(scorer, tmp_path / "new.csv")
+    fresh, _ = replace_inside(scorer, tmp_path / "new.csv")
     assert fresh.scores("mine")[:400] == pytest.approx(new["score_mine"].to_numpy(), abs=1e-6)
 
 
@@ -152,7 +152,7 @@ def test_a_live_networks_study_keeps_its_pictures_and_its_fgsm_fits(tmp_path):
     study = build(model=Net(), **sources, plugin=Forest, out=tmp_path / "live", layouts=False)
     before = picture(study, 3).tobytes()
     study.add_score("mine", telling(study))
-    members = study.board.fit("extended", "fgsm").info.members
+    members = study.ranked.fit("extended", "fgsm").info.members
     assert "forest" in members and "mine" not in members
     assert picture(study, 3).tobytes() == before
     scorer = Scorer(study, model=Net(), plugin=Forest)

@@ -14,6 +14,7 @@ from scipy import stats
 from sklearn.neighbors import NearestNeighbors
 
 from ood_core import ExplorerError, Judge, Scorer, Study, export, open_study
+from ood_core.analysis.sweeps import Examiner
 from ood_core.inputs.registry import takes_pictures
 from ood_core.rows.public_sets import load_image_set
 from ood_core.scoring.scorer import is_ready
@@ -84,12 +85,11 @@ def test_scoring_tables_imports_nothing_heavy(study, tmp_path):
 
 
 def test_a_new_row_has_neighbours_and_a_place(study):
-    scorer = Scorer(study)
-    new = scorer.read(FAR)
+    examined = Examiner(Scorer(study)).examine(FAR)
     peer = NearestNeighbors().fit(TRAIN.filter(like="f")).kneighbors(FAR.filter(like="f"))[1]
-    np.testing.assert_array_equal(scorer.neighbours(new).rows[:, :5], peer)
+    np.testing.assert_array_equal(examined.near.rows[:, :5], peer)
     xy = study.layout("pca").xy
-    assert np.abs(scorer.places(new, "pca") - xy[-len(FAR) :]).mean() < 0.25 * xy.std()
+    assert np.abs(examined.places("pca") - xy[-len(FAR) :]).mean() < 0.25 * xy.std()
 
 
 def test_an_uploaded_study_scores_tables_and_nothing_else(study):

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from ood_core import Judge, Scorer, monitor
 from ood_core.inputs.tables import pieces
 from ood_core.rows.roles import numbered
-from ood_core.scoring.streaming import Ledger
+from ood_core.scoring.streaming import RowNames
 from tests.own_examples import blobs, built, run
 
 STORED = Path(__file__).parents[2] / "compatibility" / "stored"
@@ -30,7 +30,7 @@ def study(tmp_path_factory):
 def small_chunks(monkeypatch):
     monkeypatch.setattr(pieces, "CHUNK_ROWS", 70)
     monkeypatch.setattr(pieces, "CHUNK_BYTES", 5000)
-    monkeypatch.setattr(pieces, "CHUNK_PICTURES", 3)
+    monkeypatch.setattr("ood_core.inputs.pictures.kind.CHUNK_PICTURES", 3)
 
 
 NEW = pd.concat([blobs(150, 2), blobs(50, 3, 3)], ignore_index=True).assign(
@@ -77,10 +77,10 @@ def test_a_late_fault_is_told_by_its_row_and_nothing_is_left(study, tmp_path, sm
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.lists(st.sampled_from(["a", "b", "a-2", "a-3", "a-2-2", "é"]), min_size=1, max_size=12))
 def test_repeats_are_numbered_on_disk_as_in_memory(names):
-    ledger = Ledger(":memory:")
-    ledger.add(names)
-    ledger.number_repeats()
-    assert ledger.unique(names[:3], 0) + ledger.unique(names[3:], 3) == numbered(names)
+    row_names = RowNames(":memory:")
+    row_names.add(names)
+    row_names.number_repeats()
+    assert row_names.unique(names[:3], 0) + row_names.unique(names[3:], 3) == numbered(names)
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

@@ -3,11 +3,11 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 from ood_core.base.stats import bootstrap
-from ood_core.base.stats.bootstrap import PR_METRICS, ROC_METRICS, Contest, Draws, Estimate
+from ood_core.base.stats.bootstrap import PR_METRICS, ROC_METRICS, Draws, Estimate, Resampling
 
 
 def estimates(inside, outside, names=ROC_METRICS):
-    return Contest(inside, outside, (Draws(len(inside), 0), Draws(len(outside), 1))).estimates(
+    return Resampling(inside, outside, (Draws(len(inside), 0), Draws(len(outside), 1))).estimates(
         names
     )
 

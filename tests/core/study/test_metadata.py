@@ -10,7 +10,7 @@ from ood_core.inputs.sources import Sources, in_set
 from ood_core.inputs.tables.metadata_file import MetadataFile
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.sets import RowSet
-from ood_core.workflows.build.calibrating import calibrate
+from ood_core.workflows.build.calibrating import replace_inside
 from ood_core.workflows.build.drafting import draft
 from ood_ui.uploads.study_zips import pack, unpack
 from tests.own_examples import blobs
@@ -36,7 +36,7 @@ def test_metadata_survives_calibration_and_the_zip_and_is_exported(tmp_path):
     )
     assert (study.metadata["serial"] - 2**60).dropna().astype(str).equals(study.rows["id"][:30])
     described(60, 1).to_parquet(tmp_path / "unseen.parquet")
-    study, _ = calibrate(Scorer(study), tmp_path / "unseen.parquet")
+    study, _ = replace_inside(Scorer(study), tmp_path / "unseen.parquet")
     (tmp_path / "study.zip").write_bytes(pack(study, "mine"))
     rows = export(unpack(tmp_path / "study.zip", tmp_path / "opened"))
     numbers = rows["id"].astype(int)

@@ -137,7 +137,7 @@ def test_an_extreme_scene_still_keeps_its_false_alarm_rate(name):
     results = results_of(Scene(EXTREMES[name]))
     assert np.isfinite(results.toy_model.plane(results.outputs.features)).all()
     for key in SHOWN:
-        assert np.isfinite(results.board(key).scores(key)).all()
+        assert np.isfinite(results.ranked(key).scores(key)).all()
         assert (results.region(key, COARSE) > 0).all()
         assert results.false_alarms(key, 0.05).share <= 0.075
 

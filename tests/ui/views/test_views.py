@@ -40,7 +40,7 @@ def run(name, **parameters):
 )
 def test_every_view_names_its_judge(study, judge):
     opened = open_study(study)
-    name = opened.board.judge_name(Judge(judge))
+    name = opened.ranked.judge_name(Judge(judge))
     shared = {"study": study, "judge": judge, "row": opened.rows["id"].iloc[-1]}
     views = [("feature_map", {"colour": each}) for each in COLOURINGS]
     views += [("feature_map", {"map": "plane"}), *(("missed", {"tab": tab}) for tab in TITLES)]

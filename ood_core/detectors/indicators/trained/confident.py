@@ -14,7 +14,7 @@ from ood_core.rows.outputs import Need
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 
@@ -48,7 +48,7 @@ class ConfidentClassifier(Learner):
         ),
     )
 
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         from torch.nn.functional import cross_entropy, softplus
 
         from ood_core.detectors.indicators.trained.learning.network import decoder
@@ -82,5 +82,5 @@ class ConfidentClassifier(Learner):
             classifying.step(cross_entropy(classifier(real), labels) + beta * confidence, done)
         return classifier, generator
 
-    def judge(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         return inputs.new_tensor(log_odds_against(networks[0](inputs).numpy()))

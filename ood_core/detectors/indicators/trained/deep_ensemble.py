@@ -13,7 +13,7 @@ from ood_core.rows.outputs import Need
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 
@@ -44,7 +44,7 @@ class DeepEnsemble(Voters):
         ),
     )
 
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         networks = [trainer.encoder(trainer.classes) for _ in range(self.members)]
 
         def loss() -> Tensor:
@@ -55,5 +55,5 @@ class DeepEnsemble(Voters):
         trainer.minimise(loss, *networks, points=300, pictures=600)
         return networks
 
-    def vote(self, networks: Sequence[Network], inputs: Tensor) -> list[Tensor]:
+    def vote(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> list[Tensor]:
         return [network(inputs) for network in networks]

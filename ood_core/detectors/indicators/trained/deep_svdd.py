@@ -13,7 +13,7 @@ from ood_core.rows.outputs import Need
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 
@@ -46,7 +46,7 @@ class DeepSVDD(Learner):
         ),
     )
 
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         import torch
 
         from ood_core.detectors.indicators.trained.learning.network import decoder
@@ -70,5 +70,5 @@ class DeepSVDD(Learner):
         trainer.minimise(distance, network, points=500, pictures=600, decay=1e-6)
         return [network]
 
-    def judge(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         return (networks[0](inputs) - inputs.new_tensor(self.sphere_)).square().sum(1)

@@ -16,7 +16,7 @@ from ood_core.rows.outputs import Need
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 
@@ -51,7 +51,7 @@ class Geom(Learner):
         ),
     )
 
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         import torch
         from torch.nn.functional import cross_entropy
 
@@ -72,7 +72,7 @@ class Geom(Learner):
         self.alphas_ = fit_dirichlets(logs.double().numpy())
         return [network]
 
-    def judge(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         logs = _answers(networks[0], inputs)
         if inputs.ndim == 2:
             return -logs.diagonal(dim1=0, dim2=2).exp().mean(1)
@@ -80,7 +80,7 @@ class Geom(Learner):
         return -(exponents * logs).sum(2).mean(0)
 
 
-def _answers(network: Network, inputs: Tensor) -> Tensor:
+def _answers(network: LearnerNetwork, inputs: Tensor) -> Tensor:
     """The log softmax (K, n, K) on each transformed copy of each row."""
     from ood_core.detectors.indicators.trained.learning.transformations import geometric
 

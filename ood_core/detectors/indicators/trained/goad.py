@@ -14,7 +14,7 @@ from ood_core.rows.outputs import Need
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 
@@ -54,7 +54,7 @@ class Goad(Learner):
         ),
     )
 
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         import torch
         from torch.nn.functional import cross_entropy, leaky_relu
 
@@ -82,13 +82,13 @@ class Goad(Learner):
         self.centres_ = features.mean(1).numpy()
         return [network]
 
-    def judge(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         features = self._features(networks[0], inputs).double()
         distances = _squared_distances(features, features.new_tensor(self.centres_))
         logs = (-distances).logaddexp(features.new_tensor(math.log(EPSILON))).log_softmax(2)
         return -logs.diagonal(dim1=0, dim2=2).sum(1)
 
-    def _features(self, network: Network, inputs: Tensor) -> Tensor:
+    def _features(self, network: LearnerNetwork, inputs: Tensor) -> Tensor:
         """Shape (M, n, features): those of each transformed copy of each row."""
         from ood_core.detectors.indicators.trained.learning.transformations import affine, geometric
 

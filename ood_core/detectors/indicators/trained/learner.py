@@ -17,7 +17,7 @@ from ood_core.rows.outputs import Inputs, Need, Outputs
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 BATCH_VALUES = 2**17
@@ -65,11 +65,11 @@ class Learner(InputIndicator, ABC):
     copies: ClassVar[int] = 1  # of each row in a scoring pass, which shortens the batches
 
     @abstractmethod
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         """Train, and return the networks that `judge` needs."""
 
     @abstractmethod
-    def judge(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         """The scores of a batch of standardised inputs."""
 
     def fit(self, train: Outputs) -> Self:
@@ -98,7 +98,9 @@ class Learner(InputIndicator, ABC):
     def score(self, rows: Outputs) -> Scores:
         return self.run(self.judge, rows)
 
-    def run(self, work: Callable[[Sequence[Network], Tensor], Tensor], rows: Outputs) -> Floats:
+    def run(
+        self, work: Callable[[Sequence[LearnerNetwork], Tensor], Tensor], rows: Outputs
+    ) -> Floats:
         """What `work` makes of the trained networks and the rows, a batch at a time."""
         import torch
 

@@ -13,7 +13,7 @@ from ood_core.rows.outputs import Need
 if TYPE_CHECKING:
     from torch import Generator, Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 DROPPED_BEFORE = 2  # the last layers, whose inputs are dropped
@@ -48,7 +48,9 @@ class McDropout(Voters):
         ),
     )
 
-    def _dropping(self, network: Network, values: Tensor, rows: int, random: Generator) -> Tensor:
+    def _dropping(
+        self, network: LearnerNetwork, values: Tensor, rows: int, random: Generator
+    ) -> Tensor:
         """The last layers, with a mask for each of `rows`: one row's mask serves them all."""
         import torch
 
@@ -57,7 +59,7 @@ class McDropout(Voters):
             values = network.dense_layer(at, values * kept / (1 - self.rate))
         return values
 
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         from torch.nn import functional
 
         network = trainer.encoder(trainer.classes)
@@ -71,7 +73,7 @@ class McDropout(Voters):
         trainer.minimise(loss, network, points=600, pictures=900)
         return [network]
 
-    def vote(self, networks: Sequence[Network], inputs: Tensor) -> list[Tensor]:
+    def vote(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> list[Tensor]:
         import torch
 
         random = torch.Generator().manual_seed(self.seed)

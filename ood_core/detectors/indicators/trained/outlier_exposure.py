@@ -14,7 +14,7 @@ from ood_core.rows.outputs import Need
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 
@@ -48,7 +48,7 @@ class OutlierExposure(Learner):
         ),
     )
 
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         from ood_core.detectors.indicators.trained.learning.trainer import uniform_divergence
 
         network = trainer.encoder(trainer.classes)
@@ -61,5 +61,5 @@ class OutlierExposure(Learner):
         trainer.minimise(loss, network, points=600, pictures=900)
         return [network]
 
-    def judge(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         return inputs.new_tensor(log_odds_against(networks[0](inputs).numpy()))

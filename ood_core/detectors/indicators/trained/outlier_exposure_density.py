@@ -15,7 +15,7 @@ from ood_core.rows.outputs import Need
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 
@@ -54,7 +54,7 @@ class ExposedDensity(Learner):
         ),
     )
 
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         import torch
 
         from ood_core.detectors.indicators.trained.learning.network import dense
@@ -77,7 +77,7 @@ class ExposedDensity(Learner):
         trainer.minimise(loss, network, points=500, pictures=600)
         return [network.masked(masks)]
 
-    def judge(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         from torch.nn.functional import softplus
 
         values = inputs.flatten(1)[:, None]

@@ -14,7 +14,7 @@ from ood_core.rows.outputs import Need, Outputs
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 
@@ -51,7 +51,7 @@ class SelfSupervised(Learner):
         ),
     )
 
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         from torch.nn.functional import cross_entropy
 
         network = trainer.encoder(trainer.classes + TURNS)
@@ -65,7 +65,7 @@ class SelfSupervised(Learner):
         trainer.minimise(loss, network, points=450, pictures=700, decay=5e-4)
         return [network]
 
-    def judge(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         from ood_core.detectors.indicators.trained.learning.trainer import uniform_divergence
 
         logits, turn_errors = _heads(networks[0], inputs)
@@ -80,7 +80,7 @@ class SelfSupervised(Learner):
         return self.run(lambda networks, inputs: _heads(networks[0], inputs)[1], rows)
 
 
-def _heads(network: Network, inputs: Tensor) -> tuple[Tensor, Tensor]:
+def _heads(network: LearnerNetwork, inputs: Tensor) -> tuple[Tensor, Tensor]:
     """The class logits of the upright rows, and each row's mean cross-entropy over the turns."""
     from ood_core.detectors.indicators.trained.learning.transformations import rotations
 

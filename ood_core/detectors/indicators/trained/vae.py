@@ -14,7 +14,7 @@ from ood_core.rows.outputs import Need
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
 
@@ -53,7 +53,7 @@ class VariationalAutoencoder(Learner):
         ),
     )
 
-    def learn(self, trainer: Trainer) -> Sequence[Network]:
+    def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         from ood_core.detectors.indicators.trained.learning.network import decoder
         from ood_core.detectors.indicators.trained.learning.trainer import Descent
 
@@ -72,7 +72,7 @@ class VariationalAutoencoder(Learner):
         self.noise_ = trainer.normal(self.draws, code).numpy()
         return encode, decode
 
-    def judge(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         import torch
 
         encode, decode = networks

@@ -16,20 +16,20 @@ from ood_core.rows.outputs import Outputs
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from ood_core.detectors.indicators.trained.learning.network import Network
+    from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
 
 
 class Voters(Learner, ABC):
     @abstractmethod
-    def vote(self, networks: Sequence[Network], inputs: Tensor) -> list[Tensor]:
+    def vote(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> list[Tensor]:
         """Each voter's logits."""
 
-    def _stacked(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def _stacked(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         import torch
 
         return torch.stack(self.vote(networks, inputs), dim=1)
 
-    def judge(self, networks: Sequence[Network], inputs: Tensor) -> Tensor:
+    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
         import torch
 
         logits = self._stacked(networks, inputs).numpy().swapaxes(0, 1)

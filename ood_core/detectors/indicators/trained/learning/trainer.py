@@ -9,7 +9,11 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim.adam import adam
 
-from ood_core.detectors.indicators.trained.learning.network import Layer, Network, encoder
+from ood_core.detectors.indicators.trained.learning.network import (
+    DenseLayer,
+    LearnerNetwork,
+    encoder,
+)
 
 
 def uniform_divergence(logits: Tensor) -> Tensor:
@@ -24,7 +28,11 @@ class Descent:
     """
 
     def __init__(
-        self, networks: Sequence[Network], rate: float, decay: float = 0.0, momentum: float = 0.9
+        self,
+        networks: Sequence[LearnerNetwork],
+        rate: float,
+        decay: float = 0.0,
+        momentum: float = 0.9,
     ) -> None:
         self.tensors = [tensor for network in networks for tensor in network.trainable]
         self.rate, self.decay, self.momentum = rate, decay, momentum
@@ -70,10 +78,10 @@ class Trainer:
     def rate(self) -> float:
         return 1e-2 if self.on_points else 2e-3
 
-    def network(self, layers: Sequence[Layer], bias: bool = True) -> Network:
-        return Network.drawn(layers, self.random, bias)
+    def network(self, layers: Sequence[DenseLayer], bias: bool = True) -> LearnerNetwork:
+        return LearnerNetwork.drawn(layers, self.random, bias)
 
-    def encoder(self, outputs: int, bias: bool = True) -> Network:
+    def encoder(self, outputs: int, bias: bool = True) -> LearnerNetwork:
         return self.network(encoder(self.shape, outputs), bias)
 
     def normal(self, *shape: int) -> Tensor:
@@ -88,7 +96,7 @@ class Trainer:
     def outlier_batch(self, size: int) -> Tensor:
         return self.outliers[torch.randint(len(self.outliers), (size,), generator=self.random)]
 
-    def class_loss(self, network: Network) -> Tensor:
+    def class_loss(self, network: LearnerNetwork) -> Tensor:
         inputs, labels = self.batch()
         return functional.cross_entropy(network(inputs), labels)
 
@@ -100,7 +108,7 @@ class Trainer:
     def minimise(
         self,
         loss: Callable[[], Tensor],
-        *networks: Network,
+        *networks: LearnerNetwork,
         points: int,
         pictures: int,
         decay: float = 0.0,

@@ -20,7 +20,7 @@ from ood_core.judging.strata import Columns, Strata, no_columns
 from ood_core.judging.verdicts import Verdicts
 
 
-class ScoredRows:
+class RankedRows:
     """Some rows' indicator scores, with all that it takes to judge them.
 
     A study's own rows, new rows and a toy scene's points are all judged by this one class.
@@ -50,13 +50,13 @@ class ScoredRows:
         self._latest: tuple[Judge, Verdicts] | None = None
         self._strata = lru_cache(4)(weakly(self._find_strata))
 
-    def take(self, rows: Integers | slice) -> "ScoredRows":
+    def take(self, rows: Integers | slice) -> "RankedRows":
         columns, table = self.columns, {key: scores[rows] for key, scores in self.table.items()}
         return self.of(table, lambda name: columns(name)[rows])
 
-    def of(self, table: ScoreTable, columns: Columns = no_columns) -> "ScoredRows":
+    def of(self, table: ScoreTable, columns: Columns = no_columns) -> "RankedRows":
         """The same detectors and thresholds, on other rows."""
-        return ScoredRows(
+        return RankedRows(
             table, self.calibration, self.indicators, self.fits, self._chosen, columns
         )
 
@@ -348,18 +348,21 @@ class ScoredRows:
         return Verdicts(judge, scale, eu, au, each, self._own_steps(judge) if judge.per else None)
 
 
-def score_columns(board: ScoredRows, judge: Judge, together: bool = True) -> dict[str, Array]:
+def score_columns(ranked: RankedRows, judge: Judge, together: bool = True) -> dict[str, Array]:
     """`score_<key>` and `p_<key>` for every detector, and `p_together`.
 
     A combination's are those of the fit that `judge` names. A study that was given no OOD rows
     has no `all` fit, and leaves those combinations out. Every p-value heeds the judge's `per`.
     """
-    keys = board.detectors if judge.fitted_on == "all" else [*board.indicators, *board.combinations]
+    keys = (
+        ranked.detectors if judge.fitted_on == "all" else [*ranked.indicators, *ranked.combinations]
+    )
     fit = judge.fitted_on, judge.ood_set
     own = [key for key in SELF_CHOOSING if key == judge.detector]
     return {
-        **{f"score_{key}": board.scores(key, *fit) for key in keys},
+        **{f"score_{key}": ranked.scores(key, *fit) for key in keys},
         **{
-            f"p_{key}": board.p_under(judge, key) for key in (*keys, *["together"] * together, *own)
+            f"p_{key}": ranked.p_under(judge, key)
+            for key in (*keys, *["together"] * together, *own)
         },
     }
