@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 from ood_core import ExplorerError
 from ood_core.inputs.tables.shape import TableShape
-from tests.core.extractors.test_table_columns import NAMES, scored, set_up
+from tests.core.inputs.test_table_columns import NAMES, scored, set_up
 from tests.own_examples import CLASSES, blobs
 
 ROWS = 400
