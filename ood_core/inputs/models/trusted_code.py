@@ -24,6 +24,7 @@ NOT_YOURS = "which is not run, since nothing here says that you built the study"
 
 
 def _record(study: Scorable, code: str) -> str:
+    assert isinstance(study, Study)  # a pack names no code
     # Whatever amends or copies a study keeps that row, so the record lasts.
     first = study.train_rows["digest"].iloc[:1].tolist()
     return hashlib.sha256(ascii([first, code]).encode()).hexdigest()
