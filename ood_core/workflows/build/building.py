@@ -10,20 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats
-from ood_core.base.arrays import Integers
-from ood_core.base.arrays import ScoreTable
-from ood_core.base.arrays import blocks
-from ood_core.detectors.combinations.fitting import Fit
-from ood_core.detectors.combinations.fitting import TuningRows
-from ood_core.detectors.combinations.fitting import fit_combinations
+from ood_core.base.arrays import Floats, Integers, ScoreTable, blocks
+from ood_core.base.progress import Progress, silent, stretch
+from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combinations
 from ood_core.detectors.indicators import Indicator
-from ood_core.detectors.indicators.bank import IndicatorBank
-from ood_core.detectors.indicators.bank import default_indicators
+from ood_core.detectors.indicators.bank import IndicatorBank, default_indicators
 from ood_core.detectors.indicators.info import Available
-from ood_core.base.progress import Progress
-from ood_core.base.progress import silent
-from ood_core.base.progress import stretch
 from ood_core.rows.outputs import Need, Outputs
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import RowSet, SetKind, assign_roles, identities
@@ -33,11 +25,16 @@ from ood_core.study.best import with_best
 from ood_core.study.layouts import principal_plane, unrated, write_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.marks import following_rows
-from ood_core.study.view_part import write_metadata
 from ood_core.study.scoring_part import write_scoring
 from ood_core.study.study import Study
-from ood_core.study.view_part import write_thumbnails
-from ood_core.study.view_part import SCORE, SHOWN_NEIGHBOURS, Neighbourhoods, write_view
+from ood_core.study.view_part import (
+    SCORE,
+    SHOWN_NEIGHBOURS,
+    Neighbourhoods,
+    write_metadata,
+    write_thumbnails,
+    write_view,
+)
 from ood_core.version import VERSION
 
 FGSM_STEP = 0.05  # in input units, as in Lee et al. (2018)

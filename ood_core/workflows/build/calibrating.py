@@ -1,52 +1,38 @@
 """Changes to a user's finished study: its judge, and the iD rows behind its thresholds."""
 
+import logging
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from os import PathLike
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from ood_core.workflows.build.building import write_study
-from ood_core.workflows.build.splitting import check_enough
-from ood_core.workflows.build.splitting import known_classes
-from ood_core.judging.calibration import RankScale
-from ood_core.judging.judge import CLASS
-from ood_core.judging.judge import SELF_CHOOSING
-from ood_core.judging.judge import Judge
-from ood_core.base.errors import ExplorerError
+
+from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_core.base.names import counterparts
-from ood_core.base.progress import Progress
-from ood_core.base.progress import silent
+from ood_core.base.progress import Progress, ProgressBar, silent
+from ood_core.base.stats.rates import Rate, percent
+from ood_core.inputs.options import Choices
+from ood_core.inputs.sources import Source, as_source, in_set
 from ood_core.inputs.tables.metadata_file import MetadataFile
-from ood_core.inputs.sources import Source
-from ood_core.inputs.sources import in_set
-from ood_core.rows.sets import respelt
+from ood_core.judging.calibration import RankScale
+from ood_core.judging.judge import CLASS, SELF_CHOOSING, Judge
 from ood_core.rows.near_copies import FORMED, copy_distance, grouped
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import in_roles
-from ood_core.rows.sets import RowSet, SetKind
+from ood_core.rows.sets import RowSet, SetKind, respelt
 from ood_core.scoring.new_columns import check_given
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
-from ood_core.base.stats.rates import Rate
-from ood_core.base.stats.rates import percent
 from ood_core.study import view_part, writing
-from ood_core.study.scoring_part import read_row_features
-from ood_core.study.study import Study
-from ood_core.study.view_part import read_thumbnails
-import logging
-from os import PathLike
-from typing import Any
-from ood_core.inputs.sources import as_source
-from ood_core.base.errors import ExplorerError
-from ood_core.base.errors import naming_what_is_missing
-from ood_core.base.progress import ProgressBar
-from ood_core.base.progress import Progress
-from ood_core.inputs.options import Choices
-from ood_core.inputs.tables.metadata_file import MetadataFile
-from ood_core.inputs.sources import Source
-from ood_core.scoring.scorer import Scorer
 from ood_core.study.layouts import start_layouts
+from ood_core.study.scoring_part import read_row_features
 from ood_core.study.study import Study, open_study
+from ood_core.study.view_part import read_thumbnails
+from ood_core.workflows.build.building import write_study
+from ood_core.workflows.build.splitting import check_enough, known_classes
 
 
 def check_amendable(study: Study) -> None:
@@ -110,7 +96,9 @@ def _check_replacement(study: Study, rows: RowSet) -> None:
     old = study.calibration.scale
     # If groups are known only now, the old rows were counted too kindly.
     sound = study.manifest.calibrated and (old.grouped or not new.grouped)
-    lowest = new.at_least(len(members) + 1 if len(members := study.ranked.members(judge)) > 1 else 1)
+    lowest = new.at_least(
+        len(members) + 1 if len(members := study.ranked.members(judge)) > 1 else 1
+    )
     if sound and lowest > judge.alpha and new.rows < old.rows:
         raise ExplorerError(
             f"{source} would leave {new.rows:,} calibration {new.unit} in place of {old.rows:,}, "

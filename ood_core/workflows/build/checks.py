@@ -7,16 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ood_core.base.arrays import Integers
-from ood_core.workflows.build.building import Plan
+from ood_core.base.errors import ExplorerError
+from ood_core.base.names import listed, lookalikes
+from ood_core.base.stats.rates import Rate, percent
 from ood_core.judging.calibration import RankScale
 from ood_core.judging.judge import Judge
-from ood_core.base.errors import ExplorerError
-from ood_core.base.names import listed
-from ood_core.base.names import lookalikes
 from ood_core.rows.roles import SMALLEST_SPLIT
 from ood_core.rows.sets import RowSet, SetKind, assign_roles
-from ood_core.base.stats.rates import Rate
-from ood_core.base.stats.rates import percent
+from ood_core.workflows.build.building import Plan
 
 FEWEST_TO_TELL = 20  # training rows, from which another order of the logits is no accident
 

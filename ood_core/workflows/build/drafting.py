@@ -8,37 +8,28 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ood_core.workflows.build import checks
-from ood_core.workflows.build.building import Plan
-from ood_core.workflows.build.building import build_study
-from ood_core.workflows.build.splitting import Split
-from ood_core.workflows.build.splitting import check_enough
-from ood_core.workflows.build.splitting import split_rows
 from ood_core.base.errors import ExplorerError
-from ood_core.inputs.kind import Extractor
-from ood_core.inputs.kind import Setup
-from ood_core.inputs.heads import fit_head
-from ood_core.inputs.heads import head_rows
-from ood_core.inputs.options import BuildOptions
-from ood_core.inputs.heads import recovered_head
-from ood_core.inputs.registry import kind_for
-from ood_core.detectors.indicators import Indicator
-from ood_core.detectors.indicators import conformance
-from ood_core.detectors.indicators.info import Available
-from ood_core.inputs.models.trusted_code import trust_built
 from ood_core.base.names import listed
-from ood_core.base.progress import Progress
-from ood_core.base.progress import silent
-from ood_core.inputs.tables.metadata_file import MetadataFile
+from ood_core.base.progress import Progress, silent
+from ood_core.detectors.indicators import Indicator, conformance
+from ood_core.detectors.indicators.info import Available
+from ood_core.inputs.heads import fit_head, head_rows, recovered_head
+from ood_core.inputs.kind import Extractor, Setup
+from ood_core.inputs.models.trusted_code import trust_built
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.registry import kind_for
 from ood_core.inputs.sources import Sources
-from ood_core.rows.sets import respelt
+from ood_core.inputs.tables.metadata_file import MetadataFile
 from ood_core.rows.near_copies import FORMED, copy_distance, grouped
-from ood_core.rows.sets import RowSet, SetKind
+from ood_core.rows.sets import RowSet, SetKind, respelt
 from ood_core.scoring.new_columns import named_scores
 from ood_core.scoring.plugins import Plugin, installed_plugins, named_plugins
 from ood_core.study.layouts import start_layouts
 from ood_core.study.manifest import FITTED_HEAD
 from ood_core.study.study import Study
+from ood_core.workflows.build import checks
+from ood_core.workflows.build.building import Plan, build_study
+from ood_core.workflows.build.splitting import Split, check_enough, split_rows
 
 
 @dataclass(frozen=True)

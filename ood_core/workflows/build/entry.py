@@ -1,45 +1,39 @@
 """`build`, for Python and the command line. Every flag has its keyword here."""
 
-from ood_core.inputs.sources import as_source
-from collections.abc import Iterable, Mapping
-from os import PathLike
-from pathlib import Path
-from typing import Any
-import numpy as np
-from ood_core.base.errors import ExplorerError
-from ood_core.detectors.indicators import PAPER_FOUR
-from ood_core.detectors.indicators.bank import default_indicators
-from ood_core.inputs.models.spec import parse_arguments
-from ood_core.inputs.models.spec import parse_numbers
-from ood_core.inputs.models.spec import parse_size
-from ood_core.base.names import listed
-from ood_core.inputs.tables.headers import is_score
-from ood_core.inputs.sources import Source
-from ood_core.inputs.sources import named_classes
-from ood_core.inputs.sources import named_columns
-from ood_core.inputs.sources import named_source
-from ood_core.study.own_scores import own_kind
-from ood_core.study.view_part import SCORE
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+
+from ood_core.base.cluster import connected
+from ood_core.base.errors import ExplorerError, naming_what_is_missing
+from ood_core.base.names import listed
+from ood_core.base.progress import Progress, ProgressBar
+from ood_core.detectors.indicators import PAPER_FOUR
+from ood_core.detectors.indicators.bank import default_indicators
+from ood_core.inputs.models.spec import parse_arguments, parse_numbers, parse_size
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.pictures.pixels import checked_range
+from ood_core.inputs.sources import (
+    Source,
+    Sources,
+    as_source,
+    named_classes,
+    named_columns,
+    named_source,
+)
+from ood_core.inputs.tables.headers import is_score
+from ood_core.study.overwriting import training_file
+from ood_core.study.own_scores import own_kind
+from ood_core.study.study import Study, open_study
+from ood_core.study.view_part import SCORE
+from ood_core.study.writing import check_writable
 from ood_core.workflows.build import drafting
 from ood_core.workflows.build.succeeding import succeeding
-from ood_core.base.errors import naming_what_is_missing
-from ood_core.inputs.options import BuildOptions
-from ood_core.base.cluster import connected
-from ood_core.base.progress import ProgressBar
-from ood_core.base.progress import Progress
-from ood_core.inputs.pictures.pixels import checked_range
-from ood_core.inputs.sources import Source
-from ood_core.inputs.sources import Sources
-from ood_core.study.overwriting import training_file
-from ood_core.study.study import Study, open_study
-from ood_core.study.writing import check_writable
-
 
 Names = str | Iterable[str] | None
 Numbers = str | float | Iterable[float] | None
@@ -96,8 +90,6 @@ def picture_size(given: Numbers) -> tuple[int, int] | None:
 
 def model_arguments(given: str | Mapping[str, Any] | None) -> Mapping[str, Any]:
     return parse_arguments(given) if isinstance(given, str) else given or {}
-
-
 
 
 def ood_sources(given: Any) -> list[tuple[str, Source]]:

@@ -4,46 +4,29 @@ The authors' test splits are its test rows, so that its figures can stand beside
 """
 
 from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
-from ood_core.workflows.build.building import Plan
-from ood_core.workflows.build.drafting import draft
-from ood_core.shipped.recipes import CLINC150
+
+from ood_core.base.errors import ExplorerError
+from ood_core.base.progress import Progress, silent
 from ood_core.inputs.options import BuildOptions
-from ood_core.base.progress import Progress
 from ood_core.inputs.sources import Sources
-from ood_core.rows.roles import TUNING_ROWS, Role, roles_by_digest
 from ood_core.rows.public_sets import load_sentence_set
-from ood_core.rows.sets import RowSet
-from pathlib import Path
-import numpy as np
-from ood_core.workflows.build.building import Plan
-from ood_core.workflows.build.building import build_study
-from ood_core.workflows.build.succeeding import succeeding
-from ood_core.base.progress import Progress
-from ood_core.base.progress import silent
-from ood_core.rows.roles import digest_rows
+from ood_core.rows.roles import TUNING_ROWS, Role, digest_rows, roles_by_digest
 from ood_core.rows.sets import IN_SET, RowSet, SetInfo, SetKind
-from ood_core.study.layouts import unrated, write_layout
+from ood_core.shipped.recipes import CLINC150, find_recipe, is_frozen
+from ood_core.study import writing
+from ood_core.study.layouts import queue_layouts, unrated, write_layout
+from ood_core.study.lengths import keep_lengths
 from ood_core.study.study import Study
 from ood_core.toy.rows import cluster_rows
 from ood_core.toy.scene import Cluster, Scene
 from ood_core.toy.toy_model import toy_model_of
-from pathlib import Path
-from ood_core.workflows.build.building import Plan
-from ood_core.workflows.build.building import build_study
+from ood_core.workflows.build.building import Plan, build_study
+from ood_core.workflows.build.drafting import draft
 from ood_core.workflows.build.succeeding import succeeding
-from ood_core.shipped.recipes import CLINC150
-from ood_core.shipped.recipes import find_recipe
-from ood_core.shipped.recipes import is_frozen
-from ood_core.base.errors import ExplorerError
-from ood_core.base.progress import Progress
-from ood_core.base.progress import silent
-from ood_core.study import writing
-from ood_core.study.layouts import queue_layouts
-from ood_core.study.lengths import keep_lengths
-from ood_core.study.study import Study
-
 
 MODEL = "sentence-transformers/all-mpnet-base-v2"
 FROZEN = "The sentence model is frozen, and was pretrained on a billion pairs of sentences."
@@ -144,11 +127,10 @@ def _plan(name: str, weights: Path | None, rows: int | None, progress: Progress)
     if weights and is_frozen(name):
         raise ExplorerError(f"{name}'s backbone is frozen: drop --weights.")
     if name == CLINC150:
-
         return clinc150_plan(rows, progress)
     recipe = find_recipe(name)
-    from ood_core.workflows.build.recipe_plans import recipe_plan
     from ood_core.shipped import recipe_networks
+    from ood_core.workflows.build.recipe_plans import recipe_plan
 
     if recipe.schedule is None:
         return recipe_plan(recipe, None, rows, progress)
@@ -182,7 +164,6 @@ def rebuild(
     """Build the study called `name` in `folder`, first training its network if it has none."""
     writing.check_writable(folder)
     if name == "moons":
-
         study = build_moons(folder, progress, overwrite)
     else:
         plan = _plan(name, weights, rows, progress)

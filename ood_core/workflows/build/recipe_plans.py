@@ -6,25 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from ood_core.workflows.build.building import Plan
-from ood_core.shipped.recipe_networks import load_model
-from ood_core.shipped.recipe_networks import load_source
-from ood_core.shipped.recipes import Recipe
-from ood_core.shipped.recipes import Source
-from ood_core.inputs.heads import fitted_head
-from ood_core.inputs.heads import with_head
 from ood_core.base.folders import cache_folder
-from ood_core.rows.public_sets import NO_DOWNLOAD
-from ood_core.rows.public_sets import set_path
+from ood_core.base.progress import Progress, silent
 from ood_core.detectors.indicators import INDICATORS
 from ood_core.detectors.indicators.bank import default_indicators
 from ood_core.detectors.indicators.odin import Odin
 from ood_core.detectors.indicators.trained.outliers import auxiliary_outliers
+from ood_core.inputs.heads import fitted_head, with_head
 from ood_core.inputs.torch_models.torch_model import TorchModel
-from ood_core.base.progress import Progress
-from ood_core.base.progress import silent
+from ood_core.rows.public_sets import NO_DOWNLOAD, set_path
 from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.shipped.recipe_networks import load_model, load_source
+from ood_core.shipped.recipes import Recipe, Source
+from ood_core.workflows.build.building import Plan
 
 log = logging.getLogger(__name__)
 

@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Integers
-from ood_core.base.arrays import Mask
-from ood_core.workflows.build.checks import class_numbers
+from ood_core.base.arrays import Integers, Mask
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
-from ood_core.rows.roles import Digests
-from ood_core.rows.sets import joined
-from ood_core.rows.sets import IN_SET, RowSet
 from ood_core.base.stats.rates import Rate
+from ood_core.rows.roles import Digests
+from ood_core.rows.sets import IN_SET, RowSet, joined
+from ood_core.workflows.build.checks import class_numbers
 
 MOST_HELD_OUT = 10_000
 ENOUGH_HELD_OUT = 250  # to calibrate the paper's four, or any one score at 1%

@@ -7,19 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ood_core.workflows.build.calibrating import save_judge
-from ood_core.workflows.build.building import Plan
-from ood_core.detectors.combinations import GUARDED
-from ood_core.judging.judge import CLASS
-from ood_core.judging.judge import MODES
-from ood_core.judging.judge import Judge
 from ood_core.base.errors import ExplorerError
-from ood_core.detectors.indicators import PAPER_FOUR
 from ood_core.base.names import counterparts
+from ood_core.detectors.combinations import GUARDED
+from ood_core.detectors.indicators import PAPER_FOUR
+from ood_core.judging.judge import CLASS, MODES, Judge
 from ood_core.study.manifest import Manifest
-from ood_core.study.overwriting import Successor
-from ood_core.study.overwriting import check_replaceable
+from ood_core.study.overwriting import Successor, check_replaceable
 from ood_core.study.study import Study
+from ood_core.workflows.build.building import Plan
+from ood_core.workflows.build.calibrating import save_judge
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""`build`, `calibrate` and `rebuild`: from sources to a study."""
