@@ -1,6 +1,6 @@
-"""The core words its fixes for the command line. This words them for a page."""
+"""How the pages and the command line name the controls in the core's messages."""
 
-import re
+from ood_core.base.errors import Control, ExplorerError, controls_in, filled
 
 # Each is a field of `BuildOptions`, and so a flag, with the title of its control on Your data.
 CONTROLS = {
@@ -14,21 +14,37 @@ CONTROLS = {
     "scale": "Units",
 }
 UNITS = {None: "Automatic", True: "Standardise", False: "As they are"}
-_NAMED = CONTROLS | {"scale": f"Units: {UNITS[True]}", "no-scale": f"Units: {UNITS[False]}"}
-_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)(?: [A-Z]{3,}\b)?")
-_OF_A_TERMINAL = re.compile(rf"{_FLAG.pattern}|`ood-explorer|NAME=SRC")
-_NAMING_A_SHEET = re.compile(r"name one, as in .+\.xlsx:.+", re.IGNORECASE)
+
+
+def _title(control: Control) -> str | None:
+    """None if no page has such a control."""
+    if control.name == "as_in":
+        return ""
+    title = CONTROLS.get(control.name)
+    if control.name == "scale" and control.value:
+        title = f"{title}: {UNITS[control.value == 'True']}"
+    return title and f"“{title}”"
 
 
 def for_page(message: object, instead: str = "only whoever runs this server can mend that") -> str:
-    """Of `problem: fix, or fix.`, with controls in place of flags, and no fix that has none."""
+    """An error or its template, less any fix for which the pages have no control."""
+    template = message.template if isinstance(message, ExplorerError) else str(message)
+    problem, colon, rest = template.rpartition(": ")
+    fixes = rest.rstrip(".").split(", or ")
+    kept = [fix for fix in fixes if None not in map(_title, controls_in(fix))]
+    if colon and kept != fixes:
+        template = f"{problem}: {', or '.join(kept) or instead}."
+    return filled(template, lambda it: flag(it) if (title := _title(it)) is None else title)
 
-    def control(flag: re.Match[str]) -> str:
-        return f"“{_NAMED[flag[1]]}”" if flag[1] in _NAMED else flag[0]
 
-    worded = _FLAG.sub(control, _NAMING_A_SHEET.sub("choose one.", str(message)))
-    problem, colon, fixes = worded.rpartition(": ")
-    if not colon or not _OF_A_TERMINAL.search(fixes):
-        return worded
-    kept = [fix for fix in fixes.rstrip(".").split(", or ") if not _OF_A_TERMINAL.search(fix)]
-    return f"{problem}: {', or '.join(kept) or instead}."
+def flag(control: Control) -> str:
+    name, value = control.name.replace("_", "-"), control.value
+    if control.name in ("run", "as_in"):
+        return f"`ood-explorer {value}`" if name == "run" else f", as in {value}"
+    if value in ("", "True", "False"):
+        return f"--no-{name}" if value == "False" else f"--{name}"
+    return f"--{name}{'=' if value.startswith('-') else ' '}{value}"
+
+
+def for_terminal(template: str) -> str:
+    return filled(template, flag)

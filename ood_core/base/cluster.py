@@ -66,7 +66,7 @@ def connected(address: str | None) -> Iterator[None]:
         ) from error
     except (ConnectionError, ValueError) as error:
         raise ExplorerError(
-            f"No Ray cluster answers at {address}: give its HOST:PORT, or --ray alone for one on "
+            f"No Ray cluster answers at {address}: give its HOST:PORT, or ⟦ray⟧ alone for one on "
             "this computer."
         ) from error
     try:

@@ -1,7 +1,18 @@
-"""The one exception that callers are meant to catch."""
+"""The one exception that callers are meant to catch, and the controls that its message names.
 
-from collections.abc import Iterator
+A message is a template: `problem: fix, or fix.` It never spells a control, but holds a field for
+it, which Python, the command line and the pages each fill with their own name for it:
+
+    ⟦classes⟧   ⟦scale=False⟧   ⟦run=download mnist⟧   ⟦as_in=book.xlsx:Sheet1⟧
+
+The first two are options, the third is a command, and the last is an example of what to type.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 # What a light install leaves out, by the name under which it is imported.
 _IN_FULL = {
@@ -13,8 +24,62 @@ _ALONE = {"scipy": "scipy", "ray": '"ray[data]"'}  # these need nothing else of 
 FULL_INSTALL = "install OOD Explorer in full, as its README shows"
 
 
+_FIELD = re.compile(r"⟦(\w+)(?:=([^⟧]*))?⟧")
+_STEPS_IN_PYTHON = ("build", "calibrate", "choose", "export", "improve", "pack")
+
+
+class Control(NamedTuple):
+    name: str
+    value: str = ""
+
+
+def controls_in(template: str) -> list[Control]:
+    return [Control(*field) for field in _FIELD.findall(template)]
+
+
+def filled(template: str, named: Callable[[Control], str]) -> str:
+    return _FIELD.sub(lambda field: named(Control(*field.groups(""))), template)
+
+
+def for_python(template: str) -> str:
+    def keyword(control: Control) -> str:
+        name, value = control
+        if name == "run":
+            step = value.partition(" ")[0]
+            return f"ood_core.{step}" if step in _STEPS_IN_PYTHON else f"`ood-explorer {value}`"
+        if name == "as_in":
+            return f", as in {value}"
+        if not re.fullmatch(r"True|False|[-+\d.e,]*", value):
+            return f"`{name}={value!r}`"
+        return f"`{name}=({value})`" if "," in value else f"`{name}={value}`"
+
+    return filled(template, keyword)
+
+
+def warn(log: logging.Logger, template: str) -> None:
+    """The record keeps the template, for the command line to fill."""
+    log.warning("%s", for_python(template), extra={"template": template})
+
+
 class ExplorerError(Exception):
-    """A problem that the user can fix. The message is one sentence that names the fix."""
+    """A problem that the user can fix. Its text is one sentence that names the fix.
+
+    Attributes:
+        template: The sentence, with a field for each control.
+        controls: The options and commands that it names, each with a `name` and a `value`.
+
+    Example:
+        >>> error = ExplorerError("The order is unknown: give ⟦classes⟧.")
+        >>> str(error), error.controls[0].name
+        ('The order is unknown: give `classes=`.', 'classes')
+    """
+
+    def __init__(self, template: str) -> None:
+        super().__init__(template)
+        self.template, self.controls = template, controls_in(template)
+
+    def __str__(self) -> str:
+        return for_python(self.template)
 
 
 @contextmanager

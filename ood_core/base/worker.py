@@ -52,7 +52,7 @@ def _carry_out(work: Callable[..., Any] | str, arguments: tuple[Any, ...], pipe:
                 tell(result=result)
         tell(done=1.0, is_final=True)
     except ExplorerError as error:  # any other ends the process, with its traceback in the log
-        tell(error=str(error), is_final=True)
+        tell(error=error.template, is_final=True)
     finally:
         ended.set()
 

@@ -105,7 +105,7 @@ class Extractor(ABC):
 
     def grouped_by(self, column: str) -> Self:
         """One that fills `RowSet.groups` from that column, which iD rows must then have."""
-        raise ExplorerError("This study's rows have no columns: drop --group.")
+        raise ExplorerError("This study's rows have no columns: drop ⟦group⟧.")
 
     def keeping(self, columns: Sequence[str]) -> Self:
         """One that puts those columns of new rows in `RowSet.metadata`, where they have them."""
@@ -113,7 +113,7 @@ class Extractor(ABC):
 
     def reading_range(self, pixel_range: PixelRange) -> Self:
         """One that takes those values for black and white, in pictures of more than 8 bits."""
-        raise ExplorerError("This study takes no pictures: drop --pixel-range.")
+        raise ExplorerError("This study takes no pictures: drop ⟦pixel_range⟧.")
 
     def ending_in(self, head: Head) -> Self:
         """With the study's head as its network's last layer, if that has none of its own."""

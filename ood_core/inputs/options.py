@@ -91,9 +91,9 @@ class BuildOptions:
     def check_for_pictures(self) -> None:
         """Refuse what would be passed over, since pictures have no columns of their own."""
         if self.label or self.features or self.scale:
-            raise ExplorerError("--label, --features and --scale are for tables: drop them.")
+            raise ExplorerError("⟦label⟧, ⟦features⟧ and ⟦scale⟧ are for tables: drop them.")
         if not self.metadata and (self.id or self.group or self.meta or self.ignore):
-            raise ExplorerError("Pictures have no columns: add a table of them with --metadata.")
+            raise ExplorerError("Pictures have no columns: add a table of them with ⟦metadata⟧.")
 
     def __post_init__(self) -> None:
         if self.on_ray and not all(
@@ -106,4 +106,4 @@ class BuildOptions:
         if self.model is None and any(
             (self.model_args, self.weights, self.layer, self.model_output, *preprocessing)
         ):
-            raise ExplorerError("Weights, layers and preprocessing belong to a model: add --model.")
+            raise ExplorerError("Weights, layers and preprocessing belong to a model: add ⟦model⟧.")

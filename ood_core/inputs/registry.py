@@ -80,15 +80,14 @@ def restore_extractor(study: Scorable, moved: Mapping[str, Any]) -> Extractor:
     kind = kind_of(study)
     if not (study.trusted or (kind and kind.safe_for_uploads)):
         raise ExplorerError(
-            "An uploaded study's model is never run: open it with `ood-explorer serve STUDY`."
+            "An uploaded study's model is never run: open it with ⟦run=serve STUDY⟧."
         )
     if kind is None:
         raise ExplorerError(
-            f"{study.name} does not record how its rows were read: "
-            "make it with `ood-explorer build`."
+            f"{study.name} does not record how its rows were read: make it with ⟦run=build⟧."
         )
     if moved.keys() - kind.movable:
-        raise ExplorerError(f"{study.name} has no model of yours: drop --model and --weights.")
+        raise ExplorerError(f"{study.name} has no model of yours: drop ⟦model⟧ and ⟦weights⟧.")
     if not kind.safe_for_uploads:
         check_code(study, kind.key, moved)
     return kind.restore(study, moved)

@@ -43,7 +43,7 @@ def named_classes(given: Sequence[str]) -> list[str]:
         given = next(csv.reader(given, skipinitialspace=True))
     names = [class_name(name) for name in given if name.strip()]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise ExplorerError(f"--classes names {listed(twice)} twice: name each class once.")
+        raise ExplorerError(f"⟦classes⟧ names {listed(twice)} twice: name each class once.")
     return names
 
 
@@ -71,7 +71,7 @@ class Sources:
             if name in taken:
                 raise ExplorerError(
                     f"The OOD set {_source_name(source, name)} cannot be called {name!r}, which is "
-                    "taken: rename the file, or give it as NAME=SRC."
+                    "taken: name it otherwise⟦as_in=NAME=SRC⟧."
                 )
             taken.add(name)
 

@@ -146,7 +146,7 @@ class RankedRows:
     def check_rate(self, judge: Judge, fdr: float | None = None) -> None:
         """Refuse a rate at which no row could be flagged."""
         if shortage := self.shortage(judge, fdr):
-            ask = f"{'--fdr' if fdr else '--alpha'} {self.lowest_rate(judge):g}"
+            ask = f"⟦{'fdr' if fdr else 'alpha'}={self.lowest_rate(judge):g}⟧"
             unit = self.calibration.scale.unit
             raise ExplorerError(f"{shortage}, so give {ask}, or more iD {unit}.")
 

@@ -29,7 +29,7 @@ def as_text(column: "pd.Series[Any]", gap: str = "") -> Values:
 
 
 def no_columns(name: str) -> Values:
-    raise ExplorerError(f"These rows have no column {listed([name])}: judge them without --per.")
+    raise ExplorerError(f"These rows have no column {listed([name])}: judge them without ⟦per⟧.")
 
 
 class Strata:

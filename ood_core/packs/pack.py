@@ -92,7 +92,7 @@ class Pack(Scorable):
                 raise  # the disk's own; the others come of seeking to a damaged offset
             raise ExplorerError(
                 f"{self.folder} is damaged, or is not a pack: copy it again, or make it with "
-                "`ood-explorer pack`."
+                "⟦run=pack⟧."
             ) from error
 
     def _header(self, stored: dict[str, Any]) -> Header:
@@ -137,8 +137,8 @@ class Pack(Scorable):
         if found := counterparts([name], list(self._columns))[0]:
             return self._columns[found]
         raise ExplorerError(
-            f"This pack has no thresholds per {listed([name])}: use --per {CLASS}, or pack the "
-            "study again with that --per."
+            f"This pack has no thresholds per {listed([name])}: use ⟦per={CLASS}⟧, or pack the "
+            "study again with that ⟦per⟧."
         )
 
     def judge_or_own(self, judge: Judge | None) -> Judge:

@@ -156,7 +156,7 @@ def _entries(evaluation: Evaluation, named: str) -> list[Entry]:
     if key in MODES | SELF_CHOOSING:
         raise ExplorerError(
             f"{key} is a judge, and these figures are of single detectors: name those instead. "
-            "`ood-explorer choose` lists the judges' members, catches and false alarms."
+            "⟦run=choose⟧ lists the judges' members, catches and false alarms."
         )
     found = [e for e in evaluation.entries if e.detector == key and fitted_on in ("", e.fitted_on)]
     if not found:
@@ -187,7 +187,7 @@ def measure(
     if convention not in CONVENTIONS:
         raise ExplorerError(f"There is no convention {convention!r}: give paper or openood.")
     if convention == "paper" and (near or far):
-        raise ExplorerError("Near and far means are OpenOOD's: add --convention openood.")
+        raise ExplorerError("Near and far means are OpenOOD's: add ⟦convention=openood⟧.")
     evaluation, way = Evaluation(study, intervals or bool(against)), CONVENTIONS[convention]
     sets = evaluation.sets
     if not sets:

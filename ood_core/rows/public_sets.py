@@ -52,7 +52,7 @@ def stored_arrays(name: str) -> frozenset[str]:
 @contextmanager
 def reading_set(name: str) -> Iterator[Mapping[str, Any]]:
     path = set_path(name)
-    fix = "put it there" if name in NO_DOWNLOAD else f"run `ood-explorer download {name}`"
+    fix = "put it there" if name in NO_DOWNLOAD else f"run ⟦run=download {name}⟧"
     if not path.exists():
         raise ExplorerError(f"There is no {path.name} in {path.parent}: {fix}.")
     try:

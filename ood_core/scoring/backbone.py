@@ -74,7 +74,7 @@ def recorded_backbone(study: Scorable, progress: Progress = silent) -> Backbone 
         return None
     if not study.trusted:
         raise ExplorerError(
-            "An uploaded study's second opinion is never run: open it with `ood-explorer serve`."
+            "An uploaded study's second opinion is never run: open it with ⟦run=serve⟧."
         )
     check_code(study, KEY, {})
     with storage.reading(study.folder / storage.MANIFEST):

@@ -69,7 +69,9 @@ def _chunks(scorer: Scorer, asked: Asked, piece: Piece, progress: Progress) -> I
                 yield _no_rows(error)
                 continue
             if isinstance(source, pieces.TableChunk):
-                raise ExplorerError(pieces.renumbered(str(error), source.rows_before)) from error
+                raise ExplorerError(
+                    pieces.renumbered(error.template, source.rows_before)
+                ) from error
             raise
         if asked.copy_distance and scored.rows.groups is None:
             [rows] = grouped([scored.rows], [scored.outputs.features], asked.copy_distance)

@@ -56,7 +56,7 @@ def check_given(rows: RowSet, infos: Available) -> None:
 
 
 def _no_column(rows: RowSet, column: str) -> ExplorerError:
-    where = "add it" if rows.pictures is None else "add it to the table of --metadata"
+    where = "add it" if rows.pictures is None else "add it to the table of ⟦metadata⟧"
     return ExplorerError(f"{rows.info.source} has no column {column}: {where}.")
 
 
@@ -116,7 +116,7 @@ def own_column(rows: RowSet, name: str) -> "pd.Series[Any]":
         return table[found]
     raise ExplorerError(
         f"The new rows have no column {listed([name])}: add it, or give a table that has it "
-        "with --metadata."
+        "with ⟦metadata⟧."
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ood_core.base.arrays import Array, Scores
-from ood_core.base.errors import ExplorerError
+from ood_core.base.errors import ExplorerError, warn
 from ood_core.detectors.indicators.base import Facts, Family, Indicator
 from ood_core.detectors.indicators.info import PLUGIN
 from ood_core.inputs.models.spec import anchored_reference
@@ -149,7 +149,7 @@ def installed_plugins() -> dict[str, Plugin]:
         try:
             plugins |= named_plugins(f"{entry.module}:{entry.attr}")
         except ExplorerError as error:
-            log.warning("The installed plugin %s is left out. %s", entry.name, error)
+            warn(log, f"The installed plugin {entry.name} is left out. {error.template}")
     return plugins
 
 
@@ -164,7 +164,7 @@ def restored_plugins(
     own = {key: info for key, info in study.manifest.indicators.items() if info.base == PLUGIN}
     if strange := [key for key in named if key not in own]:
         raise ExplorerError(
-            f"This study was built without the plugin {strange[0]}: build it again with --plugin."
+            f"This study was built without the plugin {strange[0]}: build it again with ⟦plugin⟧."
         )
     for key, info in own.items():
         try:
@@ -180,5 +180,5 @@ def restored_plugins(
         except ExplorerError as error:
             if key in named:
                 raise
-            faults[key] = str(error)
+            faults[key] = error.template
     return indicators, faults

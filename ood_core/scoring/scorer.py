@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.base.errors import ExplorerError, naming_what_is_missing
+from ood_core.base.errors import ExplorerError, naming_what_is_missing, warn
 from ood_core.base.progress import Progress, silent
 from ood_core.base.table_files import quick_frame
 from ood_core.detectors.combinations import GUARDED
@@ -77,8 +77,8 @@ class Scorer:
         moved = {key: at for key, at in moved.items() if at not in (None, "")}
         if isinstance(study, Pack) and (moved or plugin or device not in (None, "cpu", "auto")):
             raise ExplorerError(
-                "A pack brings its own network, which runs on the CPU: drop --model, --weights, "
-                "--plugin and --device."
+                "A pack brings its own network, which runs on the CPU: drop ⟦model⟧, ⟦weights⟧, "
+                "⟦plugin⟧ and ⟦device⟧."
             )
         with running_on(device):
             extractor = restore_extractor(study, moved)
@@ -138,7 +138,7 @@ class Scorer:
         new = self.read(rows, scores=scores, columns=[judge.per], metadata=metadata)
         ranked, index = new.ranked, new.rows.index
         for warning in (*new.rows.warnings, *ranked.remarks(judge), *ranked.strangers(judge)):
-            log.warning("%s", warning)
+            warn(log, warning)
         table = with_unread(self.table(new, judge, fdr), new.rows.unread)
         if index is not None:
             # An index called id would clash with the column.
@@ -181,12 +181,12 @@ class Scorer:
                 why = self._faults.get(key, "An uploaded study's plugins are never run.")
                 raise ExplorerError(
                     f"{why} So the plugin {key} cannot score new rows: name its class with "
-                    f"--plugin, or use a judge without it, such as {self._instead}."
+                    f"⟦plugin⟧, or use a judge without it, such as {self._instead}."
                 )
             if infos[key].base in INDICATORS:
                 raise ExplorerError(
                     f"{key} trains a network of its own, which is not shipped: score a study from "
-                    f"`ood-explorer rebuild {self.study.name} --out DIR` instead."
+                    f"⟦run=rebuild {self.study.name} --out DIR⟧ instead."
                 )
             raise ExplorerError(
                 f"The indicator {key} is not installed, so it cannot score new rows: "

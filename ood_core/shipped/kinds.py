@@ -58,8 +58,8 @@ class RecipeExtractor(PictureExtractor, ShippedExtractor):
                 return cls(model, partial(_fitted, shape))
         problem = f"{weights} does not hold" if weights else "This computer lacks"
         raise ExplorerError(
-            f"{problem} the weights that {study.name} was built with: give those with --weights, "
-            f"or make your own study with `ood-explorer rebuild {recipe.name} --out DIR`."
+            f"{problem} the weights that {study.name} was built with: give those with ⟦weights⟧, "
+            f"or make your own study with ⟦run=rebuild {recipe.name} --out DIR⟧."
         )
 
     def differentiable_model(self, progress: Progress) -> Model | None:
@@ -115,7 +115,7 @@ def _fitted(shape: tuple[int, ...], picture: Image.Image) -> Array:
 def _no_pictures(study: Scorable) -> ExplorerError:
     return ExplorerError(
         f"Judging new pictures takes those that {study.name} was built from: "
-        f"run `ood-explorer download {study.manifest.provenance['recipe']}`."
+        f"run ⟦run=download {study.manifest.provenance['recipe']}⟧."
     )
 
 
@@ -183,7 +183,7 @@ class PublicSentenceExtractor(SentenceExtractor, ShippedExtractor):
         if isinstance(study, Study) and not (study.part("scoring").exists() or study.has_sentences):
             raise ExplorerError(
                 f"Judging new sentences takes those that {study.name} was built from: "
-                f"run `ood-explorer download {study.manifest.train.sentence_set}`."
+                f"run ⟦run=download {study.manifest.train.sentence_set}⟧."
             )
         return super().restore(study, moved)
 

@@ -87,7 +87,7 @@ def load_model(recipe: Recipe, weights: Path | None, channels: int, classes: int
     except (OSError, RuntimeError, SafetensorError) as error:
         raise ExplorerError(
             f"{weights} does not hold weights for {recipe.name}: "
-            f"give a file that `ood-explorer train {recipe.name}` wrote."
+            f"give a file that ⟦run=train {recipe.name}⟧ wrote."
         ) from error
     network.to(memory_format=torch.channels_last)
     *earlier, last = network.stages

@@ -67,7 +67,7 @@ def _check(out: Path, inputs: list[Path], is_like: Likeness | None, overwrite: b
     if not out.is_file():
         return
     if any(each.samefile(out) for each in inputs):
-        raise ExplorerError(f"--out would overwrite {out}, which is an input: name another file.")
+        raise ExplorerError(f"⟦out⟧ would overwrite {out}, which is an input: name another file.")
     if not out.stat().st_size:
         return
     is_ours = is_like is not None and is_like(out)
@@ -75,7 +75,7 @@ def _check(out: Path, inputs: list[Path], is_like: Likeness | None, overwrite: b
         return
     if not is_ours and (studies or around & {each.resolve() for each in inputs}):
         where = "a study" if studies else "a folder of the input"
-        raise ExplorerError(f"--out would overwrite {out}, which is in {where}: name another file.")
+        raise ExplorerError(f"⟦out⟧ would overwrite {out}, which is in {where}: name another file.")
     if not overwrite:
         why = "has been changed since it was written" if is_ours else "is there already"
         raise ExplorerError(f"{out} {why}, and would be lost: name another file, or {OVERWRITE}.")
@@ -102,7 +102,7 @@ class OutFile:
 
 
 TRAINING_FILE = "training_file"  # in a study's provenance: a digest of its path
-OVERWRITE = "add --overwrite (in Python, overwrite=True)"
+OVERWRITE = "add ⟦overwrite=True⟧"
 
 
 @dataclass(frozen=True, eq=False)

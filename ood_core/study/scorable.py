@@ -15,7 +15,7 @@ from ood_core.study.manifest import Manifest
 
 UNCALIBRATED = (
     "Uncalibrated: the thresholds come from rows that the classifier may have been trained on, so "
-    "it judges no new rows yet. `ood-explorer calibrate STUDY SRC` takes unseen iD rows."
+    "it judges no new rows until `calibrate` is given unseen iD rows."
 )
 GROUPED = (
     "The rows come in groups: one row of each calibration group sets the thresholds, and intervals "
@@ -57,8 +57,8 @@ class Scorable(ABC):
         if not self.manifest.calibrated:
             raise ExplorerError(
                 "The thresholds come from rows that your classifier may have been trained on, so "
-                "they would not hold: first give unseen iD rows to `ood-explorer calibrate STUDY "
-                "SRC` (in Python, ood_core.calibrate), or build again with --test."
+                "they would not hold: first give unseen iD rows to ⟦run=calibrate STUDY SRC⟧, or "
+                "build again with ⟦test⟧."
             )
 
     def judge_or_own(self, judge: Judge | None) -> Judge:

@@ -46,7 +46,7 @@ def _started(folder: Path, port: int | None) -> App:
     while not job.ended.wait(0.05):
         with suppress(OSError), socket.create_connection((HOST, port)):
             return App(page + quote(token), port, job, page + ticket)
-    raise ExplorerError(job.status.error or "The app has stopped: run `ood-explorer serve` on it.")
+    raise ExplorerError(job.status.error or "The app has stopped: run ⟦run=serve⟧ on it.")
 
 
 def _linger() -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ood_core.base.cluster import connected
-from ood_core.base.errors import ExplorerError
+from ood_core.base.errors import ExplorerError, warn
 from ood_core.base.names import natural
 from ood_core.base.progress import Progress, silent
 from ood_core.judging.drift import CHANCE, Watch
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 FEW_ROWS = 30  # in a batch
 LOST_GROUPS = (
     "The iD rows came in groups, and these have none, so a clean batch could raise an alarm: give "
-    "--group the column that names each row's object, or its id if each stands alone."
+    "⟦group⟧ the column that names each row's object, or its id if each stands alone."
 )
 
 
@@ -87,7 +87,7 @@ def monitor(
     if by:
         table = table.iloc[_in_order(list(table["batch"]))].replace({"batch": {"": NO_VALUE}})
     for warning in dict.fromkeys([*warnings, *_too_small(table)]):
-        log.warning("%s", warning)
+        warn(log, warning)
     return table.reset_index(drop=True)
 
 

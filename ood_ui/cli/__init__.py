@@ -22,6 +22,8 @@ from ood_ui.cli import (
     reading,
     serving,
 )
+from ood_ui.cli.terminal import LogFormat
+from ood_ui.refusals import for_terminal
 
 app = typer.Typer(
     help="See which out-of-distribution inputs each detector catches, which it misses, and why. "
@@ -61,12 +63,14 @@ def main() -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects it in a narrow code page
         sys.stdout.reconfigure(errors="backslashreplace")
-    logging.basicConfig(format="%(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(LogFormat())
+    logging.basicConfig(handlers=[handler])
     try:
         with naming_what_is_missing():
             app(arguments, prog_name="ood-explorer")
     except ExplorerError as error:
-        sys.exit(str(error))
+        sys.exit(for_terminal(error.template))
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         sys.exit(f"{error.strerror or error}{where}: put that right, then run the command again.")

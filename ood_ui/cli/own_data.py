@@ -25,6 +25,7 @@ from ood_ui.cli.options import (
     chosen_judge,
 )
 from ood_ui.cli.terminal import say
+from ood_ui.refusals import for_terminal
 from ood_ui.text import command_line
 
 if TYPE_CHECKING:
@@ -212,7 +213,7 @@ def build(
     warned: list[str] = []
 
     def summarise(summary: str, warnings: Sequence[str]) -> None:
-        print(summary, flush=True)
+        print(for_terminal(summary), flush=True)
         say_all(warnings, "Warning: ")
         warned.extend(warnings)
 

@@ -18,6 +18,7 @@ from ood_core.shipped import downloading, transfer
 from ood_core.shipped.archives import Archive
 from ood_core.study.study import Study
 from ood_ui import navigation, url
+from ood_ui.refusals import for_terminal
 from ood_ui.study import studies
 from ood_ui.study.sharing import may_write, offer_sign_in
 from ood_ui.text import plain, with_and
@@ -71,7 +72,7 @@ def _take_uploads(key: str, archives: Sequence[Archive]) -> None:
             if (given := downloading.take(upload.name, upload)) not in archives:
                 refusals.append(f"{upload.name} holds {given.title}, which is not missing here.")
         except ExplorerError as error:
-            refusals.append(str(error))
+            refusals.append(for_terminal(error.template))
     st.session_state["download.refusals"] = refusals
     st.session_state["download.uploads"] += 1  # a new, empty box
     if whole := [each for each in archives if not downloading.files_to_get(each)]:
@@ -167,7 +168,7 @@ def picture_help(study: Study, sets: tuple[str, ...]) -> None:
     shown = {study.set_info(name).public_set for name in sets}
     unoffered = [name for name in absent if name in shown and name not in offered]
     is_ours = bool(download and any(each in archives for each in download.archives))
-    error = download.job.status.error if download and is_ours else ""
+    error = for_terminal(download.job.status.error) if download and is_ours else ""
     if not (offered or unoffered or error or (is_ours and is_running)):
         return
     noun = "sentences" if study.manifest.train.sentence_set else "pictures"

@@ -23,7 +23,7 @@ def read_upload(name: str, content: bytes, pixel_range: PixelRange | None = None
             f"{name} is past the limit of {PICTURE_MEGAPIXELS} megapixels: scale it down."
         ) from error
     except UnreadableError as error:
-        raise ExplorerError(f"{name} {error}.") from error
+        raise ExplorerError(f"{name} {error.template}.") from error
     except Exception as error:  # Pillow's decoders raise errors of many kinds
         raise ExplorerError(
             f"{name} cannot be read as a picture: save it as PNG or JPEG."

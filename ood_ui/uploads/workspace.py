@@ -264,7 +264,7 @@ class Workspace:
                 folder = (scratch / "study").rename(self.folder / "studies" / making.name)
                 _start_maps(folder)
         except ExplorerError as error:
-            making.error = str(error)
+            making.error = error.template
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
             making.settled.set()

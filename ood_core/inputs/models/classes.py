@@ -37,7 +37,7 @@ def _recorded_classes(present: list[str], names: list[str], outputs: int) -> lis
         mine = [name for name, its in zip(present, found, strict=True) if its is None]
         raise ExplorerError(
             f"The model's classes are {listed(names)}, and have no {listed(mine or present)}: "
-            "give yours with --classes, in the model's order."
+            "give yours with ⟦classes⟧, in the model's order."
         )
     return named
 
@@ -49,7 +49,7 @@ def _refuse_two_orders(present: list[str], names: list[str]) -> None:
         at = next(at for at, name in enumerate(by_text) if name != by_number[at])
         raise ExplorerError(
             f"The model does not name its classes, and its {names[at]} may be "
-            f"{listed([by_number[at]])} or {listed([by_text[at]])}: give them with --classes, in "
+            f"{listed([by_number[at]])} or {listed([by_text[at]])}: give them with ⟦classes⟧, in "
             "the order that it was trained with."
         )
 
@@ -62,13 +62,13 @@ def logit_classes(present: list[str], given: Sequence[str], outputs: int) -> lis
         return sorted(present) if len(present) == logits else None
     if len(given) != logits:
         raise ExplorerError(
-            f"--classes names {len(given):,} classes and the model has {outputs:,} outputs: "
-            "name one class for each, or leave --classes out to fit a linear head."
+            f"⟦classes⟧ names {len(given):,} classes and the model has {outputs:,} outputs: "
+            "name one class for each, or leave ⟦classes⟧ out to fit a linear head."
         )
     found = counterparts(present, given)
     if None in found:
         missing = listed([present[found.index(None)]])
-        raise ExplorerError(f"The training class {missing} is not among --classes: add it there.")
+        raise ExplorerError(f"The training class {missing} is not among ⟦classes⟧: add it there.")
     spelling = dict(zip(found, present, strict=True))
     return [spelling.get(name, name) for name in given]
 
@@ -119,5 +119,5 @@ def replaced_head(network: "OwnNetwork", train: object, classes: int) -> list[st
         return []
     return [
         f"The model has {network.anatomy.outputs:,} outputs and {train} has {classes:,} classes, "
-        "so a linear head replaces its own: to keep its own, name all its classes with --classes."
+        "so a linear head replaces its own: to keep its own, name all its classes with ⟦classes⟧."
     ]

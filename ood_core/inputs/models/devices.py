@@ -49,7 +49,7 @@ def best_device() -> "torch.device":
     except Exception as error:  # each backend has errors of its own
         if asked:
             raise ExplorerError(
-                f"--device {asked} cannot be used here ({_cause(error)}): "
+                f"⟦device={asked}⟧ cannot be used here ({_cause(error)}): "
                 "give cpu, or a GPU of this computer, such as cuda, cuda:1 or mps."
             ) from error
         return cpu_instead(wanted, error)
@@ -108,7 +108,7 @@ def within_memory(work: Callable[[int], Result], size: int) -> tuple[Result, int
             if size == 1:
                 raise ExplorerError(
                     "There is too little memory to run the network on even one input: "
-                    "free some, or give another --device, such as cpu."
+                    "free some, or give another ⟦device⟧, such as cpu."
                 ) from error
         size //= 2
         log.warning("Memory ran out, so batches are halved to %d.", size)

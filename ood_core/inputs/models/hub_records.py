@@ -41,7 +41,7 @@ def _refuse_own_code(name: str, config: Mapping[str, Any]) -> None:
     if config.get("auto_map"):
         raise ExplorerError(
             f"{name} needs code of its own, which is never run: load it yourself and build from "
-            "it or its features, or give --model-args auto_map=null if transformers' own "
+            "it or its features, or give ⟦model_args=auto_map=null⟧ if transformers' own "
             f"{config.get('model_type')} is the same network."
         )
 
@@ -52,7 +52,7 @@ def pinned(name: str, arguments: Mapping[str, Any], of_text: bool) -> dict[str, 
     from huggingface_hub.errors import LocalEntryNotFoundError
 
     config, settled = Path(name, "config.json"), dict(arguments)
-    with blaming(f"{name} cannot be loaded", "check its name, --model-args and the connection"):
+    with blaming(f"{name} cannot be loaded", "check its name, ⟦model_args⟧ and the connection"):
         if not config.is_file():
             if Path(name).is_absolute() or (Path(name).exists() and of_text):
                 return settled

@@ -95,8 +95,7 @@ def _session(network: bytes) -> Any:
             "with the study."
         ) from error
     raise ExplorerError(
-        "The pack's network reads other files, so it is not run: use a pack as "
-        "`ood-explorer pack` wrote it."
+        "The pack's network reads other files, so it is not run: use a pack as ⟦run=pack⟧ wrote it."
     )
 
 

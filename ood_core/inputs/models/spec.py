@@ -118,20 +118,20 @@ def parse_arguments(text: str) -> dict[str, Any]:
         return dict(json.loads(json.dumps({it.arg: value(it.value) for it in call.keywords})))
     except (SyntaxError, ValueError, TypeError) as error:
         raise ExplorerError(
-            f"--model-args {text} cannot be read: write it as width=64,classes=10 or as JSON."
+            f"⟦model_args={text}⟧ cannot be read: write it as width=64,classes=10 or as JSON."
         ) from error
 
 
-def parse_numbers(text: str, flag: str) -> tuple[float, ...]:
+def parse_numbers(text: str, option: str) -> tuple[float, ...]:
     """One number, or one for each of three channels."""
     cells = re.split(r"[\s,]+", text.strip("[](), "))
     if len(cells) not in (1, 3) or not all(re.fullmatch(r"-?(\d+\.?\d*|\.\d+)", c) for c in cells):
         raise ExplorerError(
-            f"{flag} {text} cannot be read: give one number or three, as 0.5,0.4,0.3."
+            f"⟦{option}={text}⟧ cannot be read: give one number or three, as 0.5,0.4,0.3."
         )
     numbers = tuple(map(float, cells))
-    if flag == "--std" and min(numbers) <= 0:
-        raise ExplorerError(f"--std {text} cannot divide pixels: give numbers above 0.")
+    if option == "std" and min(numbers) <= 0:
+        raise ExplorerError(f"⟦std={text}⟧ cannot divide pixels: give numbers above 0.")
     return numbers
 
 
@@ -140,7 +140,7 @@ def parse_size(text: str) -> tuple[int, int]:
     size = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
     if not 0 < min(size) <= max(size) <= LARGEST_SIDE:
         raise ExplorerError(
-            f"--size {text} cannot be used: give 224, or height and width as 96x128, "
+            f"⟦size={text}⟧ cannot be used: give 224, or height and width as 96x128, "
             f"up to {LARGEST_SIDE:,}."
         )
     return size

@@ -98,9 +98,9 @@ def check_code(study: Scorable, key: str, named: Mapping[str, Any]) -> None:
         code, given = code_of(spec), _given(spec, named)
         if wanting := [it for it in code if it not in given and not is_trusted(study, code[it])]:
             shown = " and ".join(ascii(code[keyword]) for keyword in wanting)
-            fix = f"if you trust that code, name it again with --{' and --'.join(wanting)}"
+            fix = f"if you trust that code, name it again with ⟦{'⟧ and ⟦'.join(wanting)}⟧"
             if key == SECOND_OPINION:
-                fix = "make the study here, with `ood-explorer improve --second-opinion MODEL`"
+                fix = "make the study here, with ⟦run=improve --second-opinion MODEL⟧"
             raise ExplorerError(f"This study names the code {shown}, {NOT_YOURS}: {fix}.")
         for keyword in code:
             if given.get(keyword) == getattr(spec, keyword):

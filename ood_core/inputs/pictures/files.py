@@ -161,7 +161,7 @@ def _look(
     try:
         read = decoded(picture, pixel_range, opening)
     except UnreadableError as error:
-        return str(error)
+        return error.template
     except Exception:  # Pillow's decoders raise errors of many kinds
         return "cannot be read as a picture: save it as PNG or JPEG"
     pixels = (picture if isinstance(picture, np.ndarray) else read.picture).tobytes()

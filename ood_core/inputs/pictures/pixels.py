@@ -188,7 +188,7 @@ def checked_range(given: str | Sequence[float]) -> PixelRange:
         low = high = 0
     if not -math.inf < low < high < math.inf:
         raise ExplorerError(
-            f"--pixel-range {given} cannot be used: give the values of black and white, as 0,4095."
+            f"⟦pixel_range={given}⟧ cannot be used: give the values of black and white, as 0,4095."
         )
     return low, high
 
@@ -208,7 +208,7 @@ def _ask(depths: Sequence[Depth], source: object) -> ExplorerError:
     likely = (0, 2 ** math.ceil(math.log2(highest + 1)) - 1) if whole else used
     return ExplorerError(
         f"The pictures in {source} hold values from {range_text(used)}: say which are black "
-        f"and white, as with --pixel-range={range_text(likely, ',')}."
+        f"and white, as with ⟦pixel_range={range_text(likely, ',')}⟧."
     )
 
 

@@ -192,7 +192,7 @@ class Columns:
         both = counterparts(["features", "embedding"], self._free)
         if all(both) and not own_name:
             raise ExplorerError(
-                f"{self.shown} has both features and embedding: name one with --features."
+                f"{self.shown} has both features and embedding: name one with ⟦features⟧."
             )
         self.feature_list = self._take_first([own_name, "features", "embedding"], Use.FEATURE)
 
@@ -211,7 +211,7 @@ class Columns:
         wide = [name for name, width in lists.items() if width >= len(numeric)]
         if len(wide) > 1:
             raise ExplorerError(
-                f"{self.shown} has lists of numbers in {listed(wide)}: name one with --features."
+                f"{self.shown} has lists of numbers in {listed(wide)}: name one with ⟦features⟧."
             )
         if wide:
             self.feature_list = self._take_first(wide, Use.FEATURE)
@@ -223,7 +223,7 @@ class Columns:
         if lists:
             self.doubts.append(
                 f"The lists of numbers in {listed([*lists])} of {self.shown} are not its features: "
-                "if they should be, give --features."
+                "if they should be, give ⟦features⟧."
             )
 
     def _settle_chosen_features(self) -> None:
@@ -231,7 +231,7 @@ class Columns:
         lists = [name for name in chosen if cells.list_width(self.table[name])]
         if lists and len(chosen) > 1:
             raise ExplorerError(
-                f"--features fits the list {listed(lists[:1])} of {self.shown} and other columns: "
+                f"⟦features⟧ fits the list {listed(lists[:1])} of {self.shown} and other columns: "
                 "name one list, or plain columns alone."
             )
         self.feature_list, self.features = (lists[0], []) if lists else (None, chosen)
@@ -311,7 +311,7 @@ class Columns:
         if not self.id:
             raise ExplorerError(
                 f"{shown} has no column called path or id among {listed(table.column_names)}: "
-                "name the one that says which picture a line is about with --id."
+                "name the one that says which picture a line is about with ⟦id⟧."
             )
         self.group = self.take_one(Use.GROUP, choices.group)
         for patterns in (False, True):

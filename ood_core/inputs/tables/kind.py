@@ -108,7 +108,7 @@ class TableExtractor(Extractor):
     @classmethod
     def set_up(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Setup:
         if options.metadata:
-            raise ExplorerError("--metadata is for pictures: give a table those columns itself.")
+            raise ExplorerError("⟦metadata⟧ is for pictures: give a table those columns itself.")
         reader, info = _training_reader(options), sources.train_set
         sheet = _sheet(sources.train, info.source, reader, progress)
         train, shape = reader.training(sheet, info, options.classes), reader.shape
@@ -122,7 +122,7 @@ class TableExtractor(Extractor):
         names, features = self.shape.features, train.outputs.features
         if scale := fit_scale(features, names, options.scale):
             shape = self.shape.model_copy(update={"scale": scale})
-            why = "" if options.scale else ", since their units differ (--no-scale leaves them)"
+            why = "" if options.scale else ", since their units differ (⟦scale=False⟧ leaves them)"
             facts = {**setup.facts, "Scale": f"features are standardised to one scale{why}"}
             return replace(setup, extractor=replace(self, shape=shape), record=shape, facts=facts)
         return setup
@@ -193,7 +193,7 @@ def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
         "a classifier's outputs": columns.outputs,
     }
     if reasons := [f"{listed(names)} ({why})" for why, names in kept_out.items() if names]:
-        facts["Not features"] = f"{'; '.join(reasons)}; --features overrules this"
+        facts["Not features"] = f"{'; '.join(reasons)}; ⟦features⟧ overrules this"
     if (told := shape.predictions) and len(told.columns) == 1:
         whose = listed([told.predicted or shape.classes[told.of_class]])
         what = "log-odds" if told.is_logit else "probability"

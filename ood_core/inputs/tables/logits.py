@@ -37,7 +37,7 @@ def logit_classes(
     limits.check(sheet.shown, classes=len(keys))
     if classes and len(classes) != len(keys):
         raise ExplorerError(
-            f"--classes names {len(classes):,} classes and {sheet.shown} has {len(keys):,} "
+            f"⟦classes⟧ names {len(classes):,} classes and {sheet.shown} has {len(keys):,} "
             "logits: name one class for each."
         )
     names = list(classes) if classes and _counting(keys) else keys
@@ -49,7 +49,7 @@ def logit_classes(
         fix = f"add {_prefix(sheet)}{missing}"
         raise ExplorerError(
             f"{sheet.shown} has the label {missing} and no logit for it: "
-            f"{'give their order with --classes' if _counting(keys) else fix}."
+            f"{'give their order with ⟦classes⟧' if _counting(keys) else fix}."
         )
     spelling = dict(zip(found, present, strict=True))
     return keys, [spelling.get(name, name) for name in names]
@@ -96,7 +96,7 @@ def _in_class_order(
     if not shape.guesses_order and shape.array_logits is None:
         raise ExplorerError(
             f"The logits of {sheet.shown} have no names, and the training table's are not in "
-            f"sorted order: give them as {_prefix(sheet)}<class> columns, or build with --classes "
+            f"sorted order: give them as {_prefix(sheet)}<class> columns, or build with ⟦classes⟧ "
             "in their order."
         )
     if shape.guesses_order and labels is not None:

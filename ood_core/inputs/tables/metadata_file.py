@@ -89,7 +89,7 @@ class MetadataFile:
             example = [] if sets[0].ids is None else sets[0].ids[:1].tolist()
             raise ExplorerError(
                 f"The column {listed([self.key_column])} of {self.shown} names none of the "
-                f"pictures: give it paths such as {listed(example)}, or name another with --id."
+                f"pictures: give it paths such as {listed(example)}, or name another with ⟦id⟧."
             )
         for rows, found in zip(sets, lines, strict=True):
             if lacking := int((found < 0).sum()):

@@ -31,7 +31,7 @@ def parts_of(folder: Path, shown: str) -> list[Path]:
     ]
     if not parts:
         raise ExplorerError(
-            f"The folder {shown} holds no Parquet parts: give a table, or add --model for pictures."
+            f"The folder {shown} holds no Parquet parts: give a table, or add ⟦model⟧ for pictures."
         )
     return sorted(parts, key=lambda path: natural(str(path)))
 

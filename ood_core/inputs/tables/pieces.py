@@ -129,6 +129,6 @@ def _text_chunks(path: Path, as_text: Sequence[str]) -> Iterator[TableChunk]:
                     else read_json_lines(chunk, shown, LIMITS, as_text)
                 )
             except ExplorerError as error:
-                raise ExplorerError(renumbered(str(error), before)) from error
+                raise ExplorerError(renumbered(error.template, before)) from error
             yield TableChunk(table, path, before)
             before += len(table)

@@ -95,7 +95,7 @@ class TableReader:
         present = self._classes(sheet, classes)
         if not (columns.feature_list or columns.features):
             raise ExplorerError(
-                f"{shown} has no features: add numeric columns, or name some with --features."
+                f"{shown} has no features: add numeric columns, or name some with ⟦features⟧."
             )
         self.limits.check(shown, features=len(columns.features))
         names = columns.features
@@ -146,7 +146,7 @@ class TableReader:
                 raise ExplorerError(
                     f"The feature {listed([name])} rises through the training rows and on through "
                     f"{sheet.shown}, as a counter does, so every row would be flagged: build with "
-                    "it under --meta, or under --features if it is a measurement."
+                    "it under ⟦meta⟧, or under ⟦features⟧ if it is a measurement."
                 )
         return self._row_set(sheet, info, features, names, self.shape)
 
@@ -184,12 +184,12 @@ class TableReader:
             headers.check_is_header(sheet.table, shown)
             raise ExplorerError(
                 f"{shown} has no label column among {listed(sheet.table.column_names)}: name the "
-                "classes' column with --label, or call it label (labels among arrays)."
+                "classes' column with ⟦label⟧, or call it label (labels among arrays)."
             )
         if absent := _absent_labels(sheet, set(labels), named):
             self.warnings.append(
                 f"The label {listed(sorted(absent))} in {shown} is taken for a gap: "
-                "if it is a class, name all the classes with --classes."
+                "if it is a class, name all the classes with ⟦classes⟧."
             )
         present = class_order(set(labels) - absent - {""})
         if len(present) < 2:

@@ -94,7 +94,7 @@ class Sheet:
             kept = {name: cells.typed(columns[name], name in categories) for name in names}
         except (pa.ArrowException, ValueError, OverflowError) as error:
             raise ExplorerError(
-                f"The metadata of {self.shown} cannot be read: leave it out with --ignore."
+                f"The metadata of {self.shown} cannot be read: leave it out with ⟦ignore⟧."
             ) from error
         return pd.DataFrame(kept, pd.RangeIndex(len(self.table)))
 
@@ -145,7 +145,7 @@ def set_aside(
     if len(rows) > MOST_SET_ASIDE * (~blank).sum():
         raise ExplorerError(
             f"{len(rows):,} of the {(~blank).sum():,} rows of {sheet.shown} are empty or NaN in "
-            f"{lacking}, from row {rows[0] + 1:,}: fill them, or name such columns with --meta."
+            f"{lacking}, from row {rows[0] + 1:,}: fill them, or name such columns with ⟦meta⟧."
         )
     named = [f"{at + 1}" + (f" ({ids[at]})" if ids is not None and ids[at] else "") for at in rows]
     count = "1 row of {} is" if len(rows) == 1 else f"{len(rows):,} rows of {{}} are"

@@ -100,7 +100,7 @@ def _first_sheet(book: Any, shown: str) -> tuple[str, str]:
     if alike := [title for title in others if headers[title] == headers[first]]:
         raise ExplorerError(
             f"The sheets {listed([first, *alike])} of {shown} have the same columns: "
-            f"name one, as in {shown}:{listed([first])}."
+            f"choose one⟦as_in={shown}:{listed([first])}⟧."
         )
     remark = f"Of the sheets of {shown}, only {listed([first])} is read, and not {listed(others)}."
     return first, remark if others else ""

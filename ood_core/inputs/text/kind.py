@@ -164,7 +164,7 @@ class SentenceExtractor(Extractor):
             warnings.append(
                 f"The model's classes ({listed(network.class_names)}) are not those of "
                 f"{info.source}, so a linear head replaces its own: to keep its own, name all its "
-                "classes with --classes."
+                "classes with ⟦classes⟧."
             )
         rows = reader.sentences(sheet, info, record.classes)
         train = extractor._embedded(rows, reader.warnings, progress)
@@ -190,7 +190,7 @@ class SentenceExtractor(Extractor):
         if len(probe) != len(record.probe) or np.abs(probe - record.probe).max() > allowed:
             raise ExplorerError(
                 f"{network.name} is not the model that {study.name} was built with: say where "
-                "that is with --model, or build the study again."
+                "that is with ⟦model⟧, or build the study again."
             )
         if not record.windows and _cut_share(study, network) <= FEW_CUT:
             record = record.model_copy(update={"windows": True})
@@ -289,7 +289,7 @@ def _network(spec: ModelSpec) -> "TextNetwork":
 def _spec(options: BuildOptions) -> ModelSpec:
     if not isinstance(options.model, str):
         raise ExplorerError(
-            "Sentences need a model's name or folder: add --model, such as "
+            "Sentences need a model's name or folder: add ⟦model⟧, such as "
             "sentence-transformers/all-MiniLM-L6-v2."
         )
     if unused := [name for name in _NOT_FOR_TEXT if getattr(options, name)]:

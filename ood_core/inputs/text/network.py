@@ -133,7 +133,7 @@ def _folder(name: str, revision: str | None) -> Path:
         return Path(name)
     if Path(name).is_absolute() or Path(name).exists() or ":" in name:
         raise ExplorerError(
-            f"{name} has no config.json: give --model a name on Hugging Face, or the folder that "
+            f"{name} has no config.json: give ⟦model⟧ a name on Hugging Face, or the folder that "
             "save_pretrained wrote."
         )
     others = ["onnx/*", "openvino/*", "coreml/*"]
@@ -160,7 +160,7 @@ class TextNetwork:
         self.name, self.device, self._lock = name, best_device(), Lock()
         self.class_names: list[str] = []
         self.pooling, self._last = Pooling(prompt=arguments.get(PROMPT) or ""), nn.Module()
-        fix = "check its name, --model-args and the connection"
+        fix = "check its name, ⟦model_args⟧ and the connection"
         with blaming(f"{name} cannot be loaded", fix), redirect_stdout(sys.stderr):
             self._load(_folder(name, arguments.get(REVISION)), arguments)
 
@@ -235,7 +235,7 @@ class TextNetwork:
         return np.array(lengths, int)
 
     def _blaming(self) -> AbstractContextManager[None]:
-        return blaming(f"{self.name} cannot be run on sentences", "give another --model")
+        return blaming(f"{self.name} cannot be run on sentences", "give another ⟦model⟧")
 
     def _batches(self, sentences: Array, lengths: Integers, progress: Progress) -> Iterator[Floats]:
         """The longest come first, so that a want of memory shows at once."""

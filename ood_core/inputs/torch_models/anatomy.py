@@ -149,14 +149,14 @@ def _logits_among(
     """The output with one number a class, or failing that, the last linear layer's."""
     choice = ", ".join(f"{key} ({it.shape[1]:,} a picture)" for key, it in outputs.items())
     if asked and asked not in outputs:
-        raise ExplorerError(f"The model has no output {asked}: give --model-output {choice}.")
+        raise ExplorerError(f"The model has no output {asked}: give ⟦model_output⟧ {choice}.")
     if asked or "logits" in outputs:
         return asked or "logits"
     layers = {key: _last_linear(calls, result) for key, result in outputs.items()}
     fitting = [key for key, result in outputs.items() if max(2, result.shape[1]) == classes]
     if len({layers[key] or key for key in fitting}) > 1:  # logits and their softmax count as one
         raise ExplorerError(
-            f"Several of the model's outputs may be its logits: give --model-output, of {choice}."
+            f"Several of the model's outputs may be its logits: give ⟦model_output⟧, of {choice}."
         )
     order: dict[str | None, int] = {call.name: at for at, call in enumerate(calls)}
     return max(fitting or outputs, key=lambda key: order.get(layers[key], -1))
@@ -207,7 +207,7 @@ def find_anatomy(
     if spec.layer and spec.layer not in ran:
         raise ExplorerError(
             f"The model runs no layer {spec.layer}: "
-            f"give --layer one of, from the last, {listed(ran, 12)}."
+            f"give ⟦layer⟧ one of, from the last, {listed(ran, 12)}."
         )
     heads = _timm_heads(network, calls, last) or ([last] if last else _other_heads(calls, result))
     features, *twins = [spec.layer] if spec.layer else heads or [""]

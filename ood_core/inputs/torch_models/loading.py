@@ -152,4 +152,4 @@ def idle_options(opened: Collection[Album | Stream], options: BuildOptions) -> I
     streams = [each for each in opened if isinstance(each, Stream)]
     only_tensors = not albums and not any(isinstance(it.first.inputs, list) for it in streams)
     if options.pixel_range and (only_tensors or not (streams or any(it.depths for it in albums))):
-        yield "No picture has more than 8 bits, so --pixel-range changes nothing."
+        yield "No picture has more than 8 bits, so ⟦pixel_range⟧ changes nothing."

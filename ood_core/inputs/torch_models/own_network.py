@@ -119,12 +119,12 @@ def _users_network(spec: ModelSpec) -> nn.Module:
     maker = named_object(spec.model)
     if isinstance(maker, nn.Module):
         return maker
-    with blaming(f"{spec.model} cannot be made", "check --model-args"):
+    with blaming(f"{spec.model} cannot be made", "check ⟦model_args⟧"):
         network = maker(**spec.arguments)
         if not isinstance(network, nn.Module):
             raise ExplorerError(f"{spec.model} makes no torch.nn.Module: name a class that is one.")
         if not spec.weights and weights_digest(network) != weights_digest(maker(**spec.arguments)):
-            raise ExplorerError(f"{spec.model} starts with random weights: give it --weights.")
+            raise ExplorerError(f"{spec.model} starts with random weights: give it ⟦weights⟧.")
     return network
 
 
@@ -138,7 +138,7 @@ def _network(spec: ModelSpec, live: nn.Module | None) -> tuple[nn.Module, Prepro
     elif spec.live:
         raise ExplorerError(
             f"This study was built from a live {spec.model}: give it as Scorer(study, model=net), "
-            "or as --model file.py:Class with its --weights."
+            "or as ⟦model=file.py:Class⟧ with its ⟦weights⟧."
         )
     elif spec.is_named:
         classes = {"num_classes": count} if (count := class_count(state)) else {}
@@ -196,13 +196,13 @@ class OwnNetwork:
             if "transform_input" in arguments.keys() - spec.arguments.keys():
                 raise ExplorerError(
                     f"The weights do not say whether {spec.model} rescales its input: give "
-                    "--model-args transform_input=true if you fine-tuned torchvision's pretrained "
+                    "⟦model_args=transform_input=true⟧ if you fine-tuned torchvision's pretrained "
                     "one, or transform_input=false if you trained it from scratch."
                 )
             spec = spec.model_copy(update={"arguments": arguments})
         body, own = _network(spec, live)
         if record and weights_digest(body) != record.weights_sha256:
-            how = " with --weights" if live is None else ""
+            how = " with ⟦weights⟧" if live is None else ""
             raise ExplorerError(
                 f"The weights of {spec.weights or spec.model} are not those that the study was "
                 f"built with: give those{how}, or build the study again."
@@ -215,7 +215,7 @@ class OwnNetwork:
         pixels = as_pixels(
             np.stack([form.probe() if spec.tensors else probe_pixels(preprocessing)] * 2)
         )
-        what, fix = "picture", "check --size or --transform"
+        what, fix = "picture", "check ⟦size⟧ or ⟦transform⟧"
         if spec.tensors and not (example or spec.transform or transform):
             what, fix = "row", "give the rows as it takes them"
         with blaming(f"{spec.model} fails on a {shape_text(form.shape)} {what}", fix):
@@ -263,7 +263,7 @@ class OwnNetwork:
             names = [name for name, _ in self.body.named_modules() if name and name.count(".") < 2]
             raise ExplorerError(
                 "The model does not end in a linear layer, so its features cannot be found: "
-                f"give --layer one of, from the last, {listed(names[::-1], 12)}."
+                f"give ⟦layer⟧ one of, from the last, {listed(names[::-1], 12)}."
             )
 
     @torch.inference_mode(False)

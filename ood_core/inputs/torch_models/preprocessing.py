@@ -94,18 +94,18 @@ def choose_preprocessing(
     if spec.transform:
         if spec.size or spec.mean or spec.std:
             raise ExplorerError(
-                "--transform does the work of --size, --mean and --std: drop those."
+                "⟦transform⟧ does the work of ⟦size⟧, ⟦mean⟧ and ⟦std⟧: drop those."
             )
         return _users_transform(spec.transform, grey=channels == 1)
     mean, std = (spec.mean or own.mean, spec.std or own.std) if own else (spec.mean, spec.std)
     if not (mean and std and (spec.size or own)):
         raise ExplorerError(
-            f"The preprocessing of {spec.model} is never guessed: give --size, --mean and --std "
-            "as in its training (0 and 1 if it takes pixels in [0, 1]), or --transform."
+            f"The preprocessing of {spec.model} is never guessed: give ⟦size⟧, ⟦mean⟧ and ⟦std⟧ "
+            "as in its training (0 and 1 if it takes pixels in [0, 1]), or ⟦transform⟧."
         )
     grey = channels == 1 or (channels is None and len(mean) == len(std) == 1)
     if grey and max(len(mean), len(std)) > 1:
-        raise ExplorerError(f"{spec.model} takes grey pictures: give one --mean and one --std.")
+        raise ExplorerError(f"{spec.model} takes grey pictures: give one ⟦mean⟧ and one ⟦std⟧.")
     if own and not spec.size:
         return Preprocessing(own.steps, mean, std, own.wording, grey)
     steps = transforms.Compose([transforms.Resize(spec.size), transforms.ToTensor()])

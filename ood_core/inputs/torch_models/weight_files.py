@@ -40,7 +40,7 @@ def _checkpoint(path: Path) -> Any:
 
 def read_weights(path: Path) -> dict[str, Tensor]:
     if not path.is_file():
-        raise ExplorerError(f"There is no file {path}: give --weights the path of the weights.")
+        raise ExplorerError(f"There is no file {path}: give ⟦weights⟧ the path of the weights.")
     try:
         if path.suffix.lower() == ".safetensors":
             return load_file(path)
@@ -94,5 +94,5 @@ def load_weights(network: nn.Module, state: dict[str, Tensor], path: Path) -> No
             "their layers differ",
         ]
         raise ExplorerError(
-            f"{path} does not fit the model, since {problems[0]}: check --model and --model-args."
+            f"{path} does not fit the model, since {problems[0]}: check ⟦model⟧ and ⟦model_args⟧."
         ) from error

@@ -97,7 +97,7 @@ def from_transformers(
     model = pretrained(kind, name, folder, config)
     tower = model if classifies else getattr(model, "vision_model", model)
     if tower.main_input_name != "pixel_values":
-        raise ExplorerError(f"{name} does not take pictures: give a picture model, or add --text.")
+        raise ExplorerError(f"{name} does not take pictures: give a picture model, or add ⟦text⟧.")
     return tower if classifies else Pooled(tower), _preprocessing(folder)
 
 
@@ -157,18 +157,18 @@ def named_network(
 ) -> tuple[nn.Module, Preprocessing | None]:
     """A name that both libraries have is torchvision's, unless it starts with `timm/`."""
     if name.endswith(".py"):
-        raise ExplorerError(f"--model {name} names no class: write {name}:ClassName.")
+        raise ExplorerError(f"⟦model={name}⟧ names no class: write {name}:ClassName.")
     bare = name.removeprefix("torchvision/")
-    fix = "check its name, --model-args and the connection, or give --weights"
+    fix = "check its name, ⟦model_args⟧ and the connection, or give ⟦weights⟧"
     with blaming(f"{name} cannot be loaded", fix), redirect_stdout(sys.stderr):
         if bare in models.list_models(models):
             return _from_torchvision(bare, arguments, pretrained)
         if Path(name).is_absolute() and not Path(name, "config.json").is_file():
-            raise ExplorerError(f"{name} has no config.json: give --model the model's folder.")
+            raise ExplorerError(f"{name} has no config.json: give ⟦model⟧ the model's folder.")
         if folder := transformers_folder(name, arguments.get(REVISION)):
             if not pretrained:
                 raise ExplorerError(
-                    f"{name} brings its own weights: drop --weights, and give --model the folder "
+                    f"{name} brings its own weights: drop ⟦weights⟧, and give ⟦model⟧ the folder "
                     "that save_pretrained wrote."
                 )
             return from_transformers(name, folder, arguments)

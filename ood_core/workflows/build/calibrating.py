@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.base.errors import ExplorerError, naming_what_is_missing
+from ood_core.base.errors import ExplorerError, naming_what_is_missing, warn
 from ood_core.base.names import counterparts
 from ood_core.base.progress import Progress, ProgressBar, silent
 from ood_core.base.stats.rates import Rate, percent
@@ -39,7 +39,7 @@ def check_amendable(study: Study) -> None:
     if study.is_shipped:
         raise ExplorerError(
             f"{study.name} is a shipped study, which cannot be changed: "
-            f"make your own with `ood-explorer rebuild {study.name} --out DIR`."
+            f"make your own with ⟦run=rebuild {study.name} --out DIR⟧."
         )
 
 
@@ -114,7 +114,7 @@ def _check_alike(study: Study, scored: ScoredRows) -> None:
     if flagged.share > max(0.5 if sound else 0.9, 2 * judge.alpha):
         raise ExplorerError(
             f"The study flags {flagged.fraction} rows of {scored.rows.info.source}, so they would "
-            "teach it to accept outliers: if they are iD now, build it again with them as --test."
+            "teach it to accept outliers: if they are iD now, build it again with them as ⟦test⟧."
         )
 
 
@@ -134,7 +134,7 @@ def _unseen(study: Study, train: Outputs, rows: RowSet) -> tuple[RowSet, float |
     if distance is None and rows.groups is None and study.manifest.grouped:
         raise ExplorerError(
             f"The study's iD rows have groups, and those of {rows.info.source} have none: give "
-            "--group the column that names each row's object, or its id if each stands alone."
+            "⟦group⟧ the column that names each row's object, or its id if each stands alone."
         )
     if distance and (rows.groups is None or view_part.GROUP not in study.train_rows):
         features = [train.features, read_row_features(study.part("scoring"))]
@@ -253,7 +253,7 @@ def calibrate(
     study = open_study(study)
     check_amendable(study)
     if id and not metadata:
-        raise ExplorerError("Here --id names a column of --metadata: give both, or neither.")
+        raise ExplorerError("Here ⟦id⟧ names a column of ⟦metadata⟧: give both, or neither.")
     about = None
     if metadata:
         about = MetadataFile.read(as_source(metadata), Choices(id=id, group=group))
@@ -262,7 +262,7 @@ def calibrate(
         source = as_source(rows)
         done, warnings = replace_inside(scorer, source, progress or bar, group, about)
     for warning in warnings:
-        log.warning("Warning: %s", warning)
+        warn(log, f"Warning: {warning}")
     if layouts:
         start_layouts(done.part("scoring"), done.part("layouts"), detached=True)
     return done

@@ -59,12 +59,12 @@ def check_plan(plan: Plan, named_classes: bool) -> None:
         raise ExplorerError(
             f"With the logits in the order {listed(order, 20)}, the accuracy on training rows "
             f"would be {reordered:.1%}, not {as_given:.1%}: rename them, or give their order "
-            "with --classes."
+            "with ⟦classes⟧."
         )
     if (alike := lookalikes(plan.classes)) and not named_classes:
         raise ExplorerError(
             f"The labels {listed(alike)} may be one class: spell them alike or, if they do differ, "
-            "list every class with --classes."
+            "list every class with ⟦classes⟧."
         )
     sample = train.logits[:1000]
     if sample.min() >= 0 and np.allclose(sample.sum(axis=1), 1, atol=0.01):
@@ -102,7 +102,7 @@ def plan_warnings(plan: Plan) -> Iterator[str]:
             yield (
                 f"{shared.fraction} rows of the OOD set {part.info.name} are also in "
                 f"{whole.info.name}, whose test rows stay test rows and teach nothing: to learn "
-                "from misses, give them to `ood-explorer improve` as --outliers."
+                "from misses, give them to ⟦run=improve⟧ as ⟦outliers⟧."
             )
     if oods and all(len(rows) < SMALLEST_SPLIT for rows in oods):
         yield (

@@ -168,7 +168,7 @@ def _wanted(plan: Plan, options: BuildOptions) -> list[Indicator]:
         if lacking := sorted(each.facts.needs - plan.train.outputs.offers):
             raise ExplorerError(
                 f"{each.facts.key} needs {listed(lacking)}, which this study lacks: "
-                "leave it out of --indicators."
+                "leave it out of ⟦indicators⟧."
             )
     return wanted
 

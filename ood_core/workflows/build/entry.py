@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ood_core.base.cluster import connected
-from ood_core.base.errors import ExplorerError, naming_what_is_missing
+from ood_core.base.errors import ExplorerError, for_python, naming_what_is_missing, warn
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress, ProgressBar
 from ood_core.detectors.indicators import PAPER_FOUR
@@ -60,7 +60,7 @@ def indicator_keys(given: Names) -> list[str]:
     quick = [each.facts.key for each in default_indicators()]
     if unknown := [key for key in keys if key not in quick]:
         raise ExplorerError(
-            f"--indicators cannot have {listed(unknown)}: choose from paper, {', '.join(quick)}."
+            f"⟦indicators⟧ cannot have {listed(unknown)}: choose from paper, {', '.join(quick)}."
         )
     return keys
 
@@ -110,9 +110,9 @@ log = logging.getLogger(__name__)
 
 
 def _summarise(summary: str, warnings: Sequence[str]) -> None:
-    print(summary, flush=True)
+    print(for_python(summary), flush=True)
     for warning in warnings:
-        log.warning("Warning: %s", warning)
+        warn(log, f"Warning: {warning}")
 
 
 @naming_what_is_missing()
@@ -180,8 +180,8 @@ def build(
         weights=None if weights is None else str(weights),
         layer=layer,
         size=picture_size(size),
-        mean=channel_numbers(mean, "--mean"),
-        std=channel_numbers(std, "--std"),
+        mean=channel_numbers(mean, "mean"),
+        std=channel_numbers(std, "std"),
         transform=transform,
         model_output=None if model_output is None else str(model_output),
         pixel_range=None if pixel_range is None else checked_range(pixel_range),
@@ -197,7 +197,7 @@ def build(
     train, test, unlabelled = map(as_source, (train, test, unlabelled))
     sources = Sources(train, test, ood_sources(ood), unlabelled)
     if ray and not model:
-        log.warning("Tables have no network to run, so --ray changes nothing.")
+        warn(log, "Tables have no network to run, so ⟦ray⟧ changes nothing.")
     with connected(ray if model else None), ProgressBar() as bar:
         draft = drafting.draft(sources, options, progress or bar)
         bar.clear()

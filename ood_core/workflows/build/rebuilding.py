@@ -125,7 +125,7 @@ def build_moons(folder: Path, progress: Progress = silent, overwrite: bool = Fal
 
 def _plan(name: str, weights: Path | None, rows: int | None, progress: Progress) -> Plan:
     if weights and is_frozen(name):
-        raise ExplorerError(f"{name}'s backbone is frozen: drop --weights.")
+        raise ExplorerError(f"{name}'s backbone is frozen: drop ⟦weights⟧.")
     if name == CLINC150:
         return clinc150_plan(rows, progress)
     recipe = find_recipe(name)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ood_core.base.errors import ExplorerError
+from ood_core.base.errors import ExplorerError, warn
 from ood_core.base.names import counterparts
 from ood_core.detectors.combinations import GUARDED
 from ood_core.detectors.indicators import PAPER_FOUR
@@ -58,4 +58,4 @@ def succeeding(plan: Plan, folder: Path, overwrite: bool) -> Iterator[None]:
     try:
         save_judge(study, old.wanted_judge)
     except ExplorerError as error:
-        log.warning("The earlier judge, %s, is not kept. %s", old.judge.detector, error)
+        warn(log, f"The earlier judge, {old.judge.detector}, is not kept. {error.template}")

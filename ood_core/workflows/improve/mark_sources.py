@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.base.errors import ExplorerError
+from ood_core.base.errors import ExplorerError, for_python
 from ood_core.base.folders import uploads_folder
 from ood_core.base.names import class_name, counterparts, listed
 from ood_core.base.progress import Progress, silent
@@ -112,7 +112,7 @@ class Given:
 
     def _scored(self, source: Any) -> ScoredRows:
         new = self._scorer.read(source, self.progress)
-        self.remarks += new.rows.warnings
+        self.remarks += map(for_python, new.rows.warnings)
         return new
 
     def _as_ids(self, source: Any) -> list[str] | None:
@@ -138,7 +138,7 @@ class Given:
             try:
                 new = self._scored(source)
             except ExplorerError as error:
-                why = str(error).rstrip(".")
+                why = error.template.rstrip(".")
             else:
                 if set(said) - {mark, None}:
                     raise ExplorerError(f"{shown} holds new rows of both marks: give each a file.")
@@ -177,7 +177,7 @@ class Given:
         if spelt and len(unknown) == len(spelt):
             raise ExplorerError(
                 f"No id in {shown} is one of {self.study.name}'s, such as {listed(unknown, 3)}: "
-                f"take them from `ood-explorer export`.{hint}"
+                f"take them from ⟦run=export⟧.{hint}"
             )
         if unknown:
             self.remarks.append(

@@ -18,7 +18,7 @@ from ood_core.detectors.indicators.bank import IndicatorBank, variant_column
 from ood_core.detectors.indicators.base import NeighbourIndicator
 from ood_core.detectors.indicators.examples import Examples
 from ood_core.inputs.kind import Carried
-from ood_core.judging.judge import CLASS, MODES, SELF_CHOOSING, Judge, in_python
+from ood_core.judging.judge import CLASS, MODES, SELF_CHOOSING, Judge
 from ood_core.judging.strata import Values
 from ood_core.rows.sets import IN_SET, SetInfo
 from ood_core.study import storage
@@ -174,7 +174,7 @@ def _offer(study: Study, refused: Judge) -> str:
     """Of `best`, at the refused judge's rate. One that was saved may stand for another."""
     ranked, fresh = study.ranked, study.choice("best").contender.judge
     if any(ranked.indicators[key].obstacle for key in ranked.consulted(fresh)):
-        return "No judge of this study can be packed: build it again with more --indicators."
+        return "No judge of this study can be packed: build it again with more ⟦indicators⟧."
     key = "best" if ranked.members(Judge("best")) == ranked.members(fresh) else fresh.detector
     best = Judge(key, refused.alpha, per=refused.per)
     catches = ""
@@ -183,7 +183,7 @@ def _offer(study: Study, refused: Judge) -> str:
         catches = (
             f", which catches {caught:.1f}% of the OOD test rows where this one catches {own:.1f}%"
         )
-    return f"Pack the best judge{catches}: give --detector {key}, or in Python {in_python(best)}."
+    return f"Pack the best judge{catches}: give ⟦detector={key}⟧."
 
 
 def check_portable(study: Study, judge: Judge) -> None:
@@ -202,7 +202,7 @@ def check_private(contents: Contents, is_named: bool) -> None:
         named = replace(contents.resolved, per=None)
         raise ExplorerError(
             f"The judge {study.ranked.judge_key(judge)} searches the training rows, so anyone with "
-            f"its pack could read them: if they may, give --detector {named.detector}. "
+            f"its pack could read them: if they may, give ⟦detector={named.detector}⟧. "
             + _offer(study, judge)
         )
     sizes = np.bincount(contents.bank.train.labels, minlength=len(study.classes))

@@ -12,7 +12,7 @@ from ood_core.scoring.remade_part import KnownFeatures
 from ood_core.study.study import Study
 from ood_core.workflows.improve.opinion import second_opinion
 from ood_ui.hosting import Hosting
-from ood_ui.refusals import for_page
+from ood_ui.refusals import for_page, for_terminal
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
 from ood_ui.widgets.progress_bar import progress_of
@@ -73,5 +73,6 @@ def is_running(study: Study, model: str = "") -> bool:
         return True
     if job.status.error:
         error = job.status.error
-        st.warning(plain(error if is_own_server() else for_page(error)), icon=":material/warning:")
+        worded = for_terminal if is_own_server() else for_page
+        st.warning(plain(worded(error)), icon=":material/warning:")
     return False

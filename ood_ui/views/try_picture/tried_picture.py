@@ -78,7 +78,7 @@ def _receive(pixel_range: PixelRange | None, uploads: list[Upload]) -> None:
         own_workspace().add("picture", uploads)
         _show_own()
     except ExplorerError as error:
-        st.session_state["picture.refusal"] = str(error)
+        st.session_state["picture.refusal"] = error.template
 
 
 def _remove(path: Path) -> None:
@@ -142,7 +142,7 @@ def _uploaded(examiner: Examiner, pixel_range: PixelRange | None) -> TriedPictur
     try:
         return _own(held[0], examiner, pixel_range)
     except ExplorerError as error:  # another study may have taken it
-        said = f"{held[0].name} {error}." if isinstance(error, UnreadableError) else error
+        said = f"{held[0].name} {error.template}." if isinstance(error, UnreadableError) else error
         st.error(plain(for_page(said, instead="save it with 8 bits")), icon=":material/error:")
         return None
 

@@ -26,7 +26,7 @@ def kept_for_page() -> Iterator[None]:
     try:
         yield
     except ExplorerError as error:
-        st.session_state["data.refusal"] = str(error), monotonic()
+        st.session_state["data.refusal"] = error.template, monotonic()
 
 
 def show_kept() -> None:

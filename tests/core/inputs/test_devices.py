@@ -113,7 +113,7 @@ def test_a_device_that_was_asked_for_is_used_or_refused():
     with Gpu() as gpu:
         on_cpu(everything)
     assert not gpu.convolutions
-    with running_on("cuda:99"), pytest.raises(ExplorerError, match="--device cuda:99 cannot"):
+    with running_on("cuda:99"), pytest.raises(ExplorerError, match="device='cuda:99'` cannot"):
         best_device()
 
 

@@ -63,7 +63,7 @@ def test_a_feature_by_which_the_table_is_sorted_stays_a_feature(name):
 
 def test_a_feature_that_later_rows_show_to_be_a_counter_is_refused():
     table = TABLE.assign(odometer=ARRIVALS)
-    with pytest.raises(ExplorerError, match=r"odometer rises.*--meta"):
+    with pytest.raises(ExplorerError, match=r"odometer rises.*`meta=`"):
         scored(set_up(table[:300]).record, table[300:])
     assert len(scored(set_up(table[:300], features=["f*", "odo*"]).record, table[300:]).rows) == 100
 

@@ -17,7 +17,7 @@ def picture_classes(present, given, names, outputs=None):
 @pytest.mark.parametrize("classes", [picture_classes, text_classes])
 def test_names_that_agree_in_part_are_not_sorted_into_place(classes):
     mine, names = ["ant", "cat", "dogs"], ["Dog", "Cat", "Ant"]
-    with pytest.raises(ExplorerError, match=r"Dog, Cat, Ant, and have no dogs: .* --classes"):
+    with pytest.raises(ExplorerError, match=r"Dog, Cat, Ant, and have no dogs: .* `classes=`"):
         classes(mine, [], names)
     assert classes(mine, mine[::-1], names) == ["dogs", "cat", "ant"]
     assert classes(["ant", "cat", "dog"], [], names) == ["dog", "cat", "ant"]

@@ -50,7 +50,7 @@ def test_a_pgm_states_its_own_white(tmp_path, pixel_range):
 
 def test_twelve_bits_in_sixteen_are_named_and_mended(tmp_path):
     scan = saved(tmp_path / "scan.png", 0, 4095, "uint16")
-    with pytest.raises(ExplorerError, match="--pixel-range=0,4095"):
+    with pytest.raises(ExplorerError, match=r"pixel_range=.0,4095"):
         common_range(Album.at(tmp_path, silent).depths, "train")
     assert not Album.at(tmp_path, silent, (0, 4095)).warnings
     assert "clipped" in Album.at(tmp_path, silent, (0, 1023)).warnings[0]
@@ -63,7 +63,7 @@ def test_training_pictures_share_one_range_or_ask_for_it(tmp_path):
     saved(tmp_path / "light.tif", 0, 60000, "float32")
     assert common_range(Album.at(tmp_path, silent).depths, "train") == (0, 65535)
     signed = saved(tmp_path / "light.tif", -1000, 3000, "float32")
-    with pytest.raises(ExplorerError, match="--pixel-range=-1000,3000"):
+    with pytest.raises(ExplorerError, match=r"pixel_range=.-1000,3000"):
         common_range(Album.at(tmp_path, silent).depths, "train")
     assert_shades(read_picture(signed, checked_range("-1000,3000")))
 

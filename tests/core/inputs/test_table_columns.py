@@ -121,7 +121,7 @@ def test_a_list_of_logits_needs_a_certain_order():
     logits = FEATURES[:, [2, 0, 1]]
     table, arrays = TABLE.copy(), {"features": FEATURES, "logits": logits}
     table[["logit_cat", "logit_ant", "logit_bee"]] = logits
-    with pytest.raises(ExplorerError, match="build with --classes"):
+    with pytest.raises(ExplorerError, match="build with `classes=`"):
         scored(set_up(table).record, arrays)
     told = scored(set_up(table, classes=["cat", "ant", "bee"]).record, arrays)
     np.testing.assert_allclose(told.rows.outputs.logits, FEATURES[:, :3], rtol=1e-6)

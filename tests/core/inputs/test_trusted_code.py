@@ -108,7 +108,7 @@ def test_no_command_runs_it_for_anyone_else(command, study, stranger):
 
 def test_naming_the_model_runs_no_plugin_and_naming_once_is_enough(study, stranger):
     scorer = Scorer(study, model="net.py:net")
-    with pytest.raises(ExplorerError, match=r"plugin\.py:Sum.*--plugin"):
+    with pytest.raises(ExplorerError, match=r"plugin\.py:Sum.*`plugin=`"):
         scorer.score("new", Judge("sum"))
     assert ran() == {"net"}
     named = Scorer(study, plugin="plugin.py:Sum").score("new", Judge("sum"))
@@ -117,14 +117,14 @@ def test_naming_the_model_runs_no_plugin_and_naming_once_is_enough(study, strang
 
 def test_naming_ones_own_copy_does_not_let_the_strangers_run(study, stranger):
     Scorer(study, model="other.py:net", transform="other.py:small")
-    with pytest.raises(ExplorerError, match="--model"):
+    with pytest.raises(ExplorerError, match="`model=`"):
         Scorer(study)
     assert ran() == {"other"}
 
 
 def test_a_transform_in_another_file_has_to_be_named_too(study, stranger, home):
     edit_spec(study, transform=f"{home}/other.py:small")
-    with pytest.raises(ExplorerError, match=r"other\.py:small.*--transform"):
+    with pytest.raises(ExplorerError, match=r"other\.py:small.*`transform=`"):
         Scorer(study, model="net.py:net")
     assert not ran()
     flags = "--model net.py:net --transform net.py:small --detector knn"
@@ -166,6 +166,6 @@ def test_nor_does_editing_a_plugin_or_adding_a_second_opinion(study):
         Scorer(study).score("new", Judge("sum"))
     opinion = {"spec": {"model": "other.py:net"}, "of_text": False}
     edit(study, lambda record: record["provenance"].update(second_opinion=opinion))
-    with pytest.raises(ExplorerError, match="--second-opinion"):
+    with pytest.raises(ExplorerError, match=r"ood_core.improve"):
         Scorer(study)
     assert ran() == {"net"}

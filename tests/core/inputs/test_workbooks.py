@@ -28,7 +28,7 @@ def test_a_sheet_is_named_after_the_file(tmp_path):
     assert rows_in(with_sheet(book, "train")) == 12
     name, source = named_source(f"{book}:May v1.2")
     assert (name, rows_in(source)) == ("May v1.2", 9)
-    with pytest.raises(ExplorerError, match=r"same columns: name one, as in book\.xlsx:Train"):
+    with pytest.raises(ExplorerError, match=r"same columns: choose one, as in book\.xlsx:Train"):
         rows_in(book)
     with pytest.raises(ExplorerError, match=r"no sheet book\.xlsx:June: choose from Cover, Train"):
         rows_in(with_sheet(book, "June"))

@@ -106,7 +106,7 @@ def test_a_rate_that_cannot_be_met_is_refused_with_the_lowest_that_can(detector,
 
     few, judge = of(enough - 1), Judge(detector)
     lowest = few.lowest_rate(judge)
-    with pytest.raises(ExplorerError, match=f"--alpha {lowest:g}"):
+    with pytest.raises(ExplorerError, match=f"alpha={lowest:g}"):
         few.check_rate(judge)
     assert few.verdicts(Judge(detector, lowest)).flagged.all()
     assert not few.verdicts(Judge(detector, lowest - 0.001)).flagged.any()

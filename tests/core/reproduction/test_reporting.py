@@ -102,7 +102,7 @@ def test_every_form_holds_the_same_figures(study, capsys):
         ({"detectors": ["knn", "together"]}, "together is a judge"),
         ({"against": "ensemble:mine"}, "ensemble:own"),
         ({"convention": "ood"}, "paper or openood"),
-        ({"near": "b"}, "add --convention"),
+        ({"near": "b"}, "add `convention="),
         ({"convention": "openood", "near": "in"}, "no OOD set"),
     ],
 )

@@ -159,7 +159,7 @@ def test_the_output_with_a_number_a_class_is_the_logits():
     order = ["cat", "bee", "ant"]
     facts = drafted(order, model="colours.py:Pair").facts
     assert facts["Features"] == "6: the input of head" and facts["Accuracy"].startswith("100.0%")
-    with pytest.raises(ExplorerError, match=r"--model-output, of colours \(3 a picture\), scores"):
+    with pytest.raises(ExplorerError, match=r"`model_output=`, of colours \(3 a picture\), scores"):
         drafted(order, model="colours.py:Twice")
     chosen = drafted(order, model="colours.py:Twice", model_output="scores")
     assert chosen.facts["Accuracy"].startswith("100.0%")
@@ -186,7 +186,7 @@ def test_a_pixel_range_is_recorded_for_scoring_and_galleries():
 
 def test_a_layer_can_be_chosen_where_none_is_found():
     headless = {"model": "colours.py:headless", "weights": None}
-    with pytest.raises(ExplorerError, match="give --layer one of, from the last, 3, 2, 1, 0"):
+    with pytest.raises(ExplorerError, match="give `layer=` one of, from the last, 3, 2, 1, 0"):
         drafted(**headless)
     assert drafted(layer="1", **headless).facts["Features"] == "5: the output of layer 1"
 
@@ -204,7 +204,7 @@ def test_a_layer_can_be_chosen_where_none_is_found():
         ({"model": "no_such_package.nets:make"}, "cannot be imported"),
         ({"layer": "middle"}, "runs no layer middle"),
         ({"classes": ["ant", "bee"]}, "names 2 classes and the model has 3"),
-        ({"classes": ["ant", "bee", "dog"]}, "cat is not among --classes"),
+        ({"classes": ["ant", "bee", "dog"]}, "cat is not among `classes=`"),
     ],
 )
 def test_a_mistake_about_the_model_names_its_fix(changes, complaint):

@@ -145,7 +145,7 @@ def test_a_study_of_8_bits_guesses_no_range(folder, tmp_path):
         tmp_path / "s", train=folder / "train", test=folder / "test", size=8, mean=(0, 0, 0), std=1
     )
     Image.fromarray(np.full((8, 8), 4000, "u2")).save(scan := tmp_path / "scan.png")
-    with pytest.raises(ExplorerError, match="--pixel-range=0,4095"):
+    with pytest.raises(ExplorerError, match=r"pixel_range=.0,4095"):
         Scorer(study, model=net()).score(scan, JUDGE)
     told = Scorer(study, model=net(), pixel_range=(0, 4095))
     assert scores(told, scan) == scores(told, Image.new("L", (8, 8), 250))

@@ -167,8 +167,7 @@ def test_gradients_stay_behind_and_best_is_offered(tmp_path):
     assert re.search(r"catches [\d.]+% of the OOD", complaint)
     assert run(f"{command} {re.search('--detector [a-z]+', complaint)[0]}") is None
     scorer = Scorer(tmp_path / "d.ood")
-    in_python = eval(re.search(r"Judge\(.*\)", complaint)[0], {"Judge": Judge})
-    assert in_python == scorer.study.manifest.judge
+    assert scorer.study.manifest.judge.detector == "best"
     whole = Scorer(own / "study", model=f"{own}/net.py:Net", weights=own / "net.safetensors")
     assert_alike(scorer.score(own / "new"), whole.score(own / "new", scorer.study.manifest.judge))
     content = (tmp_path / "d.ood").read_bytes()

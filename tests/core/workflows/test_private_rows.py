@@ -63,7 +63,7 @@ def test_an_improved_studys_pack_holds_neither_training_rows_nor_marked_ones(tmp
 
 def test_a_stored_judge_that_searches_the_rows_is_packed_only_by_name(tmp_path):
     study = shutil.copytree(STORED / "plain" / "study", tmp_path / "study")
-    with pytest.raises(ExplorerError, match=r"could read them.*--detector best"):
+    with pytest.raises(ExplorerError, match=r"could read them.*detector='best'"):
         pack(study, tmp_path / "d.ood", Judge(alpha=0.2))
     assert "as they are" in pack(study, tmp_path / "d.ood", Judge("together", 0.2))["holds"]
 
