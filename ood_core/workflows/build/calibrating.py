@@ -109,6 +109,8 @@ def _check_replacement(study: Study, rows: RowSet) -> None:
 def _check_alike(study: Study, scored: ScoredRows) -> None:
     """Sound thresholds that flag most of the rows show that those are not the study's iD rows."""
     judge = replace(study.manifest.judge, per=None)
+    if not study.manifest.calibrated and "mahalanobis" in study.manifest.indicators:
+        judge = Judge("mahalanobis", judge.alpha)  # learning by heart inflates confidence far more
     flagged = Rate.of(study.ranked.of(scored.table).verdicts(judge).flagged)
     sound = study.manifest.calibrated and (study.manifest.grouped or scored.rows.groups is None)
     if flagged.share > max(0.5 if sound else 0.9, 2 * judge.alpha):

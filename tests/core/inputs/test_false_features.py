@@ -58,20 +58,20 @@ def test_what_counts_up_by_name_or_by_a_fixed_step_is_metadata():
 def test_a_feature_by_which_the_table_is_sorted_stays_a_feature(name):
     table = TABLE.assign(**MEASURES).sort_values(name)
     shape = set_up(table).record
-    assert shape.features == (*NAMES, *MEASURES) and len(scored(shape, table[-50:]).rows) == 50
+    assert shape.features == (*NAMES, *MEASURES) and len(scored(shape, table[-50:])) == 50
 
 
 def test_a_feature_that_later_rows_show_to_be_a_counter_is_refused():
     table = TABLE.assign(odometer=ARRIVALS)
     with pytest.raises(ExplorerError, match=r"odometer rises.*`meta=`"):
         scored(set_up(table[:300]).record, table[300:])
-    assert len(scored(set_up(table[:300], features=["f*", "odo*"]).record, table[300:]).rows) == 100
+    assert len(scored(set_up(table[:300], features=["f*", "odo*"]).record, table[300:])) == 100
 
 
 def test_a_stored_study_keeps_the_counter_that_it_took_for_a_feature():
     stored = {"width": 7, "precision": "float64", "logits": (), "classes": CLASSES}
     for features in ((*NAMES, "ticket"), ()):
-        rows = scored(TableShape(features=features, **stored), TABLE.assign(ticket=3 * STEPS)).rows
+        rows = scored(TableShape(features=features, **stored), TABLE.assign(ticket=3 * STEPS))
         assert rows.outputs.features[:, -1].tolist() == (3 * STEPS).tolist()
 
 
@@ -101,7 +101,7 @@ YES, SAID = expit(ODDS), np.where(ODDS > 0, "yes", "no")
 def test_two_classes_outputs_are_the_classifier(outputs):
     table = TWO.assign(**outputs)
     shape = set_up(table).record
-    logits = scored(shape, table.drop(columns="label")).rows.outputs.logits
+    logits = scored(shape, table.drop(columns="label")).outputs.logits
     assert shape.features == tuple(NAMES) and shape.classes == ("no", "yes")
     np.testing.assert_allclose(softmax(logits, axis=1)[:, 1], YES, atol=1e-5)
     with pytest.raises(ExplorerError, match="lacks the training table's column"):
@@ -126,7 +126,7 @@ WINNER = CHANCES.argmax(axis=1)
 def test_several_classes_outputs_are_the_classifier(outputs):
     table = TABLE.assign(**outputs)
     shape = set_up(table).record
-    chances = softmax(scored(shape, table).rows.outputs.logits, axis=1)
+    chances = softmax(scored(shape, table).outputs.logits, axis=1)
     assert shape.features == tuple(NAMES) and (chances.argmax(axis=1) == WINNER).all()
     np.testing.assert_allclose(chances.max(axis=1), CHANCES.max(axis=1), atol=1e-5)
 

@@ -59,8 +59,8 @@ def test_columns_are_chosen_by_name_or_pattern(saved):
         **{"Species": "label", "tag": "id", "secret": "left out"},
     }
     later = scored(set_up(saved(table), ignore=["*"], **choices).record, saved(table.iloc[:, ::-1]))
-    np.testing.assert_allclose(later.rows.outputs.features, FEATURES[:, :5], rtol=1e-6)
-    assert later.rows.ids[7] == "007" and not later.warnings
+    np.testing.assert_allclose(later.outputs.features, FEATURES[:, :5], rtol=1e-6)
+    assert later.ids[7] == "007" and not later.warnings
     for wrong, complaint in (({"label": "kind"}, "no column kind"), ({"id": "f*"}, "name one")):
         with pytest.raises(ExplorerError, match=complaint):
             set_up(table, **wrong)
@@ -78,13 +78,13 @@ def test_probabilities_and_a_single_logit_are_the_classifier():
     chances = softmax(FEATURES[:, :3], axis=1)
     table = TABLE.assign(**{f"prob_{CLASSES[at]}": chances[:, at] for at in (2, 0, 1)})
     setup = set_up(table)
-    outputs = scored(setup.record, table).rows.outputs
+    outputs = scored(setup.record, table).outputs
     assert outputs.features.shape[1] == 6
     np.testing.assert_allclose(softmax(outputs.logits, axis=1), chances, atol=1e-6)
 
     two = TABLE.assign(label=np.where(TABLE["f0"] > 1, "yes", "no"), logit=TABLE["f0"] - 1)
     shape = set_up(two).record
-    outputs = scored(shape, two).rows.outputs
+    outputs = scored(shape, two).outputs
     assert shape.width == 6 and shape.classes == ("no", "yes")
     assert (outputs.logits.argmax(axis=1) == (two["logit"] > 0)).all()
     assert "prob_rain" in set_up(TABLE.assign(prob_rain=chances[:, 0])).record.features
@@ -95,7 +95,7 @@ def test_a_released_study_reads_its_columns_as_it_did():
     shape = TableShape(
         features=(*NAMES, "logit"), width=7, precision="float64", logits=(), classes=CLASSES
     )
-    rows = scored(shape, table).rows
+    rows = scored(shape, table)
     np.testing.assert_array_equal(rows.outputs.features, table[[*NAMES, "logit"]])
     assert rows.ids is None
 
@@ -112,7 +112,7 @@ def test_an_array_is_matched_by_position_only_where_that_is_certain():
             with pytest.raises(ExplorerError, match=r"have no names.*pandas\.DataFrame"):
                 scored(set_up(train).record, array)
     nameless = set_up({"features": FEATURES, "labels": TABLE["label"]}).record
-    assert len(scored(nameless, TABLE).rows) == 60
+    assert len(scored(nameless, TABLE)) == 60
     with pytest.raises(ExplorerError, match="call them feature_0"):
         scored(nameless, named)
 
@@ -124,7 +124,7 @@ def test_a_list_of_logits_needs_a_certain_order():
     with pytest.raises(ExplorerError, match="build with `classes=`"):
         scored(set_up(table).record, arrays)
     told = scored(set_up(table, classes=["cat", "ant", "bee"]).record, arrays)
-    np.testing.assert_allclose(told.rows.outputs.logits, FEATURES[:, :3], rtol=1e-6)
+    np.testing.assert_allclose(told.outputs.logits, FEATURES[:, :3], rtol=1e-6)
 
 
 def test_a_stored_study_takes_arrays_in_its_training_tables_order():
@@ -133,16 +133,16 @@ def test_a_stored_study_takes_arrays_in_its_training_tables_order():
     table[["logit_cat", "logit_ant", "logit_bee"]] = logits
     orders = {"array_features": tuple(table)[:6], "array_logits": ("cat", "ant", "bee")}
     shape = released(set_up(table.assign(label=TABLE["label"])).record).model_copy(update=orders)
-    by_name = scored(shape, table).rows.outputs
+    by_name = scored(shape, table).outputs
     arrays = scored(shape, {"features": FEATURES, "logits": logits})
-    np.testing.assert_array_equal(arrays.rows.outputs.features, by_name.features)
-    np.testing.assert_array_equal(arrays.rows.outputs.logits, by_name.logits)
+    np.testing.assert_array_equal(arrays.outputs.features, by_name.features)
+    np.testing.assert_array_equal(arrays.outputs.logits, by_name.logits)
     assert "cat, ant, bee" in arrays.warnings[1]
     labelled = {"features": FEATURES, "logits": FEATURES[:, :3], "labels": TABLE["label"]}
-    np.testing.assert_array_equal(scored(shape, labelled).rows.outputs.logits, by_name.logits)
+    np.testing.assert_array_equal(scored(shape, labelled).outputs.logits, by_name.logits)
 
     old = scored(released(shape), {"features": FEATURES, "logits": logits})
-    np.testing.assert_allclose(old.rows.outputs.features, FEATURES, rtol=1e-6)
+    np.testing.assert_allclose(old.outputs.features, FEATURES, rtol=1e-6)
     assert "feature_age, feature_depth" in old.warnings[0] and "ant, bee, cat" in old.warnings[1]
 
 
@@ -189,8 +189,8 @@ def test_ids_come_from_an_index_and_are_never_rounded(tmp_path):
     indexed = TABLE.set_axis(pd.RangeIndex(100, 160, name="ID"))
     indexed.to_parquet(tmp_path / "t.parquet")
     for source in (indexed, tmp_path / "t.parquet"):
-        assert scored(shape, source).rows.ids[1] == "101"
-    assert scored(shape, TABLE.assign(id=large).iloc[0]).rows.ids[0] == str(large)
+        assert scored(shape, source).ids[1] == "101"
+    assert scored(shape, TABLE.assign(id=large).iloc[0]).ids[0] == str(large)
     with pytest.raises(ExplorerError, match="rounded its id"):
         scored(shape, TABLE[NAMES].assign(id=large).iloc[0])
     with pytest.raises(ExplorerError, match="give them as text"):
@@ -204,7 +204,7 @@ def test_unlike_units_are_put_on_the_scale_of_the_rows_that_train():
     expected = StandardScaler().fit(table.iloc[plan.train.positions]).transform(table)
     shape, held = TableShape(**plan.provenance["table"]), plan.sets[0]
     np.testing.assert_allclose(held.outputs.features, expected[held.positions], atol=1e-4)
-    np.testing.assert_allclose(scored(shape, table).rows.outputs.features, expected, atol=1e-4)
+    np.testing.assert_allclose(scored(shape, table).outputs.features, expected, atol=1e-4)
     assert "one scale" in drafted.facts["Scale"]
 
 
@@ -222,9 +222,9 @@ UNEVEN = np.tile(FEATURES, 4) * np.geomspace(0.01, 100, 24)
 )
 def test_a_networks_features_and_like_units_are_left_alone(train, scale):
     rows = {**train, "label": TABLE["label"]}
-    plan = draft(Sources(rows, rows), BuildOptions(name="t", scale=scale)).plan
+    plan = draft(Sources(rows), BuildOptions(name="t", scale=scale)).plan
     np.testing.assert_allclose(
-        plan.train.outputs.features, np.column_stack([*train.values()]), 1e-6
+        plan.train.outputs.features, np.column_stack([*train.values()])[plan.train.positions], 1e-6
     )
 
 
@@ -233,21 +233,21 @@ def test_features_that_would_drown_an_arrays_others_are_put_on_one_scale(loud):
     features = np.tile(FEATURES, 3)
     features[:, loud] *= 1e4
     rows = {"features": features, "label": TABLE["label"]}
-    plan = draft(Sources(rows, rows), BuildOptions(name="t")).plan
-    expected = StandardScaler().fit_transform(features)
+    plan = draft(Sources(rows), BuildOptions(name="t")).plan
+    expected = StandardScaler().fit_transform(features[plan.train.positions])
     np.testing.assert_allclose(plan.train.outputs.features, expected, atol=1e-4)
 
 
 def test_a_lone_column_called_feature_something_displaces_none():
     table = TABLE.assign(feature_count=np.arange(60) % 4, feature_kind="leaf")
     shape = set_up(table).record
-    assert shape.features == (*NAMES, "feature_count") and len(scored(shape, table).rows) == 60
+    assert shape.features == (*NAMES, "feature_count") and len(scored(shape, table)) == 60
 
 
 def test_logits_that_are_probabilities_are_read_as_such():
     chances = softmax(FEATURES[:, :3], axis=1)
     table = TABLE.assign(**{f"logit_{name}": chances[:, at] for at, name in enumerate(CLASSES)})
-    logits = scored(set_up(table).record, table).rows.outputs.logits
+    logits = scored(set_up(table).record, table).outputs.logits
     np.testing.assert_allclose(softmax(logits, axis=1), chances, atol=1e-6)
 
 

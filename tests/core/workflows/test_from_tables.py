@@ -27,33 +27,32 @@ def test_the_summary_says_what_was_understood(tmp_path):
     assert draft.plan.calibrated and not draft.warnings
 
 
-def test_it_warns_of_chance_leaks_and_few_rows(tmp_path):
+def test_it_warns_of_chance_and_leaks(tmp_path):
     train = blobs(90, 0, logits=True)
     test = pd.concat([train[:7], blobs(83, 1, logits=True)])
     test["label"] = np.random.default_rng(0).permutation(test["label"])
     said = " ".join(drafted(tmp_path, train, test).warnings)
     assert "near chance" in said
     assert "7 of 90 test rows are also training rows" in said
-    assert "36 calibration rows are too few" in said
 
 
-def test_it_warns_of_swapped_logits_and_of_classes_that_look_alike(tmp_path):
+def test_swapped_logits_and_classes_that_look_alike_are_refused(tmp_path):
     swap = {"logit_ant": "logit_bee", "logit_bee": "logit_ant"}
-    draft = drafted(tmp_path, blobs(90, 0, logits=True).rename(columns=swap))
-    assert "logits in another order, the accuracy" in " ".join(draft.warnings)
-    draft = drafted(tmp_path, blobs(90, 0).replace({"label": {"bee": "Ant."}}))
-    assert "different classes: Ant., ant." in " ".join(draft.warnings)
+    with pytest.raises(ExplorerError, match="in the order bee, ant, cat, the accuracy"):
+        drafted(tmp_path, blobs(90, 0, logits=True).rename(columns=swap))
+    with pytest.raises(ExplorerError, match="may be one class"):
+        drafted(tmp_path, blobs(90, 0).replace({"label": {"bee": "Ant."}}))
 
 
 def test_arrays_with_numbered_logits_take_their_order_from_classes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for seed, name in enumerate(["train", "one", "two"]):
+    for seed, name in enumerate(["train", "test", "one", "two"]):
         table = blobs(90, seed, logits=True)
         logits = table.filter(like="logit_").to_numpy()[:, ::-1]
         features = table.filter(like="f").to_numpy()
         np.savez(name, features=features, logits=logits, labels=table["label"].tolist())
     flags = "--ood one.npz night=two.npz --classes cat bee ant --out study --no-layouts"
-    assert run(f"build --train train.npz {flags}") is None
+    assert run(f"build --train train.npz --test test.npz {flags}") is None
     study = open_study("study")
     assert study.ood_sets == ["one", "night"] and study.accuracy.share > 0.8
     verdicts = Scorer(study).score({"features": features, "logits": logits})
@@ -191,7 +190,7 @@ def test_calibrating_loosens_thresholds_that_were_too_tight(tmp_path):
     study = save_judge(study, Judge("odin", 0.1))
     fresh, before = blobs(2000, 2, logits=True), export(study).query("set == 'far'")
     assert "Uncalibrated" in study.caveats[0]
-    assert Scorer(study).score(fresh)["flagged"].mean() > 0.5
+    assert Scorer(study).read(fresh).ranked.verdicts(study.manifest.judge).flagged.mean() > 0.5
 
     pd.concat([blobs(1500, 3, logits=True), train[:40]]).to_csv(tmp_path / "unseen.csv")
     study, warnings = replace_inside(Scorer(study), tmp_path / "unseen.csv")
@@ -203,7 +202,7 @@ def test_calibrating_loosens_thresholds_that_were_too_tight(tmp_path):
 
 
 def test_seen_rows_cannot_calibrate(tmp_path):
-    study = built(tmp_path, blobs(90, 0))
+    study = built(tmp_path, blobs(90, 0, logits=True))
     with pytest.raises(ExplorerError, match="unseen rows"):
         replace_inside(Scorer(study), tmp_path / "train.parquet")
     assert open_study(study.folder).manifest == study.manifest
@@ -215,9 +214,10 @@ def test_the_wrong_file_does_not_replace_a_calibration(tmp_path):
     for name, complaint in (("far.parquet", "this study's OODs"), ("few.csv", "12 calibration")):
         with pytest.raises(ExplorerError, match=complaint):
             replace_inside(Scorer(study), tmp_path / name)
-    assert open_study(study.folder).manifest == study.manifest
     blobs(300, 4, 5).to_csv(tmp_path / "strange.csv")
-    assert "if they were outliers" in replace_inside(Scorer(study), tmp_path / "strange.csv")[1][0]
+    with pytest.raises(ExplorerError, match="teach it to accept outliers"):
+        replace_inside(Scorer(study), tmp_path / "strange.csv")
+    assert open_study(study.folder).manifest == study.manifest
 
 
 def test_it_warns_of_repeated_ids_and_shared_rows(tmp_path):

@@ -173,7 +173,7 @@ def test_new_rows_teach_a_study_that_has_no_ood_set(tmp_path):
     named(lump(15, 2), "").to_csv(tmp_path / "odd.csv", index=False)  # the iD rows have these ids
     done = improve(plain, tmp_path / "odd.csv", out=tmp_path / "new")
     assert done.remedy == "examples"
-    assert "taught without it" in done.remarks[0]
+    assert "has not seen it" in done.remarks[0]
     np.testing.assert_array_equal(done.study.roles, plain.roles)
     assert Scorer(done.study).score(lump(500, 3)).flagged.mean() > 0.8
 
