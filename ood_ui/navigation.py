@@ -33,7 +33,7 @@ PAGES = {
     "glossary": Entry("glossary", "Glossary", "menu_book", "Learn"),
     "your_data": Entry("data", "Your data", "upload_file", "Your model"),
     "threshold": Entry("threshold", "Choose a threshold", "tune", "Your model", of_study=True),
-    "try_picture": Entry("picture", "Try a picture", "image_search", "Your model", of_study=True),
+    "try_picture": Entry("picture", "Try a picture", "image_search", "Your model"),
 }
 
 

@@ -125,6 +125,11 @@ def current() -> dict[str, str]:
     return dict(_address().held)
 
 
+def left_on(group: str) -> dict[str, str]:
+    """The view on which another group of pages was left."""
+    return dict(_address().left.get(group, {}))
+
+
 def is_restored() -> bool:
     """Whether the menu has just led here, with the view that another page was left on."""
     return _address().arrived

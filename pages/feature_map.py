@@ -2,23 +2,14 @@
 
 import streamlit as st
 
-from ood_ui.study import (
-    explained,
-    figure4,
-    judges,
-    side_gallery,
-    small_multiples,
-    studies,
-    word_search,
-)
-from ood_ui.study.colourings import APART
-from ood_ui.study.feature_map import KEY, feature_map, map_caption
-from ood_ui.study.judged_sets import open_row, read_judged_sets, study_controls, warnings
+from ood_ui.study import explained, figure4, side_gallery, studies, word_search
+from ood_ui.study.feature_map import KEY, colours_caption, feature_map, map_caption
+from ood_ui.study.judged_sets import method, open_row, read_judged_sets, study_controls, warnings
 from ood_ui.study.layout_status import layout_status
 from ood_ui.study.listing import show_listing
 from ood_ui.study.picture_download import picture_help
 from ood_ui.study.row_filter import filtered
-from ood_ui.study.view import apart_toggle, read_selection, view_controls, view_from
+from ood_ui.study.view import read_selection, view_controls, view_from
 from ood_ui.text import plain
 
 with st.spinner("Opening the study…"):
@@ -30,8 +21,6 @@ selection, row = word_search.narrowed(judged, read_selection(judged)), open_row(
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Which indicator caught each OOD?", width="stretch")
     side_gallery.clear_button(selection, row)
-    judges.judge_switch(judged.study, judged.asked)
-    apart_toggle(view)
     figure4.preset_button(judged)
 with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
     study_controls(judged)
@@ -40,16 +29,15 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
 left, right = st.columns([68, 32])
 with left.container(gap="xsmall"):
     panel = feature_map(view, selection, row)
-    marks = st.container(gap="xsmall")
     st.caption(KEY)
-    st.markdown(plain(judged.summary))
+    st.markdown(plain(view.about.summary))
     if view.colouring == "versus":
         st.caption(plain(figure4.callout_caption(view)))
-    if view.colouring == APART:
-        st.caption(plain(small_multiples.caption(judged)))
-    st.caption(plain(map_caption(view)))
+    if colours := colours_caption(view):
+        st.caption(plain(colours))
     layout_status(judged.study)
-    warnings(judged, marks)
+    warnings(view.about)
+    method(view.about, map_caption(view))
 with right.container(gap="xsmall"):
     word_search.search_box(judged)
     listing = side_gallery.map_listing(view, selection)

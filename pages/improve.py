@@ -40,7 +40,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     judges.judge_picker(study, judged.asked)
     if step == "compare":
         comparing.second_controls(judged)
-    judges.alpha_slider(judged.judge, width=170)
+    judges.alpha_slider(judged.judge, judged.lowest_rate, width=170)
 
 if study.is_shipped and study.name in slow_work.quick_studies() and not has_features(study):
     if slow_work.job_of(study) is None:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from ood_ui import navigation, url
 from ood_ui.study import explained, judges
-from ood_ui.study.judged_sets import open_row, read_judged_sets, study_controls, warnings
+from ood_ui.study.judged_sets import method, open_row, read_judged_sets, study_controls, warnings
 from ood_ui.study.listing import show_listing
 from ood_ui.study.picture_download import picture_help
 from ood_ui.study.row_filter import NO_FILTER
@@ -20,7 +20,7 @@ view, row = view_from(judged), open_row(judged)
 st.title("Which OODs get through, and why?")
 with st.container(horizontal=True, vertical_alignment="bottom"):
     study_controls(judged)
-    judges.alpha_slider(judged.judge, width=260)
+    judges.alpha_slider(judged.judge, judged.lowest_rate, width=260)
 tab = tabs.chosen_tab(judged)
 
 explanation = None
@@ -51,6 +51,7 @@ else:
         navigation.link("improve", "Fix the errors", study=judged.name)
         picture_help(judged.study, judged.sets)
 st.markdown(plain(judged.summary))
+warnings(judged)
 if explanation:
     explained.details(judged.study, explanation)
-warnings(judged)
+method(judged)

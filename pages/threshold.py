@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ood_ui.study.judged_sets import warnings
+from ood_ui.study.judged_sets import method, warnings
 from ood_ui.views.threshold import fairness, saving, trade_off
 from ood_ui.views.threshold.goal import choice_controls, read_choice
 
@@ -14,12 +14,13 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 
 left, right = st.columns([56, 44], gap="medium")
 with left.container(gap="xsmall"):
-    trade_off.chart(choice)
+    caption = trade_off.chart(choice)
+    method(choice.judged, caption)
     fairness.false_alarms_by_value(choice.judged)
     trade_off.by_set(choice)
 with right.container(gap="xsmall"):
     trade_off.recommendation(choice)
     trade_off.rates(choice)
-    warnings(choice.judged, explained="best")
+    warnings(choice.judged)
     saving.save_controls(choice)
     saving.ship_it(choice.judged)

@@ -27,9 +27,9 @@ with notices:
     examiner = examiner_of(judged.study)
     judged, runs = running(judged, examiner)
 with heading:
-    judges.judge_picker(judged.study, judged.judge, runs)
-    judges.indicator_picker(judged.study, judged.judge, next(iter(judged.sets), None), runs)
-    judges.alpha_slider(judged.judge)
+    judges.judge_picker(judged.study, judged.asked, runs)
+    judges.indicator_picker(judged.study, judged.asked, next(iter(judged.sets), None), runs)
+    judges.alpha_slider(judged.judge, judged.lowest_rate)
 
 if judged.study.has_sentences:
     try_sentence(judged, examiner)

@@ -15,7 +15,6 @@ from ood_core.inputs.pictures.distortions import DISTORTIONS, distorted
 from ood_core.inputs.pictures.kind import PictureExtractor
 from ood_core.inputs.pictures.lookup import has_picture
 from ood_core.judging.judge import Judge
-from ood_core.maps.places import plane_judge
 from ood_core.maps.projections import ANCHORS, place
 from ood_core.rows.sets import IN_SET
 from ood_core.scoring.remade_part import MAPPED, remade_part
@@ -146,7 +145,7 @@ class Examined:
 
     def p_values(self, judge: Judge) -> dict[Uncertainty, Floats]:
         """At each step, the false-alarm rate from which each kind of indicator flags it."""
-        verdicts = self.new.ranked.verdicts(self.scorer.runnable(plane_judge(judge)))
+        verdicts = self.new.ranked.verdicts(self.scorer.runnable(judge))
         ranks = {Uncertainty.EPISTEMIC: verdicts.eu_ranks, Uncertainty.ALEATORIC: verdicts.au_ranks}
         scale = verdicts.scale
         return {kind: scale.p(own) for kind, own in ranks.items() if own.max() < scale.never}

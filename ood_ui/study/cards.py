@@ -8,6 +8,7 @@ import pandas as pd
 
 from ood_core.analysis.explanation import explain_row
 from ood_core.base.names import listed
+from ood_core.base.stats.rates import percent
 from ood_core.inputs.pictures.lookup import has_picture
 from ood_core.study.layouts import KEPT_OF
 from ood_core.study.study import Study
@@ -27,7 +28,7 @@ def rival_words(judged: JudgedSets, rival: JudgedSets | None, row: int) -> str:
     """What the other detector of a comparison says."""
     if rival is None or rival.judge == judged.judge:
         return ""
-    told = explain_row(rival.study, rival.judge, row)
+    told = explain_row(rival.study, rival.asked, row)
     alike = rival.verdicts.flagged[row] == judged.verdicts.flagged[row]
     return f"{told.outcome} by {told.judge_name}{' too' if alike else ''}."
 
@@ -50,15 +51,22 @@ def _spelt(cell: object) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
 
 
-def hover_card(study: Study, row: int, parameters: Mapping[str, str]) -> dict[str, Any]:
-    verdicts = study.verdicts(judged_sets_from("", study, strictly(parameters)).judge)
+def _fired(judged: JudgedSets, row: int) -> str:
+    study, verdicts = judged.study, judged.verdicts
+    if judged.judge.detector in study.ranked.combinations:  # whose parts do not fire
+        return f"Flagged by {judged.judge_name} from {percent(verdicts.p[row])} false alarms."
     fired = ", ".join(detector_title(study, key) for key in verdicts.fired(row))
+    return f"Fired: {fired}" if fired else "No indicator fired."
+
+
+def hover_card(study: Study, row: int, parameters: Mapping[str, str]) -> dict[str, Any]:
+    judged = judged_sets_from("", study, strictly(parameters))
     confidence = study.rows["confidence"].iat[row]
     own = metadata_of(study, row)
     first = sorted(own, key=lambda name: OF_COLUMN + name != parameters.get("colour"))
     lines = [
         f"Predicted: {study.classes[study.predicted[row]]} ({confidence:.0%})",
-        f"Fired: {fired}" if fired else "No indicator fired.",
+        _fired(judged, row),
         *(listed([f"{name}: {own[name]}"]) for name in first[:MOST_HOVERED]),
         f"Click for all {len(own):,} columns." if len(own) > MOST_HOVERED else "",
         kept_words(study, row, parameters.get("map", "")),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ood_core.analysis.overlaps import catchers
 from ood_core.base.arrays import Integers
 from ood_core.base.stats.rates import percent
 from ood_core.rows.sets import SetKind
@@ -70,9 +71,6 @@ def _judged(
     """`inside` and `oods` give a style for each sum of the flags' weights."""
     table = [*inside, *oods, *map(_unlabelled, oods)]
     styles = list(dict.fromkeys([*oods[1:], oods[0], *table]))
-    if judged.judge.detector in judged.study.ranked.combinations:
-        # Links may hide a style by its place, so these come last and shift no other.
-        styles.sort(key=lambda style: style.label.endswith("through both"))
     return Paint(styles, _kinds(judged) * len(oods), flags, [styles.index(each) for each in table])
 
 
@@ -133,9 +131,17 @@ def versus(subject: Subject) -> Paint:
     return _judged(judged, (*_kind_flags(judged), _flag(other, 4)), [QUIET] * 8, oods)
 
 
+def indicator_ranks(judged: JudgedSets) -> dict[str, Integers]:
+    """The judge's members. A combination gives way to its keenest indicators, each alone."""
+    key = judged.judge.detector
+    if key not in judged.study.ranked.combinations:
+        return dict(judged.verdicts.indicator_ranks)
+    return {k: ranks for k, ranks in catchers(judged.study, judged.judge).items() if k != key}
+
+
 def by_fired(subject: Subject) -> Paint:
     judged = subject.judged
-    consulted = list(judged.verdicts.indicator_ranks.items())[:MOST_FIRED]
+    consulted = list(indicator_ranks(judged).items())[:MOST_FIRED]
     oods = [MISSED._replace(label="caught by none of these")]
     for pattern in range(1, 2 ** len(consulted)):
         keys = (key for bit, (key, _) in enumerate(consulted) if pattern >> bit & 1)

@@ -20,6 +20,8 @@ from ood_ui.study.listing import Listing
 from ood_ui.text import shortened
 from ood_ui.widgets.study_tokens import study_address
 
+MOST_PARTS = 4  # of each kind
+
 
 def _neighbouring_sentences(study: Study, explanation: Explanation) -> str:
     lines = "".join(
@@ -102,24 +104,28 @@ def _bar(evidence: Evidence, smallest: float) -> str:
 
 
 def _evidence(explanation: Explanation, kind: Uncertainty, smallest: float) -> str:
-    own = [each for each in explanation.evidence if each.uncertainty is kind]
-    consulted = "".join(_bar(each, smallest) for each in own if each.consulted)
-    others = sorted((each for each in own if not each.consulted), key=lambda each: each.p)
+    """Those that can flag the row, and a combination's few that find it strangest, come first."""
+    own = sorted((e for e in explanation.evidence if e.uncertainty is kind), key=lambda e: e.p)
+    first = [each for each in own if each.decides]
+    first += [each for each in own if each.consulted and not each.decides][:MOST_PARTS]
+    others = [each for each in own if each not in first]
     more = (
-        f"<details><summary>{len(others)} more that the judge does not consult: "
-        f"{sum(each.fires for each in others)} would fire</summary>"
+        f"<details><summary>{len(others)} more</summary>"
         f"{''.join(_bar(each, smallest) for each in others)}</details>"
     )
     heading = f"p-values of the {kind.short} indicators"
-    return f"<div><h3>{heading}</h3>{consulted}{more if others else ''}</div>"
+    bars = "".join(_bar(each, smallest) for each in first)
+    return f"<div><h3>{heading}</h3>{bars}{more if others else ''}</div>"
 
 
 def _shares(explanation: Explanation) -> str:
-    if not explanation.shares:
+    """Of a combination that the judge consults, the largest few."""
+    by_size = sorted(explanation.shares, key=lambda share: -abs(share.amount))
+    if not (shares := [share for share in by_size[: 2 * MOST_PARTS] if share.amount]):
         return ""
-    widest = max(abs(share.amount) for share in explanation.shares) or 1
+    widest = abs(shares[0].amount)
     lines = []
-    for title, kind, amount in sorted(explanation.shares, key=lambda share: -share.amount):
+    for title, kind, amount in sorted(shares, key=lambda share: -share.amount):
         start, end = sorted((50, 50 + 50 * amount / widest))
         colour = palette.OF_UNCERTAINTY[kind].css
         style = f"--colour:{colour};--from:{start:.1f}%;--to:{end:.1f}%;--tick:50%"
@@ -127,9 +133,7 @@ def _shares(explanation: Explanation) -> str:
             f'<div class="line fires"><span>{escape(title)} ({kind.short})</span>'
             f'<i class="bar" style="{style}"></i><span>{amount:+.2f}</span></div>'
         )
-    heading = f"What each adds to the score of {escape(explanation.combination)}"
-    if explanation.combination != explanation.judge_name:
-        heading = f"If {escape(explanation.combination)} judged: what each would add"
+    heading = "What weighs most in the judge's score"
     return f"<div><h3>{heading}</h3>{''.join(lines)}</div>"
 
 
@@ -137,8 +141,8 @@ def details(study: Study, explanation: Explanation) -> None:
     smallest = 1 / study.calibration.scale.steps
     keenest = min(explanation.evidence, key=lambda each: each.p)
     note = (
-        f"This row is flagged by {explanation.judge_name} from a false-alarm rate of "
-        f"{percent(explanation.p)}. Of all {len(explanation.evidence)} indicators, the first to "
+        f"It takes a false-alarm rate of {percent(explanation.p)} for {explanation.judge_name} to "
+        f"flag this one. Of all {len(explanation.evidence)} indicators, the first to "
         f"flag it alone is {keenest.title}, at {percent(keenest.p)}. A p-value is the share of iD "
         "rows that score at least as high; the longer the bar, the smaller it is, and the tick is "
         "the threshold."
@@ -147,16 +151,16 @@ def details(study: Study, explanation: Explanation) -> None:
         note += " Indicators together share the false-alarm rate, so each one's is stricter."
     if explanation.judge.per:
         note += f" The ticks are those of this row's {explanation.judge.per}."
-    if any(share.amount < 0 for share in explanation.shares):
+    if is_weighed := any(each.consulted and not each.decides for each in explanation.evidence):
         note += (
-            " Shares count from the average of the iD and OOD rows that set the weights, so an "
-            "indicator can fire and still subtract."
+            " The judge weighs its indicators in one score, so one of them can pass its tick, or "
+            "even subtract, without deciding the verdict."
         )
     parts = [
         *(_evidence(explanation, kind, smallest) for kind in Uncertainty),
-        _shares(explanation),
+        _shares(explanation) if is_weighed else "",
     ]
-    st.html(
+    st.expander("What each indicator says of this one", key="evidence").html(
         f'<div class="explained"><div class="parts">{"".join(parts)}</div>'
         f'<p class="fine">{escape(note)}</p></div>'
     )
@@ -166,7 +170,7 @@ def row_summary(listing: Listing, row: int, projection: str = "") -> Explanation
     """By the detectors that the list is about."""
     judged = listing.judged
     study, table = judged.study, judged.study.rows
-    explanation = explain_row(study, judged.judge, row)
+    explanation = explain_row(study, judged.asked, row)
     role = Role(study.roles[row])
     origin = [
         f"Id {table['id'].iat[row]}, from {table['picture'].iat[row] or study.set_of(row).source}.",

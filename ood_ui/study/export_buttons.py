@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from urllib.parse import urlencode
 
+import pandas as pd
 import streamlit as st
 
 from ood_core.base.table_files import csv_bytes, parquet_bytes
@@ -18,6 +19,17 @@ from ood_ui.widgets.canvas import Panel
 from ood_ui.widgets.download_button import download_button
 
 
+def _table(excerpt: Excerpt) -> pd.DataFrame:
+    table = export(excerpt.judged.study, excerpt.judged.asked, excerpt.rows)
+    if excerpt.after is not None:
+        place, after = (
+            list(table).index("verdict") + 1,
+            excerpt.after.reindex(excerpt.rows).to_numpy(),
+        )
+        table.insert(place, "verdict_after", after, allow_duplicates=True)
+    return table
+
+
 def takeaway(view: View, excerpt: Excerpt, beside: Panel | None) -> None:
     """The report has the map `beside` the rows, or else one on which they stand out."""
     judged, rows = excerpt.judged, excerpt.rows
@@ -28,7 +40,7 @@ def takeaway(view: View, excerpt: Excerpt, beside: Panel | None) -> None:
         if beside is None:
             view = replace(view, judged=judged, colouring="verdict", hide=())
         panel = beside or overview(view, rows)
-        table = partial(export, judged.study, judged.judge, rows)
+        table = partial(_table, excerpt)
         files = {
             "CSV": ("csv", lambda: csv_bytes(table())),
             "Parquet": ("parquet", lambda: parquet_bytes(table())),

@@ -19,19 +19,28 @@ from ood_core.rows.sets import SetKind
 from ood_core.study.layouts import KEPT_OF
 from ood_ui import palette, url
 from ood_ui.study import small_multiples
-from ood_ui.study.colourings import APART, BY_AU, BY_BOTH, BY_EU, MISSED, MOST_FIRED
+from ood_ui.study.colourings import (
+    APART,
+    BY_AU,
+    BY_BOTH,
+    BY_EU,
+    MISSED,
+    MOST_FIRED,
+    indicator_ranks,
+)
 from ood_ui.study.judged_sets import show_row
 from ood_ui.study.view import PLANE, TITLES, Selection, View, joined, projections_of
 from ood_ui.widgets.canvas import (
     Axis,
     Bounds,
     Label,
+    Layer,
     Line,
     Mark,
     Panel,
     Quadrants,
     Rows,
-    Threshold,
+    Style,
     Zoom,
     canvas,
 )
@@ -47,6 +56,7 @@ KEY = (
     ":blue[**EU**] indicators ask: is it far from the training data? :orange[**AU**] ones: is it "
     "between classes? **iD** rows are of a known class; **OODs** are not."
 )
+FOUND = Style("found", palette.INK, "ring", 7, opacity=1)
 _QUADRANTS = {"Missed": MISSED, "EU only": BY_EU, "AU only": BY_AU, "Both": BY_BOTH}
 
 
@@ -149,18 +159,20 @@ def _quadrants(view: View) -> Quadrants:
 def map_panel(view: View, selection: Selection | None, row: int | None) -> Panel:
     judged, study = view.judged, view.judged.study
     xy, on_plane = view.places_in(view.projection), view.projection == PLANE
-    query = urlencode({**judged.parameters, "map": view.projection, "colour": view.colouring})
+    query = urlencode({**view.about.parameters, "map": view.projection, "colour": view.colouring})
     rows = Rows(study_address(study), judged.rows, query, bool(pictured_sets(study)))
-    selected, lines = None, []
+    selected, lines, rings = None, [], []
     if selection and len(selection.rows):
         selected = np.zeros(len(study), bool)
         selected[selection.rows] = True
         selected = selected[judged.rows]
+    if selection and selection.words:  # a few scattered points would be lost among the faded ones
+        rings = [Layer(xy[selection.rows], [FOUND])]
     if selection and selection.projection == view.projection:
         lines = [Line(selection.outline.tolist(), dashed=True, closed=True)]
     return Panel(
-        [replace(view.layer, rows=rows, selected=selected)],
-        alt=f"{study.manifest.title}, {TITLES[view.projection]}, judged by {judged.judge_name}.",
+        [replace(view.layer, rows=rows, selected=selected), *rings],
+        alt=f"{study.manifest.title}, {TITLES[view.projection]}, by {view.about.judge_name}.",
         bounds=_bounds(view, view.projection),
         to_scale=view.projection == "input",
         labels=_names(view),
@@ -179,13 +191,17 @@ def overview(view: View, rows: Integers) -> Panel:
     return replace(panel, layers=[layer], zoom=None)
 
 
+def panels_of(view: View, whole: Panel) -> list[Panel]:
+    is_apart = view.colouring == APART
+    return small_multiples.small_multiples(view.judged, whole) if is_apart else [whole]
+
+
 def feature_map(view: View, selection: Selection | None, row: int | None) -> Panel:
     judged, panel = view.judged, map_panel(view, selection, row)
     st.html(Path(__file__).with_name("feature_map.css"))
     if any(isinstance(style, int) for style in view.hide):
         url.hold(hide=view.hide_text(view.hidden))  # before a change of sets can shift the places
-    is_apart = view.colouring == APART
-    panels = small_multiples.small_multiples(judged, panel) if is_apart else [panel]
+    is_apart, panels = view.colouring == APART, panels_of(view, panel)
     columns = small_multiples.columns_for(len(panels))
     lines = math.ceil(len(panels) / columns)
     small = f"clamp(140px, var(--map-height) / {lines} - 40px, 48vw)"
@@ -194,9 +210,9 @@ def feature_map(view: View, selection: Selection | None, row: int | None) -> Pan
         panels,
         columns=columns,
         height=small if is_apart else "var(--map-height)",
-        threshold=Threshold(judged.judge.alpha, judged.verdicts.scale),
+        threshold=judged.threshold,
         figure_name=f"{judged.name}-{view.projection}",
-        on_alpha=lambda alpha: url.write(alpha=alpha),
+        on_alpha=lambda alpha: url.write(alpha=alpha, start=None),
         on_row=lambda clicked: show_row(judged, clicked),
         on_outline=lambda outline: url.write(
             selection=view.selection_text(outline), start=None, row=None
@@ -233,7 +249,8 @@ def map_caption(view: View) -> str:
     """What the picture can and cannot tell."""
     judged = view.judged
     if view.projection == PLANE:
-        name = judged.study.ranked.judge_name(plane.axes_judge(judged.study, judged.judge))
+        axes = plane.axes_judge(judged.study, judged.judge)
+        name = judged.judge_name if axes == judged.judge else judged.study.ranked.judge_name(axes)
         caption = (
             f"The dashed lines are the threshold of {name}. Rows with equal p-values, such as "
             "those beyond every calibration row, are spread out by their scores."
@@ -243,12 +260,19 @@ def map_caption(view: View) -> str:
                 " A combination has one p-value, which goes to the kind with the rarer evidence: "
                 "hence the two arms."
             )
-        if name != judged.judge_name:
-            caption += f" The colours follow {judged.judge_name}, which has no such lines."
+        if name != view.about.judge_name:
+            caption += f" The colours follow {view.about.judge_name}."
     else:
         caption = _faithfulness(view)
     if _contours(view):
         caption += " A contour goes around the densest part of each class's iD rows."
-    if view.colouring == "fired" and len(judged.verdicts.indicator_ranks) > MOST_FIRED:
-        caption += f" The colours tell apart only the first {MOST_FIRED} indicators."
-    return f"{caption} Only test rows are shown; brackets hold 95% intervals."
+    return caption
+
+
+def colours_caption(view: View) -> str:
+    """What the legend leaves unsaid, where the judge's indicators are told apart."""
+    most = {APART: small_multiples.MOST_MAPS, "fired": MOST_FIRED}.get(view.colouring)
+    if most is None:
+        return ""
+    more = f" Only the first {most} are told apart." * (len(indicator_ranks(view.judged)) > most)
+    return small_multiples.caption(view.judged) + more

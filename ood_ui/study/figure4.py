@@ -35,6 +35,7 @@ def preset_button(judged: JudgedSets) -> None:
         st.button(
             "The paper's Figure 4",
             icon=":material/auto_stories:",
+            type="tertiary",
             help="SCIFAR100 pictures that the ensemble catches and Mahalanobis misses.",
             on_click=_show,
             args=(name,),

@@ -1,12 +1,10 @@
 """Which study, sets and judge the visitor is looking at, and which row is open."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import quote, unquote
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from ood_core.analysis.failing import surprises
 from ood_core.analysis.outcomes import Outcomes
@@ -21,6 +19,7 @@ from ood_ui import url
 from ood_ui.study import judges, studies
 from ood_ui.study.failing_indicators import failing_indicators
 from ood_ui.text import plain
+from ood_ui.widgets.canvas import Threshold
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,15 @@ class JudgedSets:
 
     @property
     def judge_name(self) -> str:
-        return self.study.ranked.judge_name(self.judge)
+        return self.study.ranked.short_name(self.asked)
+
+    @property
+    def lowest_rate(self) -> float:
+        return self.study.ranked.lowest_rate(self.asked)
+
+    @property
+    def threshold(self) -> Threshold:
+        return Threshold(self.judge.alpha, self.verdicts.scale, self.lowest_rate)
 
     @property
     def parameters(self) -> dict[str, str]:
@@ -65,10 +72,9 @@ class JudgedSets:
 
     def at_usable_rate(self) -> "JudgedSets":
         """At the lowest rate that can be met, if nothing could be flagged at its own."""
-        ranked = self.study.ranked
-        if not (shortage := ranked.shortage(self.asked)):
+        if not (shortage := self.study.ranked.shortage(self.asked)):
             return self
-        judge = replace(self.asked, alpha=min(ranked.lowest_rate(self.asked), 0.999))
+        judge = replace(self.asked, alpha=min(self.lowest_rate, 0.999))
         return replace(self, asked=judge, shortage=shortage)
 
     def tell_of_rate(self) -> None:
@@ -78,24 +84,36 @@ class JudgedSets:
 
     @property
     def summary(self) -> str:
-        """Both error rates, with the judge's name and the intervals."""
+        """The finding: both error rates, and whose they are."""
         missed, alarms = self.outcomes.missed_rate, self.outcomes.false_alarm_rate
-        weights = {
-            "own": f" (weights fitted on {self.judge.ood_set})",
-            "others": f" (weights fitted without {self.judge.ood_set})",
-            "fgsm": " (weights fitted on FGSM proxies)",
-        }.get(self.judge.fitted_on, "")
-        weights += f", where {self.where}" if self.where else ""
-        misses = f"{missed.fraction} OODs missed, {missed.percent}. " if missed.total else ""
-        uncalibrated = "" if self.study.manifest.calibrated else " Uncalibrated."
-        name = self.judge_name
-        if chosen := SELF_CHOOSING.get(self.asked.detector):
-            name = f"the {chosen.lower()}, {name}"
+        misses = f"misses {missed.fraction} OODs ({missed.share:.1%}), and " * bool(missed.total)
+        share = f"{alarms.share:.1%}, " * bool(alarms.total)
+        found = (
+            f"{f'where {self.where}, ' if self.where else ''}{self.judge_name} {misses}flags "
+            f"{alarms.fraction} iD rows ({share}at {percent(self.judge.alpha)} asked)."
+        )
+        uncalibrated = "" if self.study.manifest.calibrated else "Uncalibrated."
         excess = None if self.where else self.verdicts.scale.excess(self.judge, alarms)
-        return (
-            f"Judged by {name}{weights}: {misses}{alarms.fraction} iD rows flagged, "
-            f"{alarms.percent}, at {percent(self.judge.alpha)} asked.{uncalibrated}"
-        ) + (f" {excess}" if excess else "")
+        return " ".join(filter(None, [found[0].upper() + found[1:], uncalibrated, excess]))
+
+    @property
+    def method(self) -> list[str]:
+        """What the judge is, and how sure its figures are."""
+        key = self.asked.detector
+        fitted = {
+            "own": f"on {self.judge.ood_set}",
+            "others": f"without {self.judge.ood_set}",
+            "fgsm": "on FGSM proxies",
+        }.get(self.judge.fitted_on)
+        rates = {"missed": self.outcomes.missed_rate, "flagged": self.outcomes.false_alarm_rate}
+        measured = " and ".join(f"{r.percent} {what}" for what, r in rates.items() if r.total)
+        lines = [
+            self.study.choice_reason(key) if key in SELF_CHOOSING else "",
+            f"The judge's weights are fitted {fitted}." if fitted else "",
+            "Every figure comes from test rows, which choose nothing.",
+            measured and f"With their 95% intervals, the rates are {measured}.",
+        ]
+        return [line for line in lines if line]
 
 
 def sets_text(sets: tuple[str, ...] | list[str]) -> str:
@@ -155,24 +173,22 @@ def study_controls(judged: JudgedSets) -> None:
             **url.control(
                 "sets",
                 list(judged.sets),
-                lambda new: url.write(sets=sets_text(new), fitted_on=None, start=None),
+                lambda new: url.write(sets=sets_text(new), fitted_on=None, start=None, row=None),
             ),
         )
     judges.judge_picker(study, judged.asked)
     judges.indicator_picker(study, judged.asked, next(iter(judged.sets), None))
 
 
-def warnings(judged: JudgedSets, marks: DeltaGenerator | None = None, explained: str = "") -> None:
-    """`marks` is a place for the failing indicators, where they would otherwise go unseen.
-
-    `explained` is a judge whose choice the page has already given the reason for.
-    """
+def warnings(judged: JudgedSets) -> None:
     for remark in judged.study.ranked.remarks(judged.judge):
         st.caption(f":material/info: {plain(remark)}")
-    with marks or nullcontext():
-        failing_indicators(judged.study, judged.judge)
-    if judged.asked.detector in SELF_CHOOSING.keys() - {explained}:
-        st.caption(f":material/info: {plain(judged.study.choice_reason(judged.asked.detector))}")
+    failing_indicators(judged.study, judged.judge)
     for surprise in surprises(judged.outcomes):
         st.caption(f":material/info: {plain(surprise)}")
     studies.caveats(judged.study)
+
+
+def method(judged: JudgedSets, *more: str) -> None:
+    with st.expander("How this is measured"):
+        st.markdown("\n\n".join(map(plain, [" ".join(judged.method), *more])))

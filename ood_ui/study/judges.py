@@ -12,6 +12,7 @@ from ood_core.detectors.indicators import PAPER_FOUR
 from ood_core.judging.judge import CLASS, MODES, NO_COLUMN, SELF_CHOOSING, Judge
 from ood_core.study.study import Study
 from ood_ui import url
+from ood_ui.text import plain
 
 Value = TypeVar("Value")
 ALPHAS = (0.001, 0.002, 0.005, *(whole / 100 for whole in range(1, 51)))
@@ -103,52 +104,34 @@ def _any(key: str) -> bool:
 
 
 def judge_picker(study: Study, judge: Judge, usable: Callable[[str], bool] = _any) -> None:
+    is_papers = set(judge.indicators) == set(PAPER_FOUR)
+    titles = {"together": "The paper's four"} if is_papers else {}
+    keys = [*reversed(study.self_choosing), *MODES, *detector_keys(study)]
     st.selectbox(
         "Judge",
-        [*MODES, *filter(usable, detector_keys(study))],
-        format_func=lambda key: detector_title(study, key),
+        [key for key in dict.fromkeys(keys) if key in MODES or usable(key)],
+        format_func=lambda key: titles.get(key) or detector_title(study, key),
         width=200,
-        help="The detector whose word counts: an OOD that it does not flag is *missed*. "
-        "*Together*, the chosen indicators share the false-alarm rate. *Each alone*, every one "
-        "has the whole rate, so their false alarms add up. The *best* judge and pair are "
-        "chosen on held-out rows that no figure uses.",
-        **url.bound("judge", judge.detector),
+        help="The detector whose word counts: an OOD that it does not flag is *missed*. The *best "
+        "judge* weighs many indicators in one score. The *best pair* is one EU and one AU "
+        "indicator. *Together*, indicators share the false-alarm rate. *Each alone*, their false "
+        "alarms add up.",
+        # A widget reports its label, so each wording needs a widget of its own.
+        **url.control(
+            f"url.judge.{is_papers}", judge.detector, lambda new: url.write(judge=new, start=None)
+        ),
     )
 
 
-def judge_switch(study: Study, judge: Judge) -> None:
-    """The three judges to try first. With any other, none of them is lit."""
-    usual = study.ranked.resolved(Judge("together")).indicators
-    papers = "The paper's four" if usual == PAPER_FOUR else "Indicators together"
-    titles = {"together": papers, "best_pair": "Best pair", "best": "Best"}
-    options = ["together", *study.self_choosing]
-    is_other = judge.detector == "together" and set(judge.indicators) != set(usual)
-    lit = judge.detector if judge.detector in options and not is_other else None
-
-    def choose(key: str | None) -> None:
-        if key:
-            recorded = study.ranked.resolved(replace(study.manifest.judge, detector="together"))
-            differs = key == "together" and recorded.indicators != usual
-            indicators = ",".join(usual) if differs else None
-            url.write(judge=key, indicators=indicators, fitted_on=None, start=None)
-
-    st.segmented_control(
-        "Who judges",
-        options,
-        format_func=titles.__getitem__,
-        label_visibility="collapsed",
-        **url.control("judge-switch", lit, choose),
-    )
-
-
-def alpha_slider(judge: Judge, width: int = 220) -> None:
+def alpha_slider(judge: Judge, lowest: float, width: int = 220) -> None:
+    """It stops at the `lowest` rate that can be met."""
     st.select_slider(
         "False-alarm rate",
-        sorted({*ALPHAS, judge.alpha}),
+        sorted({*(alpha for alpha in ALPHAS if alpha >= lowest), judge.alpha, ALPHAS[-1]}),
         format_func=percent,
         width=width,
         help="The share of iD inputs that may be flagged by mistake.",
-        **url.bound("alpha", judge.alpha),
+        **url.bound("alpha", judge.alpha, start=None),
     )
 
 
@@ -174,20 +157,17 @@ def indicator_picker(
     usable: Callable[[str], bool] = _any,
     with_per: bool = True,
 ) -> None:
-    asked, judge = judge.detector, study.ranked.resolved(judge)
+    """It shows the judge's members, and to change them makes them judge together."""
+    title, judge = SELF_CHOOSING.get(judge.detector), study.ranked.resolved(judge)
+    members = study.ranked.members(judge)
 
     def choose(kept: list[str], new: list[str]) -> None:
         if kept or new:  # a judge needs at least one
-            # Once its members are changed, it is no longer the one that chose itself.
-            own = (
-                {"judge": judge.detector}
-                if asked in SELF_CHOOSING and judge.detector in MODES
-                else {}
-            )
-            url.write(indicators=",".join([*new, *kept]), **own)
+            mode = judge.detector if judge.detector in MODES else "together"
+            url.write(judge=mode, indicators=",".join([*new, *kept]), start=None)
 
-    papers = [key for key in judge.indicators if key in PAPER_FOUR]
-    more = [key for key in judge.indicators if key not in PAPER_FOUR]
+    papers = [key for key in members if key in PAPER_FOUR]
+    more = [key for key in members if key not in PAPER_FOUR]
     with st.popover("Indicators", icon=":material/tune:", key="indicator-picker"):
         st.caption(
             "An **EU** (epistemic) indicator asks whether an input is far from the training data. "
@@ -207,8 +187,8 @@ def indicator_picker(
             format_func=lambda key: detector_title(study, key),
             **url.control("more", more, lambda new: choose(new, papers)),
         )
-        if judge.detector not in MODES:
-            st.caption(f"These do not change the judge, {study.ranked.judge_name(judge)}.")
+        if title:
+            st.caption(plain(f"The {title.lower()} here is {study.ranked.judge_name(judge)}."))
         fits = [f.info for f in study.fits if f.info.detector == judge.detector]
         offered = [f.fitted_on for f in fits if f.ood_set in (None, ood_set)]
         if len(offered) > 1:

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import pandas as pd
 import streamlit as st
 
 from ood_core.analysis.outcomes import by_suspicion
@@ -38,6 +39,7 @@ class Listing(NamedTuple):
     mixed: bool = False  # it may hold several verdicts, so it gets a filter
     rival: JudgedSets | None = None  # a second detector that the title names
     badge: Style | None = None  # for every row, in place of its verdict's
+    after: "pd.Series[str] | None" = None  # by row, the verdicts of a study that is compared
 
 
 def sorted_rows(judged: JudgedSets, rows: Integers) -> Integers:
@@ -80,7 +82,7 @@ def show_listing(
             ),
         )
         title = f"{listing.title}. Listed: {only}" if only else listing.title
-        takeaway(view, Excerpt(title, rows, judged, listing.rival), beside)
+        takeaway(view, Excerpt(title, rows, judged, listing.rival, listing.after), beside)
     worded = awaits_download(study)
     size = columns * lines // (SENTENCE_TILES if study.has_sentences else 1)
     if worded:

@@ -8,6 +8,7 @@ from string import Template
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ood_core.analysis.explanation import explain_row
 from ood_core.base.arrays import Integers
@@ -16,11 +17,12 @@ from ood_core.inputs.pictures.lookup import picture, png_bytes
 from ood_core.study.study import Study
 from ood_ui.study.cards import metadata_of, rival_words, row_title
 from ood_ui.study.colourings import OF_COLUMN
-from ood_ui.study.feature_map import map_caption
+from ood_ui.study.feature_map import colours_caption, map_caption, panels_of
 from ood_ui.study.judged_sets import JudgedSets
+from ood_ui.study.small_multiples import columns_for
 from ood_ui.study.view import TITLES, View
 from ood_ui.text import shortened
-from ood_ui.widgets.canvas import Panel, Rows, Threshold
+from ood_ui.widgets.canvas import Panel, Rows
 from ood_ui.widgets.canvas.standalone import standalone
 
 MOST_ROWS = 120
@@ -34,6 +36,7 @@ class Excerpt(NamedTuple):
     rows: Integers
     judged: JudgedSets
     rival: JudgedSets | None
+    after: "pd.Series[str] | None" = None  # by row, the verdicts of a study that is compared
 
 
 def _embedded(study: Study, row: int) -> str:
@@ -63,8 +66,9 @@ def _map(view: View, panel: Panel) -> str:
         mark if mark.row is None else mark._replace(picture=_embedded(study, mark.row))
         for mark in panel.marks
     ]
-    threshold = Threshold(judged.judge.alpha, judged.verdicts.scale)
-    return standalone(replace(panel, layers=[layer], marks=marks), 520, threshold)
+    panels = panels_of(view, replace(panel, layers=[layer, *panel.layers[1:]], marks=marks))
+    columns = columns_for(len(panels))
+    return standalone(panels, columns, 520 if columns == 1 else 300, judged.threshold)
 
 
 def _shown_columns(view: View) -> set[str | None]:
@@ -76,8 +80,12 @@ def _shown_columns(view: View) -> set[str | None]:
 
 def _card(excerpt: Excerpt, row: int, columns: set[str | None]) -> str:
     judged, study = excerpt.judged, excerpt.judged.study
-    source, told = _embedded(study, row), explain_row(study, judged.judge, row)
+    source, told = _embedded(study, row), explain_row(study, judged.asked, row)
     words = f"{told.sentence} {rival_words(judged, excerpt.rival, row)}"
+    if excerpt.after is not None:
+        words = (
+            f"Before: {words} After: {'accepted' if excerpt.after[row] == 'none' else 'flagged'}."
+        )
     cells = metadata_of(study, row).items()
     own = listed([f"{name}: {cell}" for name, cell in cells if name in columns])
     sentence = shortened(study.sentence(row), 600)
@@ -92,14 +100,14 @@ def _card(excerpt: Excerpt, row: int, columns: set[str | None]) -> str:
 
 
 def html_report(view: View, panel: Panel, excerpt: Excerpt, address: str) -> str:
-    judged, study, rows = view.judged, view.judged.study, excerpt.rows
+    judged, study, rows = view.about, view.judged.study, excerpt.rows
     rates = {name: replace(judged.outcomes, sets=(name,)).missed_rate for name in judged.sets}
     faded = "" if panel.layers[0].selected is None else " Rows that were not selected are faded."
     texts = {
         "study": study.manifest.title,
-        "summary": " ".join([judged.summary, *study.caveats]),
+        "summary": " ".join([judged.summary, *judged.method, *study.caveats]),
         "projection": TITLES[view.projection],
-        "caption": map_caption(view) + faded,
+        "caption": f"{colours_caption(view)} {map_caption(view)}{faded}",
         "title": excerpt.title,
         "listed": f"The first {min(MOST_ROWS, len(rows)):,} of {len(rows):,} rows.",
         "address": address,

@@ -11,7 +11,9 @@ from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.listing import ANOTHER_LIST, OF_ALARMS, OF_MISSES, Listing
 from ood_ui.study.view import Selection, View
 
-NO_POINTS = "That outline holds no points. Draw around some, or zoom in and press *Select view*."
+NO_POINTS = (
+    "That outline holds no points. Draw around some, or zoom in and press *Tools*, *Select view*."
+)
 NO_SENTENCE = "No sentence here has all those words. Try fewer, or only their beginnings."
 
 
@@ -64,7 +66,7 @@ def unlabelled(judged: JudgedSets) -> Listing:
 
 def map_listing(view: View, selection: Selection | None) -> Listing:
     """About the detector whose catches the map shows."""
-    judged = view.judged.judged_by(view.by) if view.colouring == "catch" else view.judged
+    judged = view.about
     if judged.where and not len(judged.rows):
         advice = "Change the filter, or choose other sets."
         return Listing(judged, f"No rows where {judged.where}", judged.rows, advice)
@@ -74,8 +76,8 @@ def map_listing(view: View, selection: Selection | None) -> Listing:
         missed = np.isin(judged.outcomes.misses, selection.rows, kind="table").sum()
         return Listing(
             judged,
-            f"{len(selection.rows):,} rows {how}: {flagged:,} flagged and {missed:,} missed by "
-            f"{judged.judge_name}",
+            f"{len(selection.rows):,} row{'s' * (len(selection.rows) != 1)} {how}: {flagged:,} "
+            f"flagged and {missed:,} missed by {judged.judge_name}",
             selection.rows,
             NO_SENTENCE if selection.words else NO_POINTS,
             mixed=True,

@@ -6,13 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from ood_core.base.arrays import Integers
 from ood_core.base.stats.rates import percent
-from ood_core.judging.judge import MODES
 from ood_core.rows.sets import SetKind
 from ood_ui import palette
 from ood_ui.study import judges
-from ood_ui.study.colourings import BY_AU, BY_BOTH, BY_EU, MISSED, QUIET
+from ood_ui.study.colourings import BY_AU, BY_BOTH, BY_EU, MISSED, QUIET, indicator_ranks
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.widgets.canvas import Flags, Panel, Style, Tally
 
@@ -36,16 +34,6 @@ def _catches(kind: str, maps: int) -> tuple[Style, Style]:
     )
 
 
-def _ranks(judged: JudgedSets) -> dict[str, Integers]:
-    """A mode's members flag as they do within it. Any other judge's flag as they would alone."""
-    judge = judged.judge
-    if judge.detector in MODES:
-        return dict(judged.verdicts.indicator_ranks)
-    ranked = judged.study.ranked
-    keys = sorted(ranked.consulted(judge), key=lambda key: bool(ranked.indicators[key].stage))
-    return {key: judged.judged_by(key).verdicts.ranks for key in keys}
-
-
 def columns_for(maps: int) -> int:
     return 3 if maps == 3 else math.ceil(math.sqrt(maps))
 
@@ -53,7 +41,7 @@ def columns_for(maps: int) -> int:
 def small_multiples(judged: JudgedSets, whole: Panel) -> list[Panel]:
     """`whole` is the judge's own map, whose places, zoom and selection they all share."""
     study, rows = judged.study, judged.rows
-    ranks = {key: each[rows] for key, each in _ranks(judged).items()}
+    ranks = {key: each[rows] for key, each in indicator_ranks(judged).items()}
     infos = study.ranked.indicators
     kinds = {
         key: f"{infos[key].uncertainty.short} indicator" if key in infos else "combination"
@@ -84,7 +72,7 @@ def small_multiples(judged: JudgedSets, whole: Panel) -> list[Panel]:
         title = judges.detector_title(study, key)
         return replace(
             whole,
-            layers=[layer],
+            layers=[layer, *whole.layers[1:]],
             title=title,
             alt=f"{whole.alt} The OODs that {title} catches." if number else whole.alt,
             tallies=[Tally("catches", own[is_ood], alone.colour)],
@@ -97,11 +85,11 @@ def small_multiples(judged: JudgedSets, whole: Panel) -> list[Panel]:
 
 
 def caption(judged: JudgedSets) -> str:
-    alpha = percent(judged.judge.alpha)
+    """For any colouring that tells the judge's indicators apart."""
+    alpha, shown = percent(judged.judge.alpha), len(indicator_ranks(judged))
     if judged.judge.detector == "together":
-        words = f"The indicators share {alpha} false alarms, so each catches less than alone."
-    else:
-        words = f"Each indicator is shown as it would judge alone, at {alpha} false alarms."
-    if len(_ranks(judged)) > MOST_MAPS:
-        words += f" Only {MOST_MAPS} of the {len(_ranks(judged))} have a map."
-    return f"{words} Zoom or lasso in any map, and the others follow."
+        return f"The indicators share {alpha} false alarms, so each catches less than alone."
+    words = f"Each indicator is shown as it would judge alone, at {alpha} false alarms."
+    if shown < (weighed := len(judged.study.ranked.consulted(judged.judge))):
+        words += f" These are the keenest {shown} of the {weighed} that {judged.judge_name} weighs."
+    return words

@@ -1,5 +1,6 @@
 """What the map shows, read from the URL: its projection, its colours and its selection."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import parse_qsl, quote, unquote, urlencode
@@ -14,10 +15,10 @@ from ood_core.study.layouts import PROJECTIONS
 from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.study import judges
-from ood_ui.study.colourings import APART, COLOURINGS, OF_COLUMN, Subject, colouring
+from ood_ui.study.colourings import COLOURINGS, OF_COLUMN, Subject, colouring
 from ood_ui.study.judged_sets import JudgedSets, judged_sets_from
 from ood_ui.study.row_filter import filter_control, filter_parameters, filtered
-from ood_ui.widgets.canvas import Layer
+from ood_ui.widgets.canvas import Layer, Style
 
 PLANE = "plane"
 TITLES = {**PROJECTIONS, PLANE: "AU against EU"}
@@ -33,6 +34,11 @@ class View:
     by: str
     hide: tuple[int | str, ...]  # styles of this colouring, by place or by label
 
+    @cached_property
+    def about(self) -> JudgedSets:
+        """Whose verdicts the colours are, and so the captions and the gallery too."""
+        return self.judged.judged_by(self.by) if self.colouring == "catch" else self.judged
+
     def places_in(self, projection: str) -> Floats:
         """Of every row of the study, shown or not."""
         if projection == PLANE:
@@ -46,9 +52,18 @@ class View:
         if self.projection == PLANE:  # all rows crowd one corner, where none may bury the iD ones
             finer = [s._replace(size=0.75 * s.size, level=s.level or 1) for s in paint.styles]
             paint = paint._replace(styles=finer)
-        styles = enumerate(paint.styles)
-        hidden = [at for at, style in styles if at in self.hide or style.label in self.hide]
+        hidden = [
+            at
+            for place, at in enumerate(self._linked_order(paint.styles))
+            if place in self.hide or paint.styles[at].label in self.hide
+        ]
         return Layer(xy, *paint, legend=True, hidden=hidden)
+
+    def _linked_order(self, styles: Sequence[Style]) -> list[int]:
+        """A link counts a combination's "through both" last, so that it shifts no other place."""
+        is_combined = self.judged.judge.detector in self.judged.study.ranked.combinations
+        is_last = [is_combined and style.label.endswith("through both") for style in styles]
+        return sorted(range(len(styles)), key=is_last.__getitem__)
 
     @property
     def hidden(self) -> list[int]:
@@ -66,7 +81,8 @@ class View:
         filters = {"sets": self.judged.parameters["sets"], "map": self.projection}
         filters |= filter_parameters(self.judged.where)
         if self.hidden:
-            filters |= {"colour": self.colouring, "by": self.by, "hide": joined(self.hidden)}
+            hide = joined(list(map(self._linked_order(self.layer.styles).index, self.hidden)))
+            filters |= {"colour": self.colouring, "by": self.by, "hide": hide}
         if self.projection == PLANE:
             filters["smooth"] = "1"
         if self.hidden or self.projection == PLANE:
@@ -146,17 +162,6 @@ def read_selection(judged: JudgedSets) -> Selection | None:
     return replace(drawn, rows=drawn.rows[np.isin(drawn.rows, judged.rows, kind="table")])
 
 
-def apart_toggle(view: View) -> None:
-    st.toggle(
-        COLOURINGS[APART].title,
-        **url.control(
-            APART,
-            view.colouring == APART,
-            lambda is_on: url.write(colour=APART if is_on else None, hide=None),
-        ),
-    )
-
-
 def view_controls(view: View) -> None:
     """Belongs in a horizontal container."""
     study = view.judged.study
@@ -173,7 +178,7 @@ def view_controls(view: View) -> None:
             judges.detector_keys(study),
             format_func=lambda key: judges.detector_title(study, key),
             width=170,
-            **url.bound("by", view.by),
+            **url.bound("by", view.by, start=None),
         )
     # The plane is no layout, so it has no neighbours to keep.
     also = {"colour": None, "hide": None} if view.colouring == "kept" else {}

@@ -21,6 +21,8 @@ LEGEND = {
     "both": "caught by both kinds",
     "none": "missed",
 }
+THROUGH = {"epistemic": "caught through EU", "aleatoric": "caught through AU"}  # of the best judge
+THROUGH |= {"both": "caught through both", "none": "missed"}
 SOURCE_SIZE = "image => image.decode().then(() => image.naturalWidth)"
 
 
@@ -29,9 +31,9 @@ def shown(name, sets, judge=None):
     return table[(table["role"] == "test") & table["set"].isin(["in", *sets])]
 
 
-def assert_counts(canvas, table):
+def assert_counts(canvas, table, legend=THROUGH):
     counts, oods, inside = canvas.counts(), table.query("is_ood"), table.query("not is_ood")
-    for verdict, label in LEGEND.items():
+    for verdict, label in legend.items():
         assert counts[label] == ((oods["verdict"] == verdict).sum(), len(oods))
     assert counts["iD, false alarm"] == ((inside["verdict"] != "none").sum(), len(inside))
 
@@ -99,7 +101,7 @@ def test_linked_views_mean_the_same_rows(visit, needs_data, name, sets, dropped,
     lonely = loneliest(table)
     page.mouse.move(*canvas.pixel(lonely["tsne_x"], lonely["tsne_y"]))
     expect(page.locator(".tooltip")).to_have_attribute("data-id", lonely["id"])
-    expect(page.locator(".tooltip")).to_contain_text(LEGEND[lonely["verdict"]])
+    expect(page.locator(".tooltip")).to_contain_text(THROUGH[lonely["verdict"]])
     own, train = (load_image_set(each).images for each in pictures)
     position = study.rows["position"][lonely.name]
     assert (pixels(visitor, page.locator(".tooltip img")) == own[position]).all()
@@ -116,8 +118,8 @@ def test_linked_views_mean_the_same_rows(visit, needs_data, name, sets, dropped,
     rows = pd.read_csv(io.BytesIO(exported(visitor, "CSV")), dtype={"id": str})
     assert set(table["id"][depth > 0.03]) <= set(rows["id"]) <= set(table["id"][depth > -0.03])
     assert len(rows) > 56
-    assert rows["p_together"].is_monotonic_decreasing
-    assert ((rows["verdict"] != "none") == (rows["p_together"] <= 0.1)).all()
+    assert rows["p_best"].is_monotonic_decreasing
+    assert ((rows["verdict"] != "none") == (rows["p_best"] <= 0.1)).all()
     assert tile_ids(visitor) == list(rows["id"][:28])
     visitor.press("Next page")
     assert tile_ids(visitor) == list(rows["id"][28:56])
@@ -144,7 +146,7 @@ def test_linked_views_mean_the_same_rows(visit, needs_data, name, sets, dropped,
 
 
 def test_a_selection_follows_the_sets_and_filters_by_verdict(visit):
-    visitor = visit("/map?study=fashion").press("Select view").press("Remove Far")
+    visitor = visit("/map?study=fashion").press("Tools").press("Select view").press("Remove Far")
     table = shown("fashion", ["near"])
     missed = table.query("is_ood and verdict == 'none'")
     expect(visitor.page.get_by_text("rows selected")).to_contain_text(
@@ -164,7 +166,7 @@ def test_the_report_draws_the_screens_map_without_a_server(visit, tmp_path):
     screen = visitor.canvas("map-canvas")
     screen.drag([(1.5, 1.5), (2.5, 1.5), (2, 2.5)])
     figure = tmp_path / "figure.svg"
-    figure.write_bytes(visitor.download("SVG"))
+    figure.write_bytes(visitor.press("Tools").download("SVG"))
     (report := tmp_path / "report.html").write_bytes(exported(visitor, "HTML report"))
 
     def drawn():
@@ -189,7 +191,8 @@ def test_a_selection_of_every_row_and_of_none(visit):
     study = open_study("cifar10")
     table = shown("cifar10", study.ood_sets)
     assert len(table) > 39_000
-    visitor = visit(f"/map?study=cifar10&sets={','.join(study.ood_sets)}").press("Select view")
+    visitor = visit(f"/map?study=cifar10&sets={','.join(study.ood_sets)}")
+    visitor.press("Tools").press("Select view")
     rows = pd.read_parquet(io.BytesIO(exported(visitor, "Parquet")))
     assert sorted(rows["id"]) == sorted(table["id"])
     visitor.press("Last page")
@@ -200,8 +203,9 @@ def test_a_selection_of_every_row_and_of_none(visit):
     expect(visitor.page.get_by_text("That outline holds no points")).to_be_visible()
 
 
-def test_hidden_kinds_stay_out_of_a_selection_and_figures_save(visit):
-    visitor = visit("/map?study=fashion&map=plane").press("iD, accepted").press("Select view")
+def test_hidden_kinds_stay_out_of_a_selection_and_figures_save(visit, tmp_path):
+    visitor = visit("/map?study=fashion&map=plane").press("iD, accepted")
+    visitor.press("Tools").press("Select view")
     table = shown("fashion", ["near", "far"]).query("is_ood or verdict != 'none'")
     expect(visitor.page.get_by_text(f"{len(table):,} rows selected")).to_be_visible()
 
@@ -212,6 +216,13 @@ def test_hidden_kinds_stay_out_of_a_selection_and_figures_save(visit):
     assert f"missed  {(table['verdict'] == 'none').sum():,} of" in figure
     picture = Image.open(io.BytesIO(visitor.download("PNG"))).convert("RGB")
     assert len(picture.getcolors(10**6)) > 100
+
+    (tmp_path / "report.html").write_text(report, encoding="utf-8")
+    visitor.page.goto((tmp_path / "report.html").as_uri())
+    hidden = visitor.page.locator('.entry[aria-pressed="false"]')
+    expect(hidden).to_have_attribute("data-label", "iD, accepted")
+    hidden.click()
+    expect(hidden).to_have_count(0)
 
 
 def test_zoomed_in_points_turn_into_pictures_and_the_zoom_survives(visit):
@@ -226,6 +237,14 @@ def test_zoomed_in_points_turn_into_pictures_and_the_zoom_survives(visit):
     assert canvas.pixel(0, 0) == pytest.approx(before, abs=1)
     visitor.page.mouse.click(*canvas.pixel(lonely["tsne_x"], lonely["tsne_y"]))
     assert parameter(visitor.settle(), "row") == lonely["id"]
+
+    # In a crowd, the corner of the topmost picture is nearer to the points of those beneath it.
+    visitor.open("/map?study=fashion&zoom=tsne_0_0_7")
+    top = canvas.node.locator(".thumbnail image").last
+    row, box = int(top.get_attribute("href").rpartition("/")[2]), top.bounding_box()
+    for x, y in ((2, 2), (box["width"] - 2, box["height"] - 2)):
+        visitor.page.mouse.click(box["x"] + x, box["y"] + y)
+        assert parameter(visitor.settle(), "row") == open_study("fashion").rows["id"][row]
 
 
 def test_a_mangled_url_opens_the_default_view_with_a_notice(visit):
@@ -248,8 +267,12 @@ def test_a_page_that_mends_its_address_adds_no_step_for_back(visit):
         "/missed?study=moons&alpha=0.1",
         "/picture?study=fashion",
     ]
-    visitor.page.go_back()
-    visitor.settle().press("False alarms", "radio")
+    visitor.press("Missed OODs", "link")  # which has kept its own study
+    assert visitor.page.url.endswith("/missed?study=moons&alpha=0.1")
+    for _ in range(2):
+        visitor.page.go_back()
+        visitor.settle()
+    visitor.press("False alarms", "radio")
     assert visitor.page.url.endswith("/missed?study=moons&alpha=0.1&tab=alarms")
 
 
@@ -297,9 +320,7 @@ def test_each_chart_of_the_missed_page_opens_its_rows(visit):
 
     missed = oods.query("verdict == 'none'")
     assert_listed(missed)
-    visitor.press("What they have in common", role="radio").press(
-        "Sandal (Near) passes for Sneaker"
-    )
+    visitor.press("Where they gather", role="radio").press("Sandal (Near) passes for Sneaker")
     assert_listed(missed.query("label == 'Sandal' and predicted == 'Sneaker'"))
     visitor.press("Who catches what", role="radio").press(re.compile("exactly ODIN$"))
     others = oods[["p_mahalanobis", "p_pca", "p_conformance"]].min(axis=1)
@@ -307,7 +328,7 @@ def test_each_chart_of_the_missed_page_opens_its_rows(visit):
     visitor.choose("Judge", "Energy (AU)").press(re.compile("none of these$"))
     badges = visitor.page.locator(".tile").evaluate_all("all => all.map((tile) => tile.title)")
     assert {badge.rpartition("; ")[2] for badge in badges} == {"missed"}
-    visitor.open("/missed?study=fashion&judge=each")
+    visitor.choose("Judge", "Indicators, each alone")
     visitor.press("Two detectors", role="radio").press("caught only by Mahalanobis")
     assert_listed(oods.query("p_mahalanobis <= 0.05 and p_odin > 0.05"))
     visitor.page.locator(".tile").first.click()

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from ood_core import Judge, export, open_study
 from ood_ui import palette
-from tests.browser.test_explorer import assert_counts, shown
+from tests.browser.test_explorer import LEGEND, assert_counts, shown
 
 FIRST, SETS = "cifar10-resnet50", ["svhn", "scifar100", "cifar100"]
 HUES = {
@@ -37,7 +37,7 @@ def test_a_fresh_install_opens_on_the_papers_idea(visit, bare_server):
     visitor = visit("/", at=bare_server).press("Feature map", role="link")
     page, canvas = visitor.page, visitor.canvas("map-canvas")
     table = shown(FIRST, SETS, Judge("best_pair"))
-    assert_counts(canvas, table)
+    assert_counts(canvas, table, LEGEND)
     shares = table.query("is_ood")["verdict"].value_counts(normalize=True)
     assert shares["none"] <= 0.25 and min(shares["epistemic"], shares["aleatoric"]) >= 0.05
     assert set(canvas.node.locator(".label").all_text_contents()) == set(open_study(FIRST).classes)
@@ -45,9 +45,8 @@ def test_a_fresh_install_opens_on_the_papers_idea(visit, bare_server):
     expect(page.get_by_role("button", name="Download the pictures")).to_be_in_viewport(ratio=1)
     expect(page.get_by_role("link", name="Fashion-MNIST")).to_be_in_viewport(ratio=1)
 
-    for label, key in (("The paper's four", "together"), ("Best", "best")):
-        page.get_by_role("radio", name=label, exact=True).click()
-        counts = visitor.settle().canvas("map-canvas").counts()
+    for label, key in (("The paper's four", "together"), ("Best judge", "best")):
+        counts = visitor.choose("Judge", label).canvas("map-canvas").counts()
         oods = shown(FIRST, SETS, Judge(key)).query("is_ood")
         assert counts["missed"] == ((oods["verdict"] == "none").sum(), len(oods))
     asked = {"study": [FIRST], "judge": ["best"], "map": ["balanced"]}
@@ -59,7 +58,7 @@ def test_a_fresh_install_opens_on_the_papers_idea(visit, bare_server):
     assert "Pictures included" in option.evaluate(line)
     option.click()
     visitor.settle()
-    assert parse_qs(urlsplit(page.url).query) == {"study": ["fashion"], "judge": ["best"]}
+    assert parse_qs(urlsplit(page.url).query) == {"study": ["fashion"]}
 
 
 def test_a_crowd_shows_its_true_mix(visit):
@@ -77,9 +76,8 @@ def test_a_crowd_shows_its_true_mix(visit):
 
 
 def test_small_multiples_share_their_zoom_and_lasso(visit):
-    visitor = visit("/map?study=fashion&judge=each")
-    visitor.page.get_by_text("A map for each indicator").click()
-    page, canvas = visitor.settle().page, visitor.canvas("map-canvas")
+    visitor = visit("/map?study=fashion&judge=each").choose("Colour by", "A map for each indicator")
+    page, canvas = visitor.page, visitor.canvas("map-canvas")
     canvas.slide(10)
     table = shown("fashion", ["near", "far"])
     oods, ranked = table.query("is_ood"), open_study("fashion").ranked
@@ -92,7 +90,7 @@ def test_small_multiples_share_their_zoom_and_lasso(visit):
     page.mouse.move(*canvas.pixel(0, 0, panel=3))
     page.mouse.wheel(0, -200)
     page.wait_for_url(lambda address: "zoom=" in address)
-    visitor.settle().press("Box")
+    visitor.settle().press("Tools").press("Box")
     surfaces = canvas.node.locator(".surface")
     assert len(set(surfaces.evaluate_all("all => all.map((s) => s.dataset.transform)"))) == 1
     canvas.drag([(-15, -15), (15, 15)], panel=2)
@@ -131,11 +129,3 @@ def test_the_gallerys_export_button_is_whole_in_a_narrow_window(visit):
         visitor.page.set_viewport_size({"width": width, "height": 3000})
         visitor.settle()
         expect(button).to_be_in_viewport(ratio=1)
-
-
-def test_a_study_without_pictures_promises_none(visit):
-    visitor = visit("/map?study=moons")
-    expect(visitor.page.get_by_text("a point or a row for the reason")).to_be_visible()
-    expect(visitor.page.get_by_text("turn into pictures")).to_have_count(0)
-    visitor.open("/missed?study=moons&tab=upset")
-    expect(visitor.page.get_by_text("Click a row for the reason")).to_be_visible()

@@ -32,7 +32,9 @@ def test_the_worst_camera_is_called_out_and_can_be_seen_alone(visit, own_cache, 
             expect(page.locator(".st-key-slices tbody tr").first).to_contain_text(words)
 
         visitor.press("Show this slice on the map", "link")
-        expect(page.get_by_test_id("stMain")).to_contain_text(f"is {BAD}: {alarms} iD rows")
+        expect(page.get_by_test_id("stMain")).to_contain_text(
+            f"{BAD}, the best judge flags {alarms}"
+        )
         visitor.choose("Colour by", "Column: camera").press("Filter: camera")
         expect(page.get_by_test_id("stPopoverBody")).to_contain_text(BAD)
         visitor.choose("Values to show", "b")
@@ -40,7 +42,7 @@ def test_the_worst_camera_is_called_out_and_can_be_seen_alone(visit, own_cache, 
         counts = {name: (size, sizes.sum()) for name, size in sizes.items()}
         assert visitor.open(page.url).canvas("map-canvas").counts() == counts
 
-        visitor.press("Select view").press("Export")
+        visitor.press("Tools").press("Select view").press("Export")
         taken = pd.read_parquet(io.BytesIO(visitor.download("Parquet")))
         assert taken["camera"].value_counts().to_dict() == sizes.to_dict()
         report = visitor.download("HTML report").decode()

@@ -64,7 +64,7 @@ def test_a_study_is_kept_for_its_own_browser_and_then_its_own_computer(visit, ow
     expect(page).to_contain_text("Comparing judges takes an OOD set of 200 rows")
     expect(page).to_contain_text("The study records this choice")
     visitor.settle().choose("Judge", "Energy (AU)").press("Save in the study")
-    expect(main(visitor.open("/threshold?study=my-cats"))).to_contain_text("Judged by Energy")
+    expect(main(visitor.open("/threshold?study=my-cats"))).to_contain_text("What Energy does")
     expect(page).to_contain_text("ood-explorer score my-cats new.csv --out verdicts.csv")
     packed = visitor.download("Download the study")
     recorded = json.loads(zipfile.ZipFile(io.BytesIO(packed)).read("my-cats/study.json"))
@@ -85,7 +85,7 @@ def test_a_study_is_kept_for_its_own_browser_and_then_its_own_computer(visit, ow
         upload(first, "Or open a study", "again.zip", packed)
         expect(main(first).get_by_role("button", name="Open the map")).to_be_visible()
     with serving(OOD_EXPLORER_DATA=tmp_path) as address:
-        expect(main(visit("/missed?study=again", address))).to_contain_text("Judged by Energy")
+        expect(main(visit("/missed?study=again", address))).to_contain_text("Energy misses")
 
 
 def test_tables_outlast_every_mishap_and_a_refusal_is_mended_on_the_page(visit, own_server):
@@ -135,7 +135,7 @@ def test_a_saved_choice_is_what_the_map_shows(visit, own_server, served):
     follow(visitor, "See it on the map", "Which indicator")
     visitor.page.locator(".tile").first.click()
     expect(page.locator(".explained ol li").first).to_contain_text(re.compile(r"f\d is .* usual"))
-    expect(page).to_contain_text(f"{saved.ranked.judge_name(judge)}: {(~caught).sum()} of")
+    expect(page).to_contain_text(f"misses {(~caught).sum()} of")
 
 
 def test_a_shipped_study_gets_flags_in_place_of_saving(visit, own_server):

@@ -39,7 +39,7 @@ def test_a_typed_sentence_is_judged_and_a_long_one_by_its_strangest_part(visit, 
     long = "my card money pay bill loan cash " * 3 + "ball goal team run swim race match cup " * 2
     for typed, shown in [
         ("cook the rice soup", "sure of “food”"),
-        (long, "This row is flagged by"),
+        (long, "Flagged by the best judge"),
     ]:
         page.get_by_role("textbox", name="Type a sentence").fill(typed)
         page.keyboard.press("Enter")

@@ -109,7 +109,8 @@ class Walk:
             has_text=MENU[path].title
         ).click()
         self.page.wait_for_url(lambda address: place(address)[0] == path)
-        assert self.parameters().items() >= self.left.get((self.page, group(path)), {}).items()
+        if path not in ("improve", "picture"):  # which take their judge from elsewhere
+            assert self.parameters().items() >= self.left.get((self.page, group(path)), {}).items()
         return MENU[path].title
 
     def parameters(self):

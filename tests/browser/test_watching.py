@@ -56,4 +56,4 @@ def test_a_threshold_per_class_is_saved_and_used(visit, study):
     assert saved.manifest.judge.per == "class"
     alarms = saved.rate(saved.verdicts().flagged, saved.test_rows("in"))
     visitor.open("/missed")
-    expect(visitor.page.get_by_text(f"per class: {alarms.fraction} iD rows")).to_be_visible()
+    expect(visitor.page.get_by_text(f"per class flags {alarms.fraction} iD rows")).to_be_visible()

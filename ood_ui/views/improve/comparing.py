@@ -4,12 +4,13 @@ from dataclasses import replace
 from urllib.parse import urlencode
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from ood_core.analysis.comparison import TURNS, Comparison, Part
 from ood_core.base.arrays import Integers
 from ood_core.inputs.pictures.lookup import pictured_sets
-from ood_core.judging.judge import MODES, Judge
+from ood_core.judging.judge import CLASS, MODES, Judge
 from ood_core.rows.sets import SetKind
 from ood_core.study.cache import per_study
 from ood_core.study.layouts import PROJECTIONS
@@ -62,10 +63,40 @@ def _against(judged: JudgedSets) -> str:
     return url.choice("against", offered, _partner(judged))
 
 
-def _second_judge(study: Study, alpha: float) -> Judge:
-    own = study.manifest.judge
-    detector = url.choice("after", [*MODES, *judges.detector_keys(study)], own.detector)
-    return replace(own, detector=detector, alpha=alpha)
+def _second_judge(judged: JudgedSets, study: Study) -> Judge:
+    """As in `compare`: a judge that the visitor chose serves for both, or else each has its own."""
+    first, own, keys = judged.asked, study.manifest.judge, [*MODES, *judges.detector_keys(study)]
+    is_chosen = (
+        replace(judges.read_judge(judged.study, None, judges.strictly({})), alpha=first.alpha)
+        != first
+    )
+    detector = url.choice(
+        "after", keys, first.detector if is_chosen and _has(study, first) else own.detector
+    )
+    if detector == first.detector and _has(study, first) and (is_chosen or url.raw("after")):
+        return replace(first, fitted_on=Judge.fitted_on, ood_set=None)
+    return replace(own, detector=detector, alpha=first.alpha)
+
+
+def _has(study: Study, judge: Judge) -> bool:
+    needed = judge.indicators if judge.detector in MODES else [judge.detector]
+    has_column = judge.per in (None, CLASS, *study.metadata.columns)
+    return has_column and set(needed) <= set(judges.detector_keys(study))
+
+
+def _tell_of_judges(judged: JudgedSets, comparison: Comparison, can_match: bool) -> None:
+    """Above the figures, since unlike judges explain a change as well as unlike studies do."""
+    sides = zip((comparison.before, comparison.after), comparison.judges, strict=True)
+    first, second = (study.ranked.short_name(judge) for study, judge in sides)
+    if first == second:
+        was, now = comparison.judge_names
+        whose = "" if was == now else f" Each has its own: {was} before, and {now} after."
+        st.caption(plain(f"Both are judged by {first}.{whose}"))
+        return
+    st.markdown(f"**The judges differ:** {plain(first)} before, and {plain(second)} after.")
+    if can_match:
+        both = {"after": judged.asked.detector}
+        st.button(plain(f"Judge both by {first}"), on_click=url.write, kwargs=both)
 
 
 def second_controls(judged: JudgedSets) -> None:
@@ -86,7 +117,7 @@ def second_controls(judged: JudgedSets) -> None:
             [*MODES, *judges.detector_keys(study)],
             format_func=lambda key: judges.detector_title(study, key),
             width=175,
-            **url.bound("after", _second_judge(study, judged.judge.alpha).detector),
+            **url.bound("after", _second_judge(judged, study).detector, start=None),
         )
 
 
@@ -160,9 +191,9 @@ def _turned(judged: JudgedSets, comparison: Comparison, part: Part | None) -> No
     among = part.pairs if part else comparison.of_kind(TURNS[turn][0])
     title = f"{STYLES[turn].label.capitalize()}: {len(rows):,} of {len(among):,}"
     title += f" in {comparison.part_name(part)}" if part else ""
-    listing = Listing(
-        judged, title, rows, "There is none. Choose another list.", badge=STYLES[turn]
-    )
+    now = comparison.after.verdicts(comparison.judges[1]).names[comparison.after_rows]
+    empty, after = "There is none. Choose another list.", pd.Series(now, comparison.rows)
+    listing = Listing(judged, title, rows, empty, badge=STYLES[turn], after=after)
     show_listing(view_from(judged), listing, row, columns=9, lines=3)
     for at in np.flatnonzero(comparison.rows == row):
         was, now = (
@@ -180,7 +211,8 @@ def show_comparison(judged: JudgedSets) -> None:
         comparison, remarks = improvement.comparison, improvement.remarks
     else:
         after = studies.by_name(against)
-        both = judged.judge, _second_judge(after, judged.judge.alpha)
+        both = judged.asked, _second_judge(judged, after)
+        after.ranked.check_rate(both[1])
         comparison = _compared(judged.study, after, both)
         theirs = (each for each in after.caveats if each not in judged.study.caveats)
         remarks = [*comparison.remarks, *(f"{against}: {each}" for each in theirs)]
@@ -204,12 +236,12 @@ def show_comparison(judged: JudgedSets) -> None:
             "is more than chance, allowing for their number. Click a name to see only its rows."
         )
     with right:
+        _tell_of_judges(
+            judged, comparison, against != TRIAL and _has(comparison.after, judged.asked)
+        )
         headline(comparison)
         _turned(judged, comparison, parts.get(key))
         picture_help(judged.study, judged.sets)
-        first, second = comparison.judge_names
-        then = "in both" if first == second else f"before, and {second} after"
-        st.caption(plain(f"The judge is {first} {then}."))
         for remark in remarks:
             st.caption(f":material/info: {plain(remark)}")
         if (judged.name, against) != (EXAMPLE["study"], EXAMPLE["against"]):

@@ -115,8 +115,8 @@ def proof(trial: Trial) -> None:
         told = f"The study's own judge catches {caught.before.share:.1%}. {improvement.credit}"
         st.caption(plain(told))
     slices = [part for part in comparison.by_slice if part.kind is not SetKind.IN]
-    whole = {part.set for part in slices if part.column == "label" and len(slices) <= MOST_SLICES}
-    sets = [p for p in comparison.by_set if p.kind is not SetKind.IN and p.set not in whole]
+    covered = {part.set for part in slices if part.column == "label" and len(slices) <= MOST_SLICES}
+    sets = [p for p in comparison.by_set if p.kind is not SetKind.IN and p.set not in covered]
     inside = (part for part in comparison.by_slice if part.kind is SetKind.IN)
     costs = [part for part in inside if part.stands_out and part.gain < 0][:2]
     if parts := [*costs, *sets, *extremes(slices, MOST_SLICES)]:
@@ -140,7 +140,7 @@ def features_offer(trial: Trial) -> None:
     if has_features(study) or not study.is_shipped:
         return
     with st.container(border=True, gap="xsmall"):
-        told = f"Marks teach through features, and those of {study.name} are not shipped."
+        told = f"Marks work through features, and those of {study.name} are not shipped."
         if not slow_work.can_run(study.name):
             told += f" Making them needs PyTorch: {FULL_INSTALL}."
         st.markdown(told)

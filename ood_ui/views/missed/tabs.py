@@ -12,17 +12,14 @@ from ood_ui.views.missed.timeline import timeline
 from ood_ui.views.missed.upset import upset
 from ood_ui.views.missed.worst_slices import worst_slices
 
-TITLES = {
-    "unlabelled": "Unlabelled rows",
-    "timeline": "Timeline",
-    "misses": "The misses",
-    "alarms": "False alarms",
-    "common": "What they have in common",
-    "slices": "Slices",
-    "upset": "Who catches what",
-    "pair": "Two detectors",
-    "costs": "What the threshold costs",
+QUESTIONS = {  # each with the views that answer it
+    "Unlabelled rows": {"unlabelled": "The rows", "timeline": "Timeline"},
+    "The errors": {"misses": "Misses", "alarms": "False alarms"},
+    "Where they gather": {"common": "By class", "slices": "By slice"},
+    "Who catches what": {"upset": "By indicator", "pair": "Two detectors"},
+    "What the threshold costs": {"costs": ""},
 }
+TITLES = {tab: title for views in QUESTIONS.values() for tab, title in views.items()}
 GALLERIES = {
     "misses": side_gallery.misses,
     "alarms": side_gallery.false_alarms,
@@ -45,12 +42,25 @@ def chosen_tab(judged: JudgedSets) -> str:
     offered = [name for name in TITLES if has.get(name, True)]
     tab = url.choice("tab", TITLES, "misses")
     tab = tab if tab in offered else offered[0]
-    st.segmented_control(
-        "View",
-        offered,
-        format_func=TITLES.__getitem__,
-        required=True,
-        label_visibility="collapsed",
-        **url.bound("tab", tab, **ANOTHER_LIST),
-    )
+    answers = {name: [each for each in own if each in offered] for name, own in QUESTIONS.items()}
+    question = next(name for name, own in answers.items() if tab in own)
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        st.segmented_control(
+            "Question",
+            [name for name in answers if answers[name]],
+            required=True,
+            label_visibility="collapsed",
+            **url.control(
+                "url.question", question, lambda new: url.write(tab=answers[new][0], **ANOTHER_LIST)
+            ),
+        )
+        if len(answers[question]) > 1:
+            st.pills(
+                "View",
+                answers[question],
+                format_func=TITLES.__getitem__,
+                required=True,
+                label_visibility="collapsed",
+                **url.bound("tab", tab, **ANOTHER_LIST),
+            )
     return tab

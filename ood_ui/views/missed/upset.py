@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from ood_core.analysis.overlaps import fired_patterns
+from ood_core.analysis.overlaps import catchers, fired_patterns
+from ood_core.base.arrays import Integers
 from ood_core.base.stats.rates import percent
-from ood_core.maps.places import plane_judge
+from ood_core.judging.judge import MODES
 from ood_ui import palette, url
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.judges import detector_title
@@ -16,54 +17,64 @@ from ood_ui.text import plain, with_and
 from ood_ui.widgets.cells import Cell, cells
 
 MOST_BARS = 64
-_COLOURS = {
-    (False, False): palette.MISSED,
-    (True, False): palette.EU,
-    (False, True): palette.AU,
-    (True, True): palette.BOTH,
-}
+
+
+def _finding(judged: JudgedSets, patterns: Integers) -> str:
+    if judged.judge.detector in MODES:
+        caught = patterns[patterns > 0]
+        lone = np.count_nonzero(caught & (caught - 1) == 0)
+        return (
+            f"**{lone:,} of the {len(caught):,} catches rest on one detector.** A bar counts the "
+            "OODs on which just the dotted ones fire."
+        )
+    missed = patterns[patterns % 2 == 0]
+    return (
+        f"**{np.count_nonzero(missed):,} of the {len(missed):,} misses would be caught by one of "
+        f"these indicators,** each with {percent(judged.judge.alpha)} false alarms of its own. "
+        "A bar counts the OODs that just the dotted ones catch."
+    )
 
 
 def upset(judged: JudgedSets) -> Listing:
-    judged = replace(judged, asked=plane_judge(judged.judge))
     study, oods, among = judged.study, judged.outcomes.oods, judged.outcomes.missed_rate
-    keys = list(judged.verdicts.indicator_ranks)
-    kinds = [study.ranked.indicators[key].uncertainty for key in keys]
-    patterns = fired_patterns(judged.verdicts.indicator_ranks.values(), judged.verdicts.limit, oods)
+    ranks, infos = catchers(study, judged.judge), study.ranked.indicators
+    own = judged.judge.detector  # which comes first among them, unless it is a mode
+    hues = {
+        key: palette.OF_UNCERTAINTY[infos[key].uncertainty] if key in infos else palette.ACCENT
+        for key in ranks
+    }
+    patterns = fired_patterns(ranks.values(), judged.verdicts.limit, oods)
     found, counts = np.unique(patterns, return_counts=True)
     order = np.argsort(-counts, kind="stable")[:MOST_BARS]
 
+    def firing(pattern: int) -> list[str]:
+        return [key for bit, key in enumerate(ranks) if pattern >> bit & 1]
+
     def words(pattern: int) -> str:
-        titles = [study.ranked.title(key) for bit, key in enumerate(keys) if pattern >> bit & 1]
+        titles = [judged.judge_name if k == own else study.ranked.title(k) for k in firing(pattern)]
         return f"caught by exactly {with_and(titles)}" if titles else "caught by none of these"
 
     def line(pattern: int, count: int) -> list[Cell]:
-        fired = [bool(pattern >> bit & 1) for bit in range(len(keys))]
-        dots = [
-            Cell(look="dot", strength=float(on), colour=palette.OF_UNCERTAINTY[kind])
-            for on, kind in zip(fired, kinds, strict=True)
-        ]
-        seen = {kind.short for on, kind in zip(fired, kinds, strict=True) if on}
-        rate, colour = replace(among, count=count), _COLOURS["EU" in seen, "AU" in seen]
+        fired, rate = firing(pattern), replace(among, count=count)
+        dots = [Cell(look="dot", strength=float(key in fired), colour=hues[key]) for key in ranks]
+        seen = {hues[key] for key in fired if own in MODES or key == own} or {palette.MISSED}
+        colour = seen.pop() if len(seen) == 1 else palette.BOTH
         hint = f"{rate} {words(pattern)}"
         return [*dots, Cell(rate.fraction, str(pattern), hint, "bar", count / counts.max(), colour)]
 
-    note = (
-        f"Each bar is the OODs on which exactly the dotted indicators fire, with "
-        f"{judged.judge_name} at {percent(judged.judge.alpha)}. Click a bar to see its rows."
-    )
-    if len(order) < len(found):
-        note += f" These are the {len(order)} commonest of {len(found):,} patterns."
-    st.caption(plain(note))
-    chosen = url.integer("fired", 0, 2**62, int(found[order[0]]))
+    st.markdown(_finding(judged, patterns))
+    chosen = url.integer("fired", 0, 2**62, -1)
+    chosen = chosen if chosen in found else int(found[order[0]])  # it may be another judge's
     cells(
         "upset",
         "OODs by the exact indicators that fire",
-        [*(detector_title(study, key) for key in keys), "OODs"],
+        [*(detector_title(study, judged.asked.detector if k == own else k) for k in ranks), "OODs"],
         [line(int(found[at]), int(counts[at])) for at in order],
         str(chosen),
         lambda value: url.write(fired=value, **ANOTHER_LIST),
     )
+    if len(order) < len(found):
+        st.caption(plain(f"These are the {len(order)} commonest of {len(found):,} patterns."))
     rows = oods[patterns == chosen]
     title = f"{len(rows):,} of {len(oods):,} OODs {words(chosen)}"
-    return Listing(judged, title, rows, "No OOD has that pattern now. Click a bar.")
+    return Listing(judged, title, rows, "Click another bar.")

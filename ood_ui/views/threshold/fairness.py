@@ -81,6 +81,6 @@ def false_alarms_by_value(judged: JudgedSets) -> None:
             f"On iD test rows, with 95% intervals{which}. "
             f"At {percent(judge.alpha)} asked, false alarms run {_span(one)} with one threshold, "
             f"and {_span(apart)} with one per {what}. A threshold of its own rests on fewer "
-            "calibration rows, so it is right on average but less steady."
+            "calibration rows, so it is right on average but varies more."
         )
     )

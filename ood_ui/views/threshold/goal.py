@@ -57,7 +57,7 @@ def read_choice() -> Choice:
     def meeting(judge: Judge) -> Judge:
         return Candidate.of(study, replace(judge, per=tried.asked.per)).meeting(goal)
 
-    recommended = meeting(Judge("best"))
+    recommended = thresholds.recommended(study, goal, tried.asked.per)
     pick, judge = _read_pick(study), recommended
     if pick == SAVED:
         judge = meeting(study.manifest.judge)
@@ -85,7 +85,7 @@ def choice_controls(choice: Choice) -> None:
         **url.bound("goal", "budget" if isinstance(goal, Budget) else "catch"),
     )
     if isinstance(goal, Budget):
-        judges.alpha_slider(judged.judge, width=260)
+        judges.alpha_slider(judged.judge, judged.lowest_rate, width=260)
     else:
         st.select_slider(
             "OODs to catch",
@@ -94,13 +94,12 @@ def choice_controls(choice: Choice) -> None:
             width=260,
             **url.bound("catch", goal.share),
         )
-    # `best` is the recommended one, so it is listed only for a visitor who came with it.
-    field = thresholds.candidates(judged.study).keys() - ({"best"} - {choice.pick})
+    field = thresholds.candidates(judged.study)
     keys = [key for key in judges.detector_keys(judged.study) if key in field]
     ours = {SAVED: "The saved one", RECOMMENDED: "The recommended one"}
     st.selectbox(
         "Judge",
-        [*ours, "together", *keys],
+        [*ours, *keys, "together"],
         format_func=lambda key: ours.get(key) or judges.detector_title(judged.study, key),
         width=220,
         help="The detector whose word counts.",

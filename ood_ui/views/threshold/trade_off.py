@@ -30,7 +30,7 @@ def _line(name: str, x: Any, y: Any, colour: palette.Colour, width: float) -> di
     line = {"color": colour.now, "width": width}
     hover = f"{escape(name)}: %{{y:.1%}} at %{{x:.2%}}<extra></extra>"
     return {
-        "name": escape(name),
+        "name": escape(name[0].upper() + name[1:]),
         "x": x,
         "y": y,
         "mode": "lines",
@@ -69,7 +69,8 @@ def _asked_and_measured(choice: Choice, alphas: Any) -> list[dict[str, Any]]:
     ]
 
 
-def chart(choice: Choice) -> None:
+def chart(choice: Choice) -> str:
+    """Returns where its lines come from."""
     judged, alpha = choice.judged, choice.judged.judge.alpha
     rows, unit = judged.verdicts.scale.rows, judged.verdicts.scale.unit
     ends = min(alpha, 0.01, max(0.001, 1 / (rows + 1))), max(alpha, 0.5)
@@ -78,14 +79,14 @@ def chart(choice: Choice) -> None:
         traces, title = _judges_compared(choice, alphas), "OODs caught"
         caption = (
             f"The lines, and the recommendation, come from {rows:,} iD calibration {unit} and "
-            f"{len(thresholds.choosing_rows(judged.study)):,} held-out OOD rows. The diamond and "
-            "the figures come from test rows, which choose nothing. Hover to name a line."
+            f"{len(thresholds.choosing_rows(judged.study)):,} held-out OOD rows. The diamond comes "
+            "from test rows. Hover over a line for its name."
         )
     else:
         traces, title = _asked_and_measured(choice, alphas), "iD test rows flagged"
         caption = (
             f"The threshold comes from {rows:,} iD calibration {unit}. The line shows how well it "
-            "keeps its word on test rows, which choose nothing."
+            "keeps its word on test rows."
         )
     ticks = {"tickvals": TICKS, "ticktext": [percent(tick) for tick in TICKS]}
     layout = {
@@ -98,14 +99,22 @@ def chart(choice: Choice) -> None:
     }
     alt = f"{title} against the false-alarm rate"
     st.plotly_chart({"data": traces, "layout": layout}, config={"displayModeBar": False}, alt=alt)
-    st.caption(caption)
+    return caption
 
 
 def recommendation(choice: Choice) -> None:
-    study = choice.judged.study
+    """It quotes no catch: that of the rows which chose it would promise too much."""
+    ranked, advised = choice.judged.study.ranked, choice.recommended
+    rate = f"At {percent(advised.alpha)} false alarms"
+    if advised.detector != "best":
+        why = f"{rate}, it catches far more of this study's OODs than the best judge does."
+    elif choice.can_compare:
+        why = f"{rate}, no judge that can be packed catches much more."
+    else:
+        why = "It is made to work with few OODs to learn from, or none."
     with st.container(border=True, gap="xsmall"):
-        st.markdown(f"**Recommended.** {plain(study.choice_reason('best'))}")
-        if study.ranked.members(choice.judged.judge) != study.ranked.members(choice.recommended):
+        st.markdown(f"**Recommended: {plain(ranked.short_name(advised))}.** {why}")
+        if ranked.members(choice.judged.judge) != ranked.members(advised):
             st.button("Use it", on_click=lambda: url.write(pick=RECOMMENDED))
 
 
@@ -121,7 +130,7 @@ def rates(choice: Choice) -> None:
     judged = choice.judged
     uncalibrated = "" if judged.study.manifest.calibrated else " (uncalibrated)"
     st.markdown(
-        f"Judged by **{plain(judged.judge_name)}**, at **{percent(judged.judge.alpha)}** false "
+        f"What **{plain(judged.judge_name)}** does at **{percent(judged.judge.alpha)}** false "
         f"alarms asked{uncalibrated}:"
     )
     with st.container(horizontal=True, gap="xsmall"):

@@ -29,6 +29,7 @@ from ood_ui.text import plain
 from ood_ui.widgets.progress_bar import waiting
 
 OFFLINE = "fashion"
+FOLLOWED = ("study", "sets", "judge", "alpha", "indicators", "fitted_on", "per", "row")
 
 
 def _obstacle(name: str) -> str | None:
@@ -64,8 +65,23 @@ def _switch(name: str) -> None:
     url.correct(**dict.fromkeys(url.current()) | {"study": name})
 
 
+def _follow() -> None:
+    """Take up what has changed on the other pages of a study. They never follow this one."""
+    theirs = {key: url.left_on("study").get(key) for key in FOLLOWED}
+    name = theirs["study"]
+    if name not in studies.names() or theirs == st.session_state.get("picture.followed"):
+        return
+    st.session_state["picture.followed"] = theirs
+    if name == url.raw("study"):
+        url.correct(**theirs)
+    elif not (url.current() and _obstacle(name)):
+        url.correct(**dict.fromkeys(url.current()) | theirs)
+
+
 def picture_study() -> JudgedSets:
     """Of the study in the URL, or else of one that can judge a picture."""
+    if url.is_restored():
+        _follow()
     if not (name := studies.linked_name()):
         url.hold(study=_default_name())
     elif obstacle := _obstacle(name):

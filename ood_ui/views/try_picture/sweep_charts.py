@@ -16,7 +16,6 @@ from ood_core.base.stats.rates import percent
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.pictures.distortions import DISTORTIONS
 from ood_core.inputs.pictures.lookup import png_bytes
-from ood_core.maps.places import plane_judge
 from ood_ui import palette
 from ood_ui.study import explained
 from ood_ui.study.feature_map import map_panel
@@ -24,7 +23,7 @@ from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.view import TITLES, View, projections_of
 from ood_ui.text import plain
 from ood_ui.views.try_picture.tried_picture import Treatment, TriedPicture
-from ood_ui.widgets.canvas import Line, Mark, Threshold, canvas
+from ood_ui.widgets.canvas import Line, Mark, canvas
 
 SHOWN_SIDE = 280
 P_TICKS = (1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0001)
@@ -42,7 +41,7 @@ def _address(picture: Image.Image) -> str:
 def verdict(
     judged: JudgedSets, examiner: Examiner, tried: TriedPicture, treatment: Treatment, sweep: Sweep
 ) -> Explanation:
-    explanation = sweep.explanation(judged.judge, treatment.step)
+    explanation = sweep.explanation(judged.asked, treatment.step)
     changes = ["inverted"] * treatment.inverted + [
         f"{key} {amount}{DISTORTIONS[key].unit}"
         for key, amount in treatment.amounts.items()
@@ -106,11 +105,9 @@ def p_value_chart(judged: JudgedSets, treatment: Treatment, sweep: Sweep) -> Non
     }
     alt = f"The EU and AU indicators' p-values at each step of: {distortion.title}"
     st.plotly_chart({"data": traces, "layout": layout}, config={"displayModeBar": False}, alt=alt)
-    name = judged.study.ranked.judge_name(plane_judge(judged.judge))
-    other = "" if name == judged.judge_name else f" The verdict follows {judged.judge_name}."
     st.caption(
         "EU (epistemic) indicators ask how far it is from the training data, and AU (aleatoric) "
-        f"ones how ambiguous its class is. {plain(f'These p-values are by {name}.{other}')}"
+        f"ones how ambiguous its class is. These p-values are by {plain(judged.judge_name)}."
     )
 
 
@@ -129,7 +126,7 @@ def place_on_map(
         "picture-map",
         [panel],
         height=400,
-        threshold=Threshold(judged.judge.alpha, judged.verdicts.scale),
+        threshold=judged.threshold,
         on_row=lambda row: on_row(judged, row),
     )
     trail = " The line is the way it has come." if step else ""

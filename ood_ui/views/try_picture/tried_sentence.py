@@ -60,7 +60,7 @@ def try_sentence(judged: JudgedSets, examiner: Examiner) -> None:
     with left:
         sentence, title = _chosen(judged)
     examined = _examined(examiner, sentence)
-    explanation = examined.explanation(judged.judge, 0)
+    explanation = examined.explanation(judged.asked, 0)
     with middle:
         for warning in examined.new.rows.warnings:
             st.warning(plain(warning), icon=":material/content_cut:")

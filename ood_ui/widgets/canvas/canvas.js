@@ -83,7 +83,7 @@ export default class Canvas {
       if (!this.plots[at].node.parentNode) this.grid.append(this.plots[at].node);
       this.plots[at].show(panel);
     }
-    this.toolbar.show(data.figureName);
+    this.toolbar.show(data.figureName, data.threshold?.lowest ?? 0);
     this.judge();
     this.node.ariaBusy = "false";
   }

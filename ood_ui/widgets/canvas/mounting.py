@@ -89,8 +89,7 @@ def message(
         "inline": parcel.inline,
         "columns": columns or len(panels),
         "height": f"{height}px" if isinstance(height, int) else height,
-        "threshold": threshold
-        and {"alpha": float(threshold.alpha), "steps": threshold.scale.steps},
+        "threshold": threshold and _fields(threshold, scale=None, steps=threshold.scale.steps),
         "figureName": figure_name,
     }
 

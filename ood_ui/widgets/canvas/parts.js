@@ -6,7 +6,7 @@
  * @typedef {number[]} Pair x and y, of a place or of a pixel
  * @typedef {[left: number, right: number, bottom: number, top: number]} Bounds
  * @typedef {{x: number, y: number, scale: number}} Zoom
- * @typedef {{alpha: number, steps: number}} Threshold
+ * @typedef {{alpha: number, steps: number, lowest: number}} Threshold
  * @typedef {Uint16Array | Int32Array} Ranks
  * @typedef {{address: string, numbers: Int32Array, query: string, pictured: boolean, pictures: Record<number, string> | null}} Rows
  * @typedef {{shape: [rows: number, columns: number], bounds: Bounds}} Grid

@@ -27,6 +27,7 @@ class Zoom(NamedTuple):
 class Threshold(NamedTuple):
     alpha: float
     scale: RankScale
+    lowest: float = 0  # the slider stops there, since a lower rate could flag nothing
 
 
 class Style(NamedTuple):

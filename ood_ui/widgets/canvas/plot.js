@@ -117,15 +117,17 @@ export class Plot {
     this.view = new Viewport(this.bounds, zoom, this.view.width, this.view.height, this.panel);
   }
 
-  /** A callout's point, or else the nearest that has something to tell. @param {Pair} pixel @returns {Found | null} */
+  /** A callout's point, the topmost picture's, or else the nearest that has something to tell. @param {Pair} pixel @returns {Found | null} */
   pointAt([px, py]) {
     const row = calledRow(placed(this.panel.marks, this.view, this.owner.theme), [px, py]);
     const called = this.panel.layers.find((layer) => layer.rows);
     if (row !== null && called?.rows) return { layer: called, at: called.rows.numbers.indexOf(row) };
-    const reach = this.drawings.querySelector(".thumbnail") ? 2 * HOVER_REACH : HOVER_REACH;
+    const boxes = Array.from(this.drawings.querySelectorAll(".thumbnail rect"), (frame) => /** @type {SVGRectElement} */ (frame).getBBox());
+    const top = boxes.reverse().find(({ x, y, width, height }) => px >= x && px <= x + width && py >= y && py <= y + height);
+    if (top && called) return nearestPoint(called, this.view, top.x + top.width / 2, top.y + top.height / 2, 1);
     return this.panel.layers
       .filter((layer) => layer.order && (layer.link || layer.rows))
-      .map((layer) => nearestPoint(layer, this.view, px, py, reach))
+      .map((layer) => nearestPoint(layer, this.view, px, py, HOVER_REACH))
       .filter((found) => found !== null)
       .sort((one, other) => one.squared - other.squared)[0] ?? null;
   }

@@ -3,4 +3,4 @@ import Canvas from "./canvas.js";
 
 const parent = /** @type {ShadowRoot} */ (document.getElementById("canvas")?.shadowRoot);
 const message = JSON.parse(document.getElementById("canvas-message")?.textContent ?? "");
-new Canvas(parent).update({ ...message, handled: 0, listens: [] }, () => {});
+new Canvas(parent).update({ ...message, handled: 0, listens: ["hide"] }, () => {});

@@ -25,9 +25,9 @@ def _module(path: Path) -> tuple[str, str]:
     return name, f"data:text/javascript;base64,{base64.b64encode(source.encode()).decode()}"
 
 
-def standalone(panel: Panel, height: int | str, threshold: Threshold) -> str:
-    """One for a page, which sets Streamlit's `--st-` colours and font. It takes no gestures."""
-    data = message([panel], Parcel(inline_bytes=math.inf), 1, height, threshold)
+def standalone(panels: list[Panel], columns: int, height: int, threshold: Threshold) -> str:
+    """One for a page, which sets Streamlit's `--st-` colours and font. Only its legend is live."""
+    data = message(panels, Parcel(inline_bytes=math.inf), columns, height, threshold)
     return Template((_HERE / "standalone.html").read_text(encoding="utf-8")).substitute(
         css=(_HERE / "canvas.css").read_text(encoding="utf-8"),
         modules=json.dumps({"imports": dict(map(_module, sorted(_HERE.parent.rglob("*.js"))))}),

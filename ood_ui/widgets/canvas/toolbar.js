@@ -41,8 +41,9 @@ export class Toolbar {
     this.slider.ariaValueText = this.reading.textContent = percent(alpha);
   }
 
-  /** @param {string} figureName */
-  show(figureName) {
+  /** @param {string} figureName @param {number} lowest the lowest rate that can be met */
+  show(figureName, lowest) {
+    this.slider.min = String(STOPS.slice(0, -1).filter((stop) => stop < lowest).length);
     const { owner } = this, { listens } = owner.outbox;
     const wanted = [listens.has("outline"), listens.has("zoom"), figureName];
     this.rate.hidden = !listens.has("alpha");
@@ -64,16 +65,24 @@ export class Toolbar {
     const zoom = (text, title, factor) => button(text, title, () => owner.zoomTo(owner.plots[0].view.zoomed(factor)));
     const save = (/** @type {string} */ kind) => button(kind.toUpperCase(), "Save this figure", async () =>
       (await import("./figure.js")).saveFigure(owner, `${figureName}.${kind}`));
-    const groups = [
-      wanted[0] && [
+    /** @param {...HTMLElement} members */
+    const group = (...members) => html("div", {}, ...members);
+    const selecting = wanted[0] ? [
+      group(
         tool("lasso", "Lasso", "Drag around points to select them"),
         tool("box", "Box", "Drag a box to select points"),
         tool("pan", "Pan", "Drag to move the map; Shift does so with any tool"),
-      ],
-      wanted[1] && [zoom("+", "Zoom in", 1.8), zoom("−", "Zoom out", 1 / 1.8), zoom("Fit", "Show the whole map", 0)],
-      wanted[0] && [button("Select view", "Select every point in view", () => selectView(owner.plots[0]))],
-      figureName && [save("png"), save("svg")],
-    ];
-    this.buttons.replaceChildren(...groups.filter((group) => !!group).map((group) => html("div", {}, ...group)));
+      ),
+      group(button("Select view", "Select every point in view", () => selectView(owner.plots[0]))),
+    ] : [];
+    const zooming = wanted[1] ? [group(zoom("+", "Zoom in", 1.8), zoom("−", "Zoom out", 1 / 1.8), zoom("Fit", "Show the whole map", 0))] : [];
+    const rare = [...selecting, ...(figureName ? [group(save("png"), save("svg"))] : [])];
+    const fold = () => {
+      for (const each of rare) each.hidden = !each.hidden;
+      opener.ariaExpanded = String(!rare[0].hidden);
+    };
+    const opener = button("Tools", "Other ways to select, and saving the figure", fold);
+    if (selecting.length) fold();
+    this.buttons.replaceChildren(...zooming, ...(selecting.length ? [group(opener)] : []), ...rare);
   }
 }

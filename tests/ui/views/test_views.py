@@ -1,56 +1,91 @@
-"""Every colouring and tab runs. The browser tests check their numbers."""
+"""Every tab and colouring, under every kind of judge, on every kind of study."""
 
-from functools import cache
+import re
+from dataclasses import replace
+from unittest.mock import patch
 
+import numpy as np
 import pytest
-from streamlit.testing.v1 import AppTest
 
-from ood_core import Judge, open_study
-from ood_ui.study.colourings import COLOURINGS
+from ood_core import Judge, export, open_study
+from ood_ui.study.view import colourings_of
 from ood_ui.views.missed.tabs import TITLES
+from tests.own_examples import blobs, built
+from tests.ui.views.pages import message, shown, words
+
+STUDIES = {"pictures": "fashion", "sentences": "clinc150", "table": "table", "no OODs": "bare"}
+JUDGES = {
+    "best": Judge("best"),
+    "a pair": Judge("best_pair"),
+    "each": Judge("each"),
+    "one indicator": Judge("energy"),
+    "a combination and more": Judge("together", indicators=("guarded", "energy")),
+    "per class": Judge("ood_free", 0.1, per="class"),
+}
+BY = "knn"
 
 
-def one_page(name):
-    import runpy
-    from unittest.mock import patch
-
-    from ood_ui import url
-    from ood_ui.hosting import SITE
-
-    url.begin(name, "study")
-    with patch("ood_ui.navigation.link"):  # a link needs the navigation of the whole app
-        runpy.run_path(str(SITE / "pages" / f"{name}.py"))
+def filmed(rows, seed, shift=0):
+    return blobs(rows, seed, shift).assign(day=np.arange(rows) % 3)
 
 
-@cache
-def app_of(name):
-    return AppTest.from_function(one_page, args=(name,), default_timeout=120)
+@pytest.fixture(scope="module")
+def studies(tmp_path_factory):
+    new, near = filmed(120, 3, 0.5), filmed(300, 2, 1)
+    own = {
+        "table": built(
+            tmp_path_factory.mktemp("a"), filmed(150, 0), filmed(600, 1), new, near=near
+        ),
+        "bare": built(tmp_path_factory.mktemp("b"), blobs(150, 0), blobs(600, 1)),
+    }
+    with patch("ood_ui.study.studies.uploads", lambda: {n: s.folder for n, s in own.items()}):
+        yield own | {name: open_study(name) for name in ("fashion", "clinc150")}
 
 
-def run(name, **parameters):
-    app = app_of(name)
-    app.query_params = parameters
-    app.run()
-    assert not app.exception, app.exception
-    return app
+def figures(study, judge):
+    """The false alarms, after the misses if there are OODs, as the export has them."""
+    rows = export(study, judge).query("role == 'test'")
+    inside, oods = (rows["verdict"][rows["is_ood"].eq(x).fillna(False)] for x in (False, True))
+    misses = [f"misses {(oods == 'none').sum():,} of {len(oods):,} OODs"] * bool(len(oods))
+    return [*misses, f"flags {(inside != 'none').sum():,} of {len(inside):,} iD rows"]
 
 
-@pytest.mark.parametrize(
-    ("study", "judge"), [("moons", "together"), ("moons", "dknn"), ("mnist", "extended")]
-)
-def test_every_view_names_its_judge(study, judge):
-    opened = open_study(study)
-    name = opened.ranked.judge_name(Judge(judge))
-    shared = {"study": study, "judge": judge, "row": opened.rows["id"].iloc[-1]}
-    views = [("feature_map", {"colour": each}) for each in COLOURINGS]
-    views += [("feature_map", {"map": "plane"}), *(("missed", {"tab": tab}) for tab in TITLES)]
-    for page, parameters in views:
-        app = run(page, **shared, **parameters)
-        assert not app.warning, (parameters, app.warning[0].value)
-        assert any(f"Judged by {name}" in text.value for text in app.markdown), parameters
+@pytest.mark.parametrize("judge", JUDGES.values(), ids=JUDGES)
+@pytest.mark.parametrize("name", STUDIES.values(), ids=STUDIES)
+def test_every_view_gives_the_figures_of_the_judge_that_it_shows(studies, name, judge):
+    study = studies[name]
+    link = {"study": name, "judge": judge.detector, "alpha": judge.alpha, "by": BY}
+    link |= {"indicators": ",".join(judge.indicators)} if judge.detector == "together" else {}
+    link |= {"per": judge.per or "none", "fired": 2**40}
+    own, other = (figures(study, each) for each in (judge, replace(judge, detector=BY)))
+    opened = {"row": study.rows["id"][study.test_rows(study.manifest.sets[-1].name)].iloc[0]}
+    views = [("feature_map", {"colour": each}) for each in colourings_of(study, "pca")]
+    views += [("feature_map", {"map": "plane", **opened})]
+    views += [("missed", {"tab": tab}) for tab in TITLES]
+    for page, view in views:
+        app = shown(page, **link, **view)
+        text = words(app)
+        assert not app.warning, (view, app.warning[0].value)
+        assert all(each in text for each in (other if view.get("colour") == "catch" else own)), view
+        assert not re.search(r"\bnan\b|fit rows|stead(y|ier)|taught", text), (view, text)
+        if view.get("tab") == "upset" and study.ood_sets:
+            assert message(app, "gallery")["tiles"], view
+
+
+@pytest.mark.parametrize("name", STUDIES.values(), ids=STUDIES)
+def test_the_threshold_page_takes_every_kind_of_judge(studies, name):
+    for pick in ("recommended", "saved", "best_pair", "together", "energy"):
+        judge = Judge("best" if pick in ("recommended", "saved") else pick, 0.1)
+        alarms = figures(studies[name], judge)[-1].removeprefix("flags ").removesuffix(" rows")
+        assert alarms in words(shown("threshold", study=name, pick=pick, alpha=0.1))
 
 
 @pytest.mark.parametrize("page", ["feature_map", "missed"])
-def test_with_no_ood_set_the_false_alarms_are_shown(page):
-    app = run(page, study="moons", sets="in")
-    assert any("iD rows flagged by" in text.value for text in app.markdown)
+def test_with_no_ood_set_chosen_the_false_alarms_are_shown(page):
+    assert "iD rows flagged by" in words(shown(page, study="moons", sets="in"))
+
+
+def test_a_study_without_pictures_promises_none():
+    on_map = words(shown("feature_map", study="moons"))
+    assert "a point or a row for the reason" in on_map and "turn into pictures" not in on_map
+    assert "Click a row for the reason" in words(shown("missed", study="moons", tab="upset"))
