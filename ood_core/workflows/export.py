@@ -32,13 +32,13 @@ def export(
     """A line for each row but the training rows, or for `rows` alone, in their order."""
     study = open_study(study)
     judge = study.judge_or_own(judge)
-    if judge != study.manifest.judge:  # whatever a study has stored can be had
-        study.ranked.check_rate(judge)
     if judge.fitted_on in ("own", "others") and judge.ood_set not in study.ood_sets:
         raise ExplorerError(
-            f"A fit on {judge.fitted_on} rows needs its set: "
+            f"Weights tuned on {judge.fitted_on} rows need their set: "
             f"name one of {', '.join(study.ood_sets) or 'a study with OOD sets'}."
         )
+    if judge != study.manifest.judge:  # whatever a study has stored can be had
+        study.ranked.check_rate(judge)
     unknown = study.of_kind(SetKind.UNLABELLED)
     columns = {
         "id": study.rows["id"],

@@ -11,6 +11,7 @@ import typer
 from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_core.version import VERSION
 from ood_ui.cli import (
+    building,
     choosing,
     improving,
     making,
@@ -22,37 +23,35 @@ from ood_ui.cli import (
     reading,
     serving,
 )
-from ood_ui.cli.terminal import LogFormat
+from ood_ui.cli.terminal import CommandsBySteps, FlagsBySections, LogFormat
 from ood_ui.refusals import for_terminal
 
 app = typer.Typer(
     help="See which out-of-distribution inputs each detector catches, which it misses, and why. "
     "With no command, it serves the app. --version prints the version.",
+    cls=CommandsBySteps,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS: tuple[Callable[..., None], ...] = (
-    serving.serve,
-    reading.report,
-    reading.export,
-    choosing.choose,
-    *own_data.COMMANDS,
-    monitoring.monitor,
-    packing.pack,
-    *improving.COMMANDS,
-    making.train,
-    making.rebuild,
-    making.download,
-    marking.mark,
-)
-for command in COMMANDS:
-    app.command()(command)
+STEPS: dict[str, tuple[Callable[..., None], ...]] = {
+    "1. Make a study": (building.build, building.calibrate),
+    "2. See what each detector catches": (serving.serve, reading.report, reading.export),
+    "3. Choose and improve the judge": (choosing.choose, improving.improve, improving.compare),
+    "4. Judge new rows": (own_data.score, monitoring.monitor, packing.pack),
+    "Reproduce the paper": (making.download, making.train, making.rebuild),
+    "Teach": (marking.mark,),
+}
+COMMANDS = [command for commands in STEPS.values() for command in commands]
+for step, commands in STEPS.items():
+    for command in commands:
+        kind = FlagsBySections if command is building.build else None
+        app.command(cls=kind, rich_help_panel=step)(command)
 
 
 def main() -> None:
-    arguments = own_data.spread_lists(options.with_ray_address(sys.argv[1:]))
+    arguments = building.spread_lists(options.with_ray_address(sys.argv[1:]))
     if arguments == ["--version"]:
         print(f"ood-explorer {VERSION}")
         return

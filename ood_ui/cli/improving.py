@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -139,6 +139,3 @@ def compare(
         print(*_wrapped([*sides, str(comparison)]), _changes(comparison), sep="\n")
     for remark in dict.fromkeys([*comparison.remarks, *before.caveats, *after.caveats]):
         say(remark)
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (improve, compare)

@@ -12,17 +12,24 @@ from ood_core.base.progress import ProgressBar
 from ood_ui.cli import own_data
 from ood_ui.cli.detectors import scorer_of
 from ood_ui.cli.options import (
+    About,
     Alpha,
     AsJson,
     Detector,
     Device,
+    Group,
+    IdColumn,
+    MovedModel,
+    MovedPlugin,
+    MovedTransform,
+    MovedWeights,
     Per,
     PixelRange,
     Ray,
     StudyOrPack,
     chosen_judge,
 )
-from ood_ui.cli.terminal import say
+from ood_ui.cli.terminal import say, say_all
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,15 +72,15 @@ def monitor(
     alpha: Alpha = None,
     per: Per = None,
     as_json: AsJson = False,
-    metadata: own_data.About = None,
-    id_column: own_data.IdColumn = None,
-    group: own_data.Group = None,
-    model: own_data.MovedModel = None,
-    transform: own_data.MovedTransform = None,
-    weights: own_data.MovedWeights = None,
+    metadata: About = None,
+    id_column: IdColumn = None,
+    group: Group = None,
+    model: MovedModel = None,
+    transform: MovedTransform = None,
+    weights: MovedWeights = None,
     pixel_range: PixelRange = None,
     device: Device = None,
-    plugin: own_data.MovedPlugin = None,
+    plugin: MovedPlugin = None,
     ray: Ray = None,
 ) -> None:
     """Test batches of new rows for drift. The exit status is 3 if any raises an alarm."""
@@ -105,7 +112,7 @@ def monitor(
             ray=ray,
             progress=progress,
         )
-    own_data.say_all(scorer.study.caveats)
+    say_all(scorer.study.caveats)
     name, alarms = scorer.usual.judge_key(judge), int(table["alarm"].sum())
     if as_json:
         batches = table.astype(object).where(table.notna(), None).to_dict("records")

@@ -3,11 +3,27 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ood_core.judging.judge import NO_COLUMN, Judge
+from ood_core.inputs.options import OPTIONS
+
+if TYPE_CHECKING:  # it would make `--help` wait for pandas
+    from ood_core import Judge
+
+
+def flag_of(name: str, under_heading: bool = False) -> Any:
+    """An option of `build`, which other commands may share."""
+    (keyword, flag, heading), dashed = OPTIONS[name], name.replace("_", "-")
+    has_opposite = not flag.metavar and keyword.default is not False
+    return Option(
+        f"--{dashed}/--no-{dashed}" if has_opposite else f"--{dashed}",
+        metavar=flag.metavar,
+        help=flag.help,
+        rich_help_panel=heading if under_heading else None,
+    )
+
 
 StudyName = Annotated[str, Argument(metavar="STUDY", help="A shipped study's name, or a folder.")]
 StudyOrPack = Annotated[
@@ -16,9 +32,7 @@ StudyOrPack = Annotated[
 RowsFile = Annotated[Path, Option("--out", help="The file to write: .csv or .parquet.")]
 Detector = Annotated[
     str | None,
-    Option(
-        help="The judge: together, each, best, best_pair or a detector's key. Default: the study's."
-    ),
+    Option(help="A detector's key, or best, best_pair, together or each. Default: the study's."),
 ]
 Alpha = Annotated[
     float | None,
@@ -32,23 +46,29 @@ Per = Annotated[
         "Default: the study's.",
     ),
 ]
-Overwrite = Annotated[
-    bool, Option("--overwrite", help="Replace what is at --out, even if something is lost.")
-]
+Overwrite = Annotated[bool, flag_of("overwrite")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
-Device = Annotated[
+Device = Annotated[str | None, flag_of("device")]
+PixelRange = Annotated[str | None, flag_of("pixel_range")]
+Ray = Annotated[str | None, flag_of("ray")]
+Layouts = Annotated[bool, flag_of("layouts")]
+Group = Annotated[str | None, flag_of("group")]
+About = Annotated[Path | None, flag_of("metadata")]
+IdColumn = Annotated[str | None, flag_of("id")]
+MovedModel = Annotated[
     str | None,
-    Option(help="Where a network runs: cpu, cuda, cuda:1 or mps. Default: a GPU that works."),
+    Option("--model", help="The study's file.py:Class, if it has moved, or another built it."),
 ]
-PixelRange = Annotated[
-    str | None,
-    Option(metavar="LOW,HIGH", help="Black and white, in pictures of more than 8 bits."),
+MovedTransform = Annotated[
+    str | None, Option("--transform", help="Likewise, the file.py:name of its transform.")
 ]
-Ray = Annotated[
-    str | None,
+MovedWeights = Annotated[
+    Path | None, Option("--weights", help="The study's weights, if they have moved.")
+]
+MovedPlugin = Annotated[
+    list[str] | None,
     Option(
-        metavar="[ADDRESS]",
-        help="Run on a Ray cluster: HOST:PORT, or auto. Default: a new one on this computer.",
+        "--plugin", help="A plugin's file.py:Class, if it has moved, or another built the study."
     ),
 ]
 
@@ -63,8 +83,10 @@ def with_ray_address(arguments: list[str]) -> list[str]:
 
 
 def chosen_judge(
-    recorded: Judge, detector: str | None, alpha: float | None, per: str | None = None
-) -> Judge:
+    recorded: "Judge", detector: str | None, alpha: float | None, per: str | None = None
+) -> "Judge":
+    from ood_core.judging.judge import NO_COLUMN
+
     return replace(
         recorded,
         detector=detector or recorded.detector,

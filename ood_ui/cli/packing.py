@@ -10,9 +10,19 @@ from typer import Option
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import ProgressBar
 from ood_core.judging.judge import MODES, Judge
-from ood_ui.cli import own_data
-from ood_ui.cli.options import Alpha, AsJson, Detector, Overwrite, Per, StudyName, chosen_judge
-from ood_ui.cli.terminal import say
+from ood_ui.cli.options import (
+    Alpha,
+    AsJson,
+    Detector,
+    MovedModel,
+    MovedTransform,
+    MovedWeights,
+    Overwrite,
+    Per,
+    StudyName,
+    chosen_judge,
+)
+from ood_ui.cli.terminal import say, say_all
 
 
 def pack(
@@ -25,9 +35,9 @@ def pack(
     alpha: Alpha = None,
     per: Per = None,
     as_json: AsJson = False,
-    model: own_data.MovedModel = None,
-    transform: own_data.MovedTransform = None,
-    weights: own_data.MovedWeights = None,
+    model: MovedModel = None,
+    transform: MovedTransform = None,
+    weights: MovedWeights = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write one judge, with its network, to a file that score and monitor take for the study."""
@@ -49,6 +59,6 @@ def pack(
             opened, out, judge, weights=weights, overwrite=overwrite, progress=progress, **code
         )
     print(json.dumps(card, indent=1) if as_json else "\n".join(card_lines(card)))
-    own_data.say_all(card["warnings"], "Warning: ")
-    own_data.say_all(opened.caveats)
+    say_all(card["warnings"], "Warning: ")
+    say_all(opened.caveats)
     say(f"Wrote {out}, of {out.stat().st_size / 1e6:.3g} MB.")

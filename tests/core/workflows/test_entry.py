@@ -1,6 +1,8 @@
 """`ood_core.build`, beside the command that goes through it."""
 
 import inspect
+import pydoc
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ import typer.main
 import ood_core
 from ood_core import ExplorerError, export, open_study
 from ood_core.base.progress import TimeLeft
+from ood_core.inputs.options import BuildRequest
+from ood_core.workflows.build.keywords import requested
 from ood_ui.cli import app
 from tests.own_examples import blobs, run
 
@@ -24,12 +28,45 @@ def test_every_flag_has_its_keyword():
     assert set(inspect.signature(ood_core.build).parameters) == flags() | ONLY_IN_PYTHON
 
 
-def test_the_command_hands_every_flag_on(monkeypatch):
-    def note(**keywords):
-        raise ExplorerError(" ".join(keywords))
+def test_help_tells_of_every_keyword():
+    text = pydoc.plain(pydoc.render_doc(ood_core.build))
+    assert [name for name in flags() | ONLY_IN_PYTHON if f" {name}: " not in text] == []
+
+
+def test_a_keyword_that_is_no_option_is_refused(tmp_path):
+    with pytest.raises(TypeError, match="uploaded"):
+        ood_core.build(train=blobs(30, 0), out=tmp_path, uploaded=True)
+
+
+def test_flags_are_read_as_their_keywords_are(monkeypatch):
+    asked = []
+
+    def note(on_summary, **keywords):
+        asked.append(requested(keywords))
+        raise ExplorerError("Enough.")
 
     monkeypatch.setitem(vars(ood_core), "build", note)
-    assert set(run("build --train a.csv --out b").split()) >= flags()
+    run(
+        "build --train a --out b --ood c.csv n=d --features x,y 'z w' --no-scale --size 8 6 "
+        "--model m --model-args k=1 j=2 --mean .5 .4 .3 --classes u v --score s=aleatoric --no-fgsm"
+    )
+    assert asked == [
+        BuildRequest(
+            name="b",
+            train=Path("a"),
+            out=Path("b"),
+            ood=[("c", Path("c.csv")), ("n", Path("d"))],
+            features=["x", "y", "z w"],
+            scale=False,
+            size=(8, 6),
+            model="m",
+            model_args={"k": 1, "j": 2},
+            mean=(0.5, 0.4, 0.3),
+            classes=["u", "v"],
+            score=[("score_s", "aleatoric")],
+            fgsm=False,
+        )
+    ]
 
 
 @pytest.mark.slow
@@ -43,7 +80,7 @@ def test_data_frames_give_the_study_that_the_command_makes_of_their_files(tmp_pa
     ood = {"far": tables.pop("far")}
     study = ood_core.build(**tables, ood=ood, ignore=["f4", "f5"], out="mine", layouts=False)
     theirs = open_study("theirs")
-    assert (study.manifest.judge.detector, theirs.manifest.judge.detector) == ("best", "together")
+    assert (study.manifest.judge.detector, theirs.manifest.judge.detector) == ("best", "best")
     pd.testing.assert_frame_equal(export(study, theirs.manifest.judge), export(theirs))
 
 

@@ -12,7 +12,7 @@ from ood_core import ExplorerError, Judge, Scorer, export, open_study, report
 from ood_core.base.stats.softmax import softmax
 from ood_core.inputs.heads import fit_head
 from ood_core.workflows.build.calibrating import replace_inside, save_judge
-from ood_ui.cli.own_data import spread_lists
+from ood_ui.cli.building import spread_lists
 from tests.own_examples import blobs, built, drafted, run
 
 

@@ -74,7 +74,7 @@ def test_an_export_has_the_documented_columns(made, tmp_path):
     assert list(rows) == [
         *("id", "set", "is_ood", "role", "label", "predicted", "verdict"),
         *(f"{kind}_{key}" for kind in ("score", "p") for key in made.detectors),
-        *("p_together", "tsne_x", "tsne_y", "umap_x", "umap_y"),
+        *("p_together", "p_best", "tsne_x", "tsne_y", "umap_x", "umap_y"),
     ]
     assert rows.id.is_unique
     assert (rows.is_ood == (rows.set != "in")).all()
@@ -180,8 +180,8 @@ def test_choose_saves_only_when_asked_and_report_then_uses_it(tmp_path):
     folder = made_study(tmp_path, {"near": 0.7, "far": -2}).folder
     judges = json.loads(run("choose", folder, "--alpha", 0.1, "--json")[1])["judges"]
     assert [line["judge"] for line in judges] == ["best", "best_pair", "saved"]
-    assert open_study(folder).manifest.judge == Judge()
-    assert "--save` makes it the study's judge" in run("report", folder)[1]
+    assert open_study(folder).manifest.judge == Judge("best", 0.05)
+    assert "It is the study's judge" in run("report", folder)[1]
     assert judges[0]["name"] in run("choose", folder, "--alpha", 0.1, "--save")[1]
     assert f"False alarms of best ({judges[0]['name']}) at 10.0%" in run("report", folder)[1]
 

@@ -1,0 +1,110 @@
+"""The commands that make a study of a user's own rows."""
+
+from collections.abc import Sequence
+from inspect import Parameter, Signature
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+import ood_core
+from ood_core.inputs.options import OPTIONS, Form
+from ood_ui.cli.choosing import judge_line
+from ood_ui.cli.options import (
+    About,
+    Device,
+    Group,
+    IdColumn,
+    Layouts,
+    MovedModel,
+    MovedPlugin,
+    MovedTransform,
+    MovedWeights,
+    StudyName,
+    flag_of,
+)
+from ood_ui.cli.terminal import say, say_all
+from ood_ui.refusals import for_terminal
+from ood_ui.text import command_line
+
+# Flags that take several words. Those of the first kinds are one text, with commas in it.
+JOINED = Form.NAMES, Form.SCORES, Form.KEYS, Form.ARGUMENTS, Form.SIZE, Form.CHANNELS
+SEVERAL = *JOINED, Form.SETS, Form.CLASSES, Form.PLUGINS
+FORMS = {name: option.flag.form for name, option in OPTIONS.items()}
+
+
+def spread_lists(arguments: list[str]) -> list[str]:
+    """Rewrite `build --ood a b` as `build --ood a --ood b`, the one form that Typer reads."""
+    if arguments[:1] != ["build"]:
+        return arguments
+    spread: list[str] = []
+    flag = ""
+    for argument in arguments:
+        if argument.startswith("--") or argument == "-h":
+            flag = argument.partition("=")[0]
+        elif FORMS.get(flag[2:].replace("-", "_")) in SEVERAL and spread[-1] != flag:
+            spread.append(flag)
+        spread.append(argument)
+    return spread
+
+
+def _parameter(name: str) -> Parameter:
+    keyword, flag, _ = OPTIONS[name]
+    kind: Any = list[str] if flag.form in SEVERAL else str if flag.metavar else bool
+    return keyword.replace(annotation=Annotated[kind | None, flag_of(name, under_heading=True)])
+
+
+def build(**flags: Any) -> None:
+    """Make a study from your own tables, or from pictures or sentences and a model."""
+    keywords = {
+        name: ",".join(given) if FORMS[name] in JOINED else given
+        for name, given in flags.items()
+        if given not in (None, []) and (given != "" or FORMS[name] is Form.SOURCE)
+    }
+    warned: list[str] = []
+
+    def summarise(summary: str, warnings: Sequence[str]) -> None:
+        print(for_terminal(summary), flush=True)
+        say_all(warnings, "Warning: ")
+        warned.extend(warnings)
+
+    study = ood_core.build(**keywords, on_summary=summarise)
+    out, layouts = flags["out"], flags["layouts"]
+    print(f"Study: {out}", judge_line(study), sep="\n")
+    if warned:
+        say("Heed the warnings above before you trust its verdicts.")
+    say_all(study.caveats)
+    later = " t-SNE and UMAP will arrive in the background." if layouts else ""
+    say(f"Explore it with `{command_line(['ood-explorer', 'serve', str(out)])}`.{later}")
+
+
+vars(build)["__signature__"] = Signature([*map(_parameter, OPTIONS)])
+
+
+def calibrate(
+    study: StudyName,
+    source: Annotated[
+        Path, Argument(metavar="SRC", help="Unseen iD rows, in any form that build takes.")
+    ],
+    model: MovedModel = None,
+    transform: MovedTransform = None,
+    weights: MovedWeights = None,
+    device: Device = None,
+    layouts: Layouts = True,
+    group: Group = None,
+    metadata: About = None,
+    id_column: IdColumn = None,
+    plugin: MovedPlugin = None,
+) -> None:
+    """Replace a study's iD rows, and so its thresholds, with rows that the classifier never saw."""
+    from ood_core.rows.sets import IN_SET
+
+    about: dict[str, Any] = {"group": group, "metadata": metadata, "id": id_column}
+    about |= {"model": model, "transform": transform, "plugin": plugin, "weights": weights}
+    done = ood_core.calibrate(study, source, layouts=layouts, device=device, **about)
+    verdicts = done.verdicts()
+    false_alarms = done.rate(verdicts.flagged, done.test_rows(IN_SET))
+    print(f"Calibration {verdicts.scale.unit}: {verdicts.scale.rows:,} from {source}")
+    print(
+        f"False alarms of {verdicts.judge.detector} at {verdicts.judge.alpha:.1%}: {false_alarms}"
+    )
