@@ -12,7 +12,7 @@ from ood_core.base.arrays import Floats, Integers
 from ood_core.base.neighbours import NeighbourIndex
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.pictures.distortions import DISTORTIONS, distorted
-from ood_core.inputs.pictures.kind import PictureExtractor
+from ood_core.inputs.pictures.extractor import PictureExtractor
 from ood_core.inputs.pictures.lookup import has_picture
 from ood_core.judging.judge import Judge
 from ood_core.maps.projections import ANCHORS, place

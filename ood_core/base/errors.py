@@ -94,3 +94,11 @@ def naming_what_is_missing() -> Iterator[None]:
         name = {"sklearn": "scikit-learn", "umap": "umap-learn"}.get(library, library)
         fix = f"run `pip install {_ALONE[library]}`" if library in _ALONE else FULL_INSTALL
         raise ExplorerError(f"This needs {name}, which this install lacks: {fix}.") from error
+
+
+@contextmanager
+def as_utf8(shown: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise ExplorerError(f"{shown} is not UTF-8 text: save it as UTF-8.") from error

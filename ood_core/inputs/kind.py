@@ -1,7 +1,7 @@
-"""What every kind of input offers to `build`, `calibrate` and `score`."""
+"""What every kind of input offers to `build`, `score` and `pack`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
@@ -12,21 +12,34 @@ from ood_core.base.progress import Progress
 from ood_core.base.records import Record
 from ood_core.inputs.heads import with_head
 from ood_core.inputs.options import BuildOptions
-from ood_core.inputs.pictures.pixels import PixelRange
 from ood_core.inputs.sources import Piece, Sources, whole
+from ood_core.packs.pack import Pack
 from ood_core.rows.outputs import Head, Model, Outputs
 from ood_core.rows.sets import RowSet, SetInfo
 from ood_core.study import storage
 from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
+NETWORK = "network.onnx"  # among a pack's files
+
+
+@dataclass(frozen=True, eq=False)
+class Packing:
+    """What a kind of input is told of the pack that is being made."""
+
+    study: Study
+    rows: Integers  # of the study: the test rows to check the pack on
+    head: Head | None
+    stages: Collection[int]  # those of the network that the pack's judge reads
+
 
 @dataclass(frozen=True)
-class Carried:
-    key: str  # of the extractor that reads for the pack
-    record: Record
+class Packed:
+    """What a kind of input puts in a pack."""
+
+    record: Record  # with `files`, all that `from_pack` needs
     takes: str  # in words
-    trial: Any  # rows as `Scorer` takes them
+    trial: Any  # rows as `Scorer` takes them, on which the pack must agree with the study
     tried: str = "test rows"
     model: str | None = None
     files: dict[str, bytes] = field(default_factory=dict)
@@ -52,6 +65,7 @@ class Extractor(ABC):
     """Reads every source of a study in the same way. Threads share one."""
 
     key: ClassVar[str]  # of its record in a study's provenance
+    pack_key: ClassVar[str]  # and in a pack's, if it has `packed` and `from_pack`
     precedence: ClassVar[int] = 2  # the highest wins, of several that fit a build or a study
     safe_for_uploads: ClassVar[bool] = False  # it runs no code, and opens no path, that is recorded
     movable: ClassVar[tuple[str, ...]] = ()  # of "model", "weights" and "transform"
@@ -79,13 +93,23 @@ class Extractor(ABC):
 
     @classmethod
     def recorded(cls, study: Scorable, kind: type[AnyRecord]) -> AnyRecord:
+        key = cls.pack_key if isinstance(study, Pack) else cls.key
         with storage.reading(study.folder / storage.MANIFEST):
-            return kind.model_validate(study.manifest.provenance[cls.key])
+            return kind.model_validate(study.manifest.provenance[key])
 
     @classmethod
-    @abstractmethod
-    def restore(cls, study: Scorable, moved: Mapping[str, Any]) -> Self:
+    def restore(cls, study: Study, moved: Mapping[str, Any]) -> Self:
         """The extractor that built `study`. `moved` has `movable` things, or their places."""
+        raise NotImplementedError
+
+    def packed(self, packing: Packing) -> Packed:
+        """Its share of a pack: data and ONNX, never code or a path."""
+        raise ExplorerError("This study's kind of input cannot be packed: score with the study.")
+
+    @classmethod
+    def from_pack(cls, pack: Pack) -> Self:
+        """One that reads as the study's did, from what `packed` gave. Anyone may have made it."""
+        raise NotImplementedError
 
     @abstractmethod
     def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
@@ -111,7 +135,7 @@ class Extractor(ABC):
         """One that puts those columns of new rows in `RowSet.metadata`, where they have them."""
         return self
 
-    def reading_range(self, pixel_range: PixelRange) -> Self:
+    def reading_range(self, pixel_range: tuple[float, float]) -> Self:
         """One that takes those values for black and white, in pictures of more than 8 bits."""
         raise ExplorerError("This study takes no pictures: drop ⟦pixel_range⟧.")
 

@@ -1,6 +1,5 @@
 """Finds the kinds of input, and which of them a build or a study is of."""
 
-import inspect
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
@@ -11,10 +10,10 @@ from ood_core.base.errors import ExplorerError
 from ood_core.inputs.kind import Extractor
 from ood_core.inputs.models.trusted_code import check_code
 from ood_core.inputs.options import BuildOptions
-from ood_core.inputs.pictures.kind import PictureExtractor
+from ood_core.inputs.pictures.extractor import PictureExtractor
 from ood_core.inputs.sources import Sources
 from ood_core.inputs.text.kind import SentenceExtractor
-from ood_core.study.scorable import Scorable
+from ood_core.packs.pack import Pack
 from ood_core.study.study import Study
 
 
@@ -22,20 +21,20 @@ from ood_core.study.study import Study
 def _import_folder() -> None:
     """Each `kind.py` is imported, so it must leave torch and the like until they are used."""
     folders = (path.parent.name for path in Path(__file__).parent.glob("*/kind.py"))
-    for module in (*(f"inputs.{name}.kind" for name in folders), "inputs.packed", "shipped.kinds"):
+    for module in (*(f"inputs.{name}.kind" for name in folders), "shipped.kinds"):
         import_module(f"ood_core.{module}")
 
 
 def _descendants(base: type[Any]) -> Iterator[type[Extractor]]:
     for kind in base.__subclasses__():
-        if not inspect.isabstract(kind):
-            yield kind
+        yield kind
         yield from _descendants(kind)
 
 
 def _kinds() -> list[type[Extractor]]:
     _import_folder()
-    return sorted(_descendants(Extractor), key=lambda kind: (-kind.precedence, kind.key))
+    kinds = (kind for kind in _descendants(Extractor) if hasattr(kind, "key"))
+    return sorted(kinds, key=lambda kind: (-kind.precedence, kind.key))
 
 
 def kind_for(sources: Sources, options: BuildOptions) -> type[Extractor]:
@@ -43,7 +42,7 @@ def kind_for(sources: Sources, options: BuildOptions) -> type[Extractor]:
     return next(kind for kind in allowed if kind.accepts(sources, options))
 
 
-def kind_of(study: Scorable) -> type[Extractor] | None:
+def kind_of(study: Study) -> type[Extractor] | None:
     return next((kind for kind in _kinds() if kind.made(study)), None)
 
 
@@ -76,7 +75,20 @@ def example_source(study: Study) -> str:
     return (kind_of(study) or Extractor).example_source
 
 
-def restore_extractor(study: Scorable, moved: Mapping[str, Any]) -> Extractor:
+def _from_pack(pack: Pack) -> Extractor:
+    _import_folder()
+    for kind in _descendants(Extractor):
+        if vars(kind).get("pack_key") in pack.manifest.provenance:
+            return kind.from_pack(pack)
+    raise ExplorerError(
+        f"{pack.folder.name} holds a kind of input that this version cannot read: "
+        "upgrade OOD Explorer, or pack its study again."
+    )
+
+
+def restore_extractor(study: Study | Pack, moved: Mapping[str, Any]) -> Extractor:
+    if isinstance(study, Pack):
+        return _from_pack(study)
     kind = kind_of(study)
     if not (study.trusted or (kind and kind.safe_for_uploads)):
         raise ExplorerError(

@@ -9,24 +9,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ood_core.base.errors import ExplorerError
+from ood_core.base.errors import ExplorerError, as_utf8
 from ood_core.base.names import class_name, listed
-from ood_core.inputs.tables.formats import source_stem
-from ood_core.inputs.tables.text_files import as_utf8
 from ood_core.rows.sets import IN_SET, SetInfo, SetKind
 
 UNLABELLED_SET = "unlabelled"
 Source: TypeAlias = Any  # a path, or whatever an extractor reads: a DataFrame, an array, a dict
-
-
-def named_source(text: str) -> tuple[str, Path]:
-    """Read `NAME=SRC`, or `SRC` alone, whose stem is then its name."""
-    name, equals, rest = text.partition("=")
-    whole = Path(text).expanduser()
-    if equals and not whole.exists():
-        return name.strip(), Path(rest).expanduser()
-    plain_folder = whole.is_dir() and not whole.suffix
-    return (whole.resolve().name if plain_folder else source_stem(whole)), whole
 
 
 def named_columns(given: Sequence[str]) -> list[str]:

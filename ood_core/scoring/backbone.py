@@ -11,10 +11,10 @@ from ood_core.base.arrays import Floats
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
 from ood_core.base.records import Record
-from ood_core.inputs.models.spec import ModelSpec
 from ood_core.inputs.models.trusted_code import SECOND_OPINION, check_code
 from ood_core.inputs.pictures.files import LazyPictures
 from ood_core.inputs.pictures.pixels import PixelRange
+from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.rows.sets import RowSet
 from ood_core.study import storage
 from ood_core.study.scorable import Scorable
@@ -34,8 +34,8 @@ class BackboneRecord(Record):
 
 class Backbone:
     def __init__(self, record: BackboneRecord, progress: Progress = silent) -> None:
+        from ood_core.inputs.pictures.networks.own_network import OwnNetwork
         from ood_core.inputs.text.network import TextNetwork
-        from ood_core.inputs.torch_models.own_network import OwnNetwork
 
         spec = record.spec
         progress(f"Loading {spec.model}", 0)
@@ -55,7 +55,7 @@ class Backbone:
 
     def features(self, inputs: Sequence[Any], progress: Progress = silent) -> Floats:
         """Of sentences, or of pictures and their paths."""
-        from ood_core.inputs.torch_models.own_network import OwnNetwork
+        from ood_core.inputs.pictures.networks.own_network import OwnNetwork
 
         def report(task: str, done: float) -> object:
             return progress(TASK, done)

@@ -1,10 +1,10 @@
 """The kinds of input of the studies that are shipped: pictures, points and sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,29 +15,37 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import SHIPPED_WEIGHTS, cache_folder
 from ood_core.base.progress import Progress, stretch
 from ood_core.inputs.heads import with_fitted_head
-from ood_core.inputs.kind import ShippedExtractor
+from ood_core.inputs.kind import NETWORK, Packed, Packing, ShippedExtractor
+from ood_core.inputs.models.onnx_networks import OnnxModel
 from ood_core.inputs.options import BuildOptions
-from ood_core.inputs.pictures.kind import PictureExtractor
-from ood_core.inputs.pictures.lookup import indexed_set
+from ood_core.inputs.pictures.extractor import PictureExtractor
+from ood_core.inputs.pictures.lookup import indexed_set, set_pictures
 from ood_core.inputs.sources import Piece, Sources
 from ood_core.inputs.tables.kind import TableExtractor
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.text.kind import SentenceExtractor
+from ood_core.packs.pack import Pack
 from ood_core.rows.outputs import Model, Outputs
 from ood_core.rows.sets import RowSet, SetInfo
 from ood_core.shipped.recipes import find_recipe
 from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
+if TYPE_CHECKING:
+    from ood_core.inputs.pictures.networks.torch_model import TorchModel
+    from ood_core.toy.network import Network
+
 MAPPED_ROWS = 2000  # of each set, among which a new row is placed on the map
 
 
 class RecipeExtractor(PictureExtractor, ShippedExtractor):
+    model: "TorchModel"
+
     key = "recipe"
     movable = ("weights",)
 
     @classmethod
-    def restore(cls, study: Scorable, moved: Mapping[str, str]) -> Self:
+    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
         from ood_core.shipped import recipe_networks
 
         provenance, weights = study.manifest.provenance, moved.get("weights")
@@ -119,20 +127,12 @@ def _no_pictures(study: Scorable) -> ExplorerError:
     )
 
 
-def set_pictures(table: pd.DataFrame, image_set: str) -> tuple[Array, Integers]:
-    """Those of the table's pictures that the data folder has, and their places in the table."""
-    if (found := indexed_set(image_set)) is None:
-        return np.empty(0), np.empty(0, int)
-    places = found.locate(table["digest"].to_numpy(), table["position"].to_numpy())
-    return found.pictures.images[places[places >= 0]], np.flatnonzero(places >= 0)
-
-
 @dataclass(frozen=True)
 class MoonsExtractor(ShippedExtractor):
     points: TableExtractor
-    network: Model
+    network: "Network | OnnxModel"
 
-    key = "moons"
+    key, pack_key = "moons", "packed_points"
     precedence = -1  # it is known by its name alone, which a user's study may have too
 
     @classmethod
@@ -140,13 +140,26 @@ class MoonsExtractor(ShippedExtractor):
         return study.name == cls.key or super().made(study)
 
     @classmethod
-    def restore(cls, study: Scorable, moved: Mapping[str, str]) -> Self:
+    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
         from ood_core.toy.network import Network
 
         shape = TableShape(
             features=("x", "y"), width=2, precision="float64", logits=(), classes=study.classes
         )
         return cls(TableExtractor(shape), Network.load(SHIPPED_WEIGHTS / "moons.safetensors"))
+
+    def packed(self, packing: Packing) -> Packed:
+        assert not isinstance(self.network, OnnxModel)
+        trial = pd.DataFrame(packing.study.layout("input").xy[packing.rows], columns=["x", "y"])
+        files = {NETWORK: _as_onnx(self.network)}
+        return Packed(self.points.shape, "tables of x and y", trial, model=self.key, files=files)
+
+    @classmethod
+    def from_pack(cls, pack: Pack) -> Self:
+        return cls(TableExtractor(cls.recorded(pack, TableShape)), OnnxModel(pack.read(NETWORK)))
+
+    def keeping(self, columns: Sequence[str]) -> Self:
+        return replace(self, points=self.points.keeping(columns))
 
     def pieces(self, path: Path) -> list[Piece]:
         return self.points.pieces(path)
@@ -156,8 +169,8 @@ class MoonsExtractor(ShippedExtractor):
         outputs = self.network.outputs(points.outputs.features)
         return replace(points, outputs=outputs)
 
-    def differentiable_model(self, progress: Progress) -> Model:
-        return self.network
+    def differentiable_model(self, progress: Progress) -> Model | None:
+        return None if isinstance(self.network, OnnxModel) else self.network
 
     def study_outputs(self, study: Study, progress: Progress) -> tuple[Outputs, Floats, Integers]:
         from ood_core.toy.scene import Scene
@@ -165,6 +178,23 @@ class MoonsExtractor(ShippedExtractor):
 
         features = self.network.outputs(study.layout("input").xy).features
         return toy_model_of(Scene().training).train, features, np.arange(len(study))
+
+
+def _as_onnx(network: "Network") -> bytes:
+    import torch
+
+    from ood_core.inputs.models.onnx_export import EXAMPLES, exported
+
+    weights, biases = ([*map(torch.tensor, each)] for each in (network.weights, network.biases))
+
+    def run(inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        features = inputs[0]
+        for weight, bias in zip(weights[:-1], biases[:-1], strict=True):
+            features = (features @ weight + bias).relu()
+        return [features, features @ weights[-1] + biases[-1]]
+
+    example = torch.zeros(EXAMPLES, 2, dtype=weights[0].dtype)
+    return exported(run, [], {"inputs": example}, ["features", "logits"])
 
 
 class PublicSentenceExtractor(SentenceExtractor, ShippedExtractor):
@@ -179,8 +209,8 @@ class PublicSentenceExtractor(SentenceExtractor, ShippedExtractor):
         return bool(study.manifest.train.sentence_set) and super().made(study)
 
     @classmethod
-    def restore(cls, study: Scorable, moved: Mapping[str, str]) -> Self:
-        if isinstance(study, Study) and not (study.part("scoring").exists() or study.has_sentences):
+    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
+        if not (study.part("scoring").exists() or study.has_sentences):
             raise ExplorerError(
                 f"Judging new sentences takes those that {study.name} was built from: "
                 f"run ⟦run=download {study.manifest.train.sentence_set}⟧."

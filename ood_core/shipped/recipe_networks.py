@@ -12,7 +12,7 @@ from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import SHIPPED_WEIGHTS, cache_folder
 from ood_core.base.progress import Progress, silent
-from ood_core.inputs.torch_models.torch_model import TorchModel
+from ood_core.inputs.pictures.networks.torch_model import TorchModel
 from ood_core.rows.public_sets import ImageSet, load_image_set
 from ood_core.rows.roles import digest_rows
 from ood_core.shipped.networks import NETWORKS, TUNED_NETWORKS, Dinov2, StagedNetwork

@@ -16,7 +16,7 @@ from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.models.devices import best_device, cpu_instead, within_memory
-from ood_core.inputs.torch_models.torch_model import as_pixels
+from ood_core.inputs.pictures.networks.torch_model import as_pixels
 from ood_core.shipped.recipes import Schedule
 
 WARM_UP = 0.2

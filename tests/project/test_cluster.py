@@ -129,7 +129,7 @@ def test_a_killed_worker_loses_and_doubles_no_row(address, folder, tmp_path, mon
 
 
 def test_a_build_extracts_on_the_cluster_what_it_would_alone(address, tmp_path, monkeypatch):
-    from ood_core.inputs.torch_models.torch_model import TorchModel
+    from ood_core.inputs.pictures.networks.torch_model import TorchModel
 
     colour_folder(tmp_path / "train", 20, 0)
     colour_folder(tmp_path / "test", 20, 1)

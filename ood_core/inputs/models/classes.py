@@ -1,14 +1,11 @@
 """Which of a user's classes each of their model's logits stands for."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_name, class_order, counterparts, listed, natural
 from ood_core.inputs.options import LIMITS
-
-if TYPE_CHECKING:
-    from ood_core.inputs.torch_models.own_network import OwnNetwork
 
 
 def label_names(own: Sequence[str], given: Sequence[str]) -> tuple[str, ...]:
@@ -94,30 +91,20 @@ def present_classes(labels: Any, source: str, fix: str) -> list[str]:
 
 
 def own_classes(
-    present: list[str], given: Sequence[str], network: "OwnNetwork", numbered: Sequence[str] | None
+    present: list[str],
+    given: Sequence[str],
+    own: list[str],
+    outputs: int,
+    numbered: Sequence[str] | None = None,
 ) -> list[str] | None:
-    """The class of each of the model's logits, or None if a head is to be fitted.
+    """The class of each of the model's `outputs`, or None if a head is to be fitted.
 
-    `numbered` is what a loader's labels stand for, or None for folders.
+    `own` is what the model calls them. `numbered` is what a loader's labels stand for.
     """
-    outputs = network.anatomy.outputs
-    named = given or _recorded_classes(present, network.class_names, max(2, outputs))
+    named = given or _recorded_classes(present, own, max(2, outputs))
     if numbered is not None and not named:  # a loader's labels are numbered as the logits are
         order = [*map(class_name, numbered)] or present
         named = order if len(order) == max(2, outputs) else []
     if not named:
-        _refuse_two_orders(present, network.class_names)
-    own = logit_classes(present, named, outputs)
-    if own:
-        network.check_features()
-    return own
-
-
-def replaced_head(network: "OwnNetwork", train: object, classes: int) -> list[str]:
-    """What to warn of when a head is fitted, if the model's own may have been meant."""
-    if not (network.spec.weights or (network.spec.live and network.anatomy.last_linear)):
-        return []
-    return [
-        f"The model has {network.anatomy.outputs:,} outputs and {train} has {classes:,} classes, "
-        "so a linear head replaces its own: to keep its own, name all its classes with ⟦classes⟧."
-    ]
+        _refuse_two_orders(present, own)
+    return logit_classes(present, named, outputs)

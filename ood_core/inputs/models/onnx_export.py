@@ -3,7 +3,7 @@
 import logging
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
@@ -11,9 +11,6 @@ import torch
 from torch import Tensor, nn
 
 from ood_core.inputs.models.user_code import blaming
-from ood_core.inputs.text.network import TextNetwork
-from ood_core.inputs.torch_models.torch_model import TorchModel
-from ood_core.toy.network import Network
 
 OPSET = 18
 EXAMPLES = 3  # rows that it is traced on
@@ -51,9 +48,16 @@ def _strip(part: Any) -> None:
                 _strip(each)
 
 
-def _exported(
-    module: _Traced, examples: Mapping[str, Tensor], outputs: Sequence[str], free_axes: int = 1
+def exported(
+    work: Callable[[Sequence[Tensor]], list[Tensor]],
+    used: Sequence[nn.Module],
+    examples: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    free_axes: int = 1,
 ) -> bytes:
+    """`work` has the weights of the `used` modules. Its inputs' first axes may have any size."""
+    module = _Traced(work, *used)
+
     def export(rows: int) -> Any:
         free = dict.fromkeys(range(rows == 1, free_axes), torch.export.Dim.DYNAMIC)
         try:
@@ -76,48 +80,3 @@ def _exported(
     with blaming("The network cannot be turned into ONNX", fix), _quietly(), torch.no_grad():
         _strip(network := export(EXAMPLES).model_proto)
         return network.SerializeToString()
-
-
-def of_pixels(model: TorchModel, shape: Sequence[int], stages: Collection[int]) -> bytes:
-    """From N x H x W x C pixels to the features, the logits if it has any, and those stages."""
-
-    def described(inputs: Sequence[Tensor]) -> list[Tensor]:
-        return model.describe(inputs[0].permute(0, 3, 1, 2).to(model.batches.dtype))
-
-    example = torch.zeros(EXAMPLES, *shape)
-    with torch.no_grad():
-        has_logits = described([example])[1].shape[1] > 0
-    places = {"features": 0} | ({"logits": 1} if has_logits else {})
-    places |= {f"stage{stage}": stage + 1 for stage in sorted(stages)}
-
-    def wanted(inputs: Sequence[Tensor]) -> list[Tensor]:
-        parts = described(inputs)
-        return [parts[at] for at in places.values()]
-
-    return _exported(_Traced(wanted, model.network), {"inputs": example}, list(places))
-
-
-def of_points(network: Network) -> bytes:
-    layers = [
-        (torch.tensor(weight), torch.tensor(bias))
-        for weight, bias in zip(network.weights, network.biases, strict=True)
-    ]
-
-    def run(inputs: Sequence[Tensor]) -> list[Tensor]:
-        features = inputs[0]
-        for weight, bias in layers[:-1]:
-            features = (features @ weight + bias).relu()
-        return [features, features @ layers[-1][0] + layers[-1][1]]
-
-    example = torch.zeros(EXAMPLES, 2, dtype=layers[0][0].dtype)
-    return _exported(_Traced(run), {"inputs": example}, ["features", "logits"])
-
-
-def of_sentences(network: TextNetwork) -> bytes:
-    examples = dict(network.tokens(["a short one", "and one that is longer", "so"]))
-
-    def embed(inputs: Sequence[Tensor]) -> list[Tensor]:
-        return [network.embed(dict(zip(examples, inputs, strict=True)))]
-
-    traced = _Traced(embed, network.model, network.pooling.after)
-    return _exported(traced, examples, ["features"], free_axes=2)

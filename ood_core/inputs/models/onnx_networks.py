@@ -1,20 +1,19 @@
-"""Runs a pack's network with ONNX Runtime, on pictures, points or sentences.
+"""Runs a pack's network with ONNX Runtime, unless it would read other files.
 
-ONNX Runtime has no setting that forbids that, and the service's install lacks the onnx package.
+ONNX Runtime has no setting that forbids those, and the service's install lacks the onnx package.
 """
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ood_core.base.arrays import Array, Floats, Integers, blocks
+from ood_core.base.arrays import Array, Integers, blocks
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
-from ood_core.base.records import Record
 from ood_core.rows.outputs import Inputs, Outputs
 
 # The fields of onnx.proto, by number, through which a tensor can be reached.
@@ -72,10 +71,9 @@ def names_files(network: bytes) -> bool:
 
 
 BATCH_VALUES = 2**17  # of input
-BATCH_TOKENS = 1024  # padding included
 
 
-def _session(network: bytes) -> Any:
+def open_session(network: bytes) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its makers on import
     import onnxruntime
 
@@ -99,7 +97,7 @@ def _session(network: bytes) -> Any:
     )
 
 
-def _batch_limit(session: Any, usual: int) -> int:
+def batch_limit(session: Any, usual: int) -> int:
     """Some networks can be exported only for one row at a time."""
     return 1 if session.get_inputs()[0].shape[0] == 1 else usual
 
@@ -110,11 +108,11 @@ class OnnxModel:
     cache: Path | None = None
 
     def __init__(self, network: bytes) -> None:
-        self.session = _session(network)
+        self.session = open_session(network)
         self.progress: Progress = silent
         self._names = [each.name for each in self.session.get_outputs()]
         [taken] = self.session.get_inputs()
-        self._values = _batch_limit(self.session, BATCH_VALUES)
+        self._values = batch_limit(self.session, BATCH_VALUES)
         self._dtype = np.float64 if "double" in taken.type else np.float32
         stages = (name.removeprefix("stage") for name in self._names if name.startswith("stage"))
         self._stages = [f"stage{at + 1}" for at in range(max(map(int, stages), default=0))]
@@ -142,63 +140,3 @@ class OnnxModel:
 
     def attacked(self, inputs: Inputs, labels: Integers, step: float) -> NoReturn:
         self.nudged_logits(inputs, step, 1)
-
-
-class Tokenizing(Record):
-    longest: int  # tokens
-    padding: int  # the token's number
-    prompt: str = ""
-    lower_case: bool = False
-
-
-class OnnxText:
-    head = None  # the pack keeps it beside the training rows
-
-    def __init__(self, network: bytes, tokenizer: str, settings: Tokenizing) -> None:
-        from tokenizers import Tokenizer
-
-        self._session, self._settings, self.longest = _session(network), settings, settings.longest
-        self._names = [each.name for each in self._session.get_inputs()]
-        self._tokenizer = Tokenizer.from_str(tokenizer)
-        self._tokenizer.no_padding()
-        self._marks = self._tokenizer.num_special_tokens_to_add(is_pair=False)
-        self._side = (self._tokenizer.truncation or {}).get("direction", "right")
-        self._tokenizer.no_truncation()
-
-    def _encoded(self, sentence: str) -> Any:
-        """Without the marks, which go on once it has been cut."""
-        settings = self._settings
-        text = settings.prompt + (sentence.lower() if settings.lower_case else sentence)
-        return self._tokenizer.encode(text, add_special_tokens=False)
-
-    def lengths(self, sentences: Sequence[str]) -> Integers:
-        """In tokens, with the prompt's and the marks."""
-        return np.array([len(self._encoded(each)) for each in sentences], int) + self._marks
-
-    def features(self, sentences: Sequence[str], progress: Progress = silent) -> tuple[Floats, int]:
-        """With how many were cut."""
-        bare, room = [*map(self._encoded, sentences)], self.longest - self._marks
-        cut = sum(len(each) > room for each in bare)
-        for each in bare:
-            each.truncate(room, direction=self._side)
-        tokens = [*map(self._tokenizer.post_process, bare)]
-        order = np.argsort([-len(each) for each in tokens], kind="stable")
-        parts, done = [], 0
-        while done < len(order):
-            progress("Embedding the sentences", done / len(order))
-            size = max(
-                1, _batch_limit(self._session, BATCH_TOKENS) // max(1, len(tokens[order[done]]))
-            )
-            batch = self._padded([tokens[at] for at in order[done : done + size]])
-            parts.append(self._session.run(None, {name: batch[name] for name in self._names})[0])
-            done += size
-        return np.concatenate(parts)[np.argsort(order)], cut
-
-    def _padded(self, tokens: list[Any]) -> Mapping[str, Integers]:
-        for each in tokens:
-            each.pad(len(tokens[0]), pad_id=self._settings.padding)
-        fields = {"input_ids": "ids", "attention_mask": "attention_mask"}
-        return {
-            name: np.array([getattr(each, field) for each in tokens], np.int64)
-            for name, field in (fields | {"token_type_ids": "type_ids"}).items()
-        }

@@ -1,55 +1,40 @@
-"""What a user says of their model, and what a study records of it."""
+"""How a user names a model, of whichever kind of input."""
 
 import ast
 import json
 import re
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.records import Record
-from ood_core.inputs.models.hub_records import REVISION, pinned
-from ood_core.inputs.options import Choices
-from ood_core.inputs.torch_models.tensor_form import TensorForm
+from ood_core.inputs.models.hub import REVISION, pinned
 
 LARGEST_SIDE = 2048
 _WORDS = {"true": True, "false": False, "null": None}
 
 
-class ModelSpec(Record):
+class ModelReference(Record):
     model: str  # a name, a Hugging Face folder, `file.py:Class` or `package.module:factory`
     arguments: dict[str, Any] = Field(default_factory=dict)
     weights: str | None = None
-    layer: str | None = None
-    size: tuple[int, int] | None = None  # height and width
-    mean: tuple[float, ...] = ()
-    std: tuple[float, ...] = ()
     transform: str | None = None
-    output: str | None = None  # the key or position of the logits, among several outputs
     live: bool = False  # a program gave the module itself, and `model` only names its class
-    live_transform: tuple[float, ...] = ()  # what one that a program gave makes of a fixed picture
-    tensors: TensorForm | None = None  # if the model was given those, or a live transform
 
     @property
     def is_named(self) -> bool:
         return ":" not in re.sub(r"^(hf[-_]hub:|(\\\\\?\\)?[A-Za-z]:[\\/])", "", self.model)
 
-    @property
-    def prepares_pictures(self) -> bool:
-        """Whether it says how a picture becomes the model's input."""
-        form = self.tensors
-        return form is None or bool(self.transform) or (form.resized and not form.normalised)
-
-    def anchored(self, of_text: bool = False) -> "ModelSpec":
+    def anchored(self, of_text: bool = False) -> Self:
         """With absolute paths and the hub's revision, so that it means the same anywhere, later."""
         spec = self._absolute()
         if self.live or self.weights or not (self.is_named and self.arguments.get("pretrained", 1)):
             return spec
         return spec.model_copy(update={"arguments": pinned(spec.model, spec.arguments, of_text)})
 
-    def _absolute(self) -> "ModelSpec":
+    def _absolute(self) -> Self:
         weights = self.weights and str(Path(self.weights).expanduser().absolute())
         model = self.model if self.is_named else anchored_reference(self.model)
         if self.is_named and ((folder := Path(model).expanduser()) / "config.json").is_file():
@@ -57,7 +42,7 @@ class ModelSpec(Record):
         transform = self.transform and anchored_reference(self.transform)
         return self.model_copy(update={"model": model, "weights": weights, "transform": transform})
 
-    def moved(self, model: str | None, weights: str | None) -> "ModelSpec":
+    def moved(self, model: str | None, weights: str | None) -> Self:
         """With its files where they are now. A transform moves with the model beside it."""
         update: dict[str, Any] = {"model": model or self.model, "weights": weights or self.weights}
         if self.live:
@@ -70,31 +55,6 @@ class ModelSpec(Record):
             if transform.parent == old.parent and ".py:" in model:
                 update["transform"] = str(Path(model).parent / transform.name)
         return self.model_copy(update=update)._absolute()
-
-
-class Anatomy(Record):
-    """Where things are in a network, by the names of its modules. "" is the network itself."""
-
-    features: str
-    before: bool  # the features are what that module is given, not what it returns
-    last_linear: str | None  # the layer that makes the logits, ahead of any softmax
-    stages: tuple[str, ...]
-    outputs: int
-    output: str | None = None  # the key or position of the logits; by default, the first
-    twins: tuple[str, ...] = ()  # further heads, whose inputs are averaged with the features
-    channels_last: tuple[str, ...] = ()  # the modules whose maps are N x H x W x C
-
-
-class ModelRecord(Record):
-    spec: ModelSpec
-    anatomy: Anatomy
-    fitted_head: bool  # the classifier is the study's linear head, on the network's features
-    weights_sha256: str
-    probe: tuple[float, ...]  # some features of a fixed picture, which show a change of code
-    pixel_range: tuple[float, float] | None = None  # of pictures of more than 8 bits
-    eight_bit: bool = False  # no training picture is known to have had more bits
-    label_names: tuple[str, ...] = ()  # what a loader's numbered labels stand for
-    columns: Choices = Choices()  # of a loader's dicts, or of a DataFrame
 
 
 def anchored_reference(reference: str) -> str:
@@ -144,3 +104,9 @@ def parse_size(text: str) -> tuple[int, int]:
             f"up to {LARGEST_SIDE:,}."
         )
     return size
+
+
+def bare_name(reference: str) -> str:
+    """A model's name, without the folders that it was in."""
+    path = PureWindowsPath(reference)  # whose rules read both kinds of slash
+    return path.name if path.root or ".py:" in reference else reference

@@ -12,7 +12,7 @@ from typing import Any
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import state_folder
 from ood_core.detectors.indicators.info import PLUGIN
-from ood_core.inputs.models.spec import ModelSpec, anchored_reference
+from ood_core.inputs.models.spec import ModelReference, anchored_reference
 from ood_core.study import storage
 from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
@@ -43,7 +43,7 @@ def trust(study: Scorable, code: str) -> None:
         log.warning("%s cannot be written, so %s has to be named each time.", record.parent, code)
 
 
-def code_of(spec: ModelSpec) -> dict[str, str]:
+def code_of(spec: ModelReference) -> dict[str, str]:
     """By the keyword that names it. A library's network counts if an argument could be a path."""
     others = (value for name, value in spec.arguments.items() if name not in _OUR_ARGUMENTS)
     is_plain = spec.is_named and all(isinstance(each, int | float | None) for each in others)
@@ -53,13 +53,13 @@ def code_of(spec: ModelSpec) -> dict[str, str]:
     return {keyword: each for keyword, each in code.items() if each}
 
 
-def _specs(study: Scorable, key: str) -> list[ModelSpec]:
+def _specs(study: Scorable, key: str) -> list[ModelReference]:
     record = study.manifest.provenance.get(key)
     if not (isinstance(record, dict) and "spec" in record):
         return []
     with storage.reading(study.folder / storage.MANIFEST):
         # With its paths as they will be loaded, which can make a file's name of a model's.
-        return [ModelSpec.model_validate(record["spec"]).moved(None, None)]
+        return [ModelReference.model_validate(record["spec"]).moved(None, None)]
 
 
 def trust_new(study: Study, *keys: str) -> None:
@@ -76,7 +76,7 @@ def trust_built(study: Study) -> None:
             trust(study, info.settings["reference"])
 
 
-def _given(spec: ModelSpec, named: Mapping[str, Any]) -> dict[str, Any]:
+def _given(spec: ModelReference, named: Mapping[str, Any]) -> dict[str, Any]:
     """What the user has put in place of its model and transform, with absolute paths."""
     given = dict(named)
     if isinstance(named.get("transform"), str):

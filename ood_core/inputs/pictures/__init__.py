@@ -1,1 +1,1 @@
-"""Pictures, and a network that is run over them."""
+"""Pictures, or any other tensors, with a PyTorch model."""

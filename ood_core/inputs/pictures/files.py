@@ -5,7 +5,6 @@ import io
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +17,7 @@ from ood_core.base.arrays import Array
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_name, natural
 from ood_core.base.progress import Progress
+from ood_core.inputs.batches.given_pictures import Picture
 from ood_core.inputs.options import LIMITS
 from ood_core.inputs.pictures.pixels import (
     FORMATS,
@@ -33,7 +33,6 @@ from ood_core.rows.outputs import Model, Outputs
 from ood_core.rows.roles import Digests
 from ood_core.rows.sets import RowSet, SetInfo
 
-Picture = Path | bytes | Image.Image | Array
 Prepare = Callable[[Image.Image], Array]
 """From an upright RGB picture to what the network takes, H x W x C."""
 
@@ -64,30 +63,6 @@ def no_pictures(picture: Image.Image) -> Any:
         "This study does not know how a picture becomes its model's input: give tensors like its "
         "training rows, or in Python, the transform that makes them as transform=."
     )
-
-
-def is_one_picture(value: Any) -> bool:
-    """PIL's, a path, a file's bytes, or an open file."""
-    given = isinstance(value, Image.Image | str | os.PathLike | bytes | bytearray | memoryview)
-    return given or callable(getattr(value, "read", None))
-
-
-def as_picture(given: Any) -> Picture:
-    if isinstance(given, Image.Image | np.ndarray):
-        return given
-    if isinstance(given, str | os.PathLike):
-        return Path(given)
-    if hasattr(given, "read"):
-        with suppress(AttributeError, OSError):  # a request's stream cannot go back
-            given.seek(0)
-        with suppress(ValueError):  # it is closed, or it is not text
-            given = given.read()
-    if not isinstance(given, bytes | bytearray | memoryview):
-        raise ExplorerError(
-            f"A {type(given).__name__} gives no picture: give a path, a file's bytes, a file that "
-            "is open as 'rb', a PIL picture or a uint8 array."
-        )
-    return bytes(given)
 
 
 def decoded(picture: Picture, pixel_range: PixelRange | None, opening: Opening) -> Decoded:
@@ -300,7 +275,8 @@ class Album:
         outputs = model.outputs(self.inputs(prepare))
         check_finite(outputs, self.paths)
         paths = np.array(self.paths, object)
-        return RowSet(info, outputs, self.digests, self.labels, self.ids, paths)
+        rows = RowSet(info, outputs, self.digests, self.labels, self.ids, paths)
+        return replace(rows, warnings=self.warnings, unread=self.unread)
 
 
 def check_finite(outputs: Outputs, paths: Sequence[str]) -> None:
@@ -311,18 +287,6 @@ def check_finite(outputs: Outputs, paths: Sequence[str]) -> None:
             f"The model gives NaN or infinite values for {which}: "
             "check its weights and its preprocessing."
         )
-
-
-def array_pictures(pictures: Array) -> list[Array]:
-    if pictures.ndim == 2 or (pictures.ndim == 3 and pictures.shape[2] in (1, 3, 4)):
-        pictures = pictures[None]
-    channels = pictures.shape[3:]
-    if pictures.dtype != np.uint8 or pictures.ndim < 3 or channels not in ((), (1,), (3,), (4,)):
-        raise ExplorerError(
-            f"An array of {pictures.dtype} with shape {pictures.shape} holds no pictures: "
-            "give uint8, N x H x W x C."
-        )
-    return list(pictures)
 
 
 def _text(name: str) -> str:

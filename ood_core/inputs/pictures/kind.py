@@ -1,107 +1,254 @@
-"""Pictures that a network is run over, whoever's network it is."""
+"""A model of the user's, named or live, run over folders of pictures or a program's own rows."""
 
-from collections.abc import Iterable, Mapping
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from os import PathLike
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-import pandas as pd
-from PIL import Image
-
-from ood_core.base.errors import ExplorerError
-from ood_core.base.progress import Progress
-from ood_core.inputs.kind import Extractor
-from ood_core.inputs.pictures.files import (
-    Album,
-    Prepare,
-    SomeFiles,
-    array_pictures,
-    as_picture,
-    is_one_picture,
-    picture_files,
+from ood_core.base.arrays import Array
+from ood_core.base.cluster import spread
+from ood_core.base.folders import cache_folder
+from ood_core.base.progress import Progress, stretch
+from ood_core.detectors.indicators.odin import Odin
+from ood_core.inputs.batches.given_pictures import Picture
+from ood_core.inputs.batches.streams import Stream
+from ood_core.inputs.kind import Setup
+from ood_core.inputs.models.classes import label_names, present_classes
+from ood_core.inputs.models.devices import running_on
+from ood_core.inputs.models.spec import anchored_reference, bare_name
+from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.pictures import loading
+from ood_core.inputs.pictures.extractor import PictureExtractor
+from ood_core.inputs.pictures.files import Album, LazyPictures, Prepare
+from ood_core.inputs.pictures.records import ModelRecord
+from ood_core.inputs.pictures.sources import (
+    album_of,
+    picture_facts,
+    progress_spans,
+    stream_of,
+    training_album,
 )
-from ood_core.inputs.pictures.pixels import Opening, PixelRange, check_plain_range
-from ood_core.inputs.sources import Piece, whole
-from ood_core.inputs.tables.formats import TABLE_SUFFIXES
-from ood_core.inputs.torch_models.streams import is_of_torch
-from ood_core.rows.outputs import Model
-from ood_core.rows.sets import RowSet, SetInfo
+from ood_core.inputs.pictures.streamed import check_columns
+from ood_core.inputs.sources import Sources
+from ood_core.rows.outputs import Head, Model, Nudge
+from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.study.scorable import Scorable
+from ood_core.study.study import Study
 
 if TYPE_CHECKING:
-    from ood_core.inputs.torch_models.torch_model import TorchModel
+    from ood_core.inputs.pictures.networks.own_network import OwnNetwork
+    from ood_core.inputs.pictures.networks.torch_model import Pass, TorchModel
 
-
-CHUNK_PICTURES = 512
-
-
-def picture_pieces(source: Path) -> list[Piece]:
-    files = picture_files(source)
-    if len(files) <= CHUNK_PICTURES:
-        return whole(source)
-    parts = (files[at : at + CHUNK_PICTURES] for at in range(0, len(files), CHUNK_PICTURES))
-    return [piece for part in parts for piece in whole(SomeFiles(source, part))]
+NUDGED_COST = 3.5  # of a pass with ODIN's gradient and second look, in plain passes
 
 
 @dataclass(frozen=True)
-class PictureExtractor(Extractor):
+class SpreadPictures:
+    """A `TorchModel`'s way to have its chunks run elsewhere."""
+
+    record: ModelRecord
+    head: Head | None = None  # the study's, once it has been fitted
+
+    def __call__(self, asked: "Pass", inputs: LazyPictures, size: int) -> Iterator[list[Array]]:
+        parts = [inputs.pictures[at : at + size] for at in range(0, len(inputs), size)]
+        return spread(partial(self._prepared, asked), parts)
+
+    def _prepared(self, asked: "Pass") -> Callable[[Sequence[Picture]], list[Array]]:
+        from ood_core.inputs.pictures.networks.own_network import OwnNetwork
+
+        network = OwnNetwork.load(self.record.spec, self.record)
+        headless = self.record.fitted_head and self.head is None
+        model = network.backbone() if headless else network.classifier(self.head)
+        prepare, ends = network.preprocessing, self.record.pixel_range
+        return lambda pictures: model.run(asked, LazyPictures(pictures, prepare, ends))
+
+
+@dataclass(frozen=True)
+class OwnModelExtractor(PictureExtractor):
     model: "TorchModel"
-    prepare: Prepare
-    pixel_range: PixelRange | None = field(default=None, kw_only=True)
-    opening: Opening = field(default="upright", kw_only=True)
-    eight_bit: bool = field(default=True, kw_only=True)  # as `ModelRecord` has it
+    network: "OwnNetwork"
+    record: ModelRecord
+    nudge: Nudge | None = None  # ODIN's, which shares the pass that finds the features
+    opened: Mapping[SetInfo, Album | Stream] = field(default_factory=dict)  # a build's sources
+    spans: Mapping[SetInfo, tuple[float, float]] = field(default_factory=dict)
 
-    example_source = "pictures"
+    key = "model"
+    precedence = 1
+    movable = ("model", "weights", "transform")
 
-    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
-        album = source
-        if not isinstance(source, Album):
-            album = album_of(source, progress, self.pixel_range, self.opening, self.eight_bit)
-        place = f" on {info.source}" if info.source else ""
-        model = self.model.reporting_to(lambda task, done: progress(task + place, done))
-        return replace(
-            album.rows(info, model, self.prepare), warnings=album.warnings, unread=album.unread
+    @classmethod
+    def accepts(cls, sources: Sources, options: BuildOptions) -> bool:
+        return options.model is not None
+
+    @classmethod
+    def set_up(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Setup:
+        info, extractor = sources.train_set, cls._opening(sources, options, progress)
+        network, record, train = extractor.network, extractor.record, extractor.opened[info]
+        scratch = None
+        if isinstance(train, Stream):  # its classes are known only once it has been read
+            again = sources.test is None or bool(options.group)
+            step, steady = extractor._part(info, progress), sources.test is None
+            read = extractor._reader(record.label_names).read(
+                train, info, extractor.model, step, kept=True, run_again=again, steady=steady
+            )
+            shown, fix = train.shown, "give rows of at least two"
+            present = present_classes(read.labels, shown, fix)
+            own = network.logit_classes(present, options.classes, record.label_names)
+            extractor = extractor._recording(fitted_head=own is None)
+            if own is None:
+                outputs = read.outputs
+                outputs = replace(outputs, logits=outputs.logits[:, :0], head=None)
+                read = replace(read, outputs=outputs)
+        else:
+            shown = str(sources.train)
+            fix = "put the pictures of each class, at least two, in a subfolder of their own"
+            present = present_classes(train.labels, shown, fix)
+            own = network.logit_classes(present, options.classes, None)
+            names = tuple(own or sorted(present))
+            extractor = extractor._recording(fitted_head=own is None, label_names=names)
+            digest = hashlib.sha256(extractor.record.model_dump_json().encode()).hexdigest()[:16]
+            scratch = extractor.model.cache = cache_folder() / "outputs" / digest
+            extractor.model.elsewhere = SpreadPictures(extractor.record) if options.on_ray else None
+            read = extractor.read(sources.train, info, progress)
+        opened = extractor.opened.values()
+        albums = [each for each in opened if isinstance(each, Album)]
+        facts = loading.facts(options, network) | picture_facts(albums)
+        warnings = [*loading.idle_options(opened, options)]
+        warnings += [] if own else loading.replaced_head(network, shown, len(present))
+        # Only now, since training rows are not nudged.
+        extractor = extractor._sharing_passes(Odin() if options.wants(Odin.facts.key) else None)
+        return Setup(extractor, read, own or present, extractor.record, facts, warnings, scratch)
+
+    @classmethod
+    def _opening(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Self:
+        """With every source checked, so that a wrong one is not found only after the slow work."""
+        info, tables = sources.train_set, not isinstance(options.model, str)
+        taken = loading.live_inputs(options.model)
+        stream = stream_of(sources.train, info, options.choices, tables, taken)
+        if stream is None:
+            options.check_for_pictures()
+        else:
+            check_columns(stream, joined_later=bool(options.metadata))
+        network = loading.loaded(sources, stream, options, progress)
+        train = stream or training_album(sources.train, options.pixel_range, progress)
+        ends = train.pixel_range if isinstance(train, Album) else options.pixel_range
+        eight_bit = not (isinstance(train, Album) and train.depths)
+        columns, opening = network.form.columns, network.form.opening or "upright"
+        choices = replace(options.choices, features=columns or options.features)
+        others: dict[SetInfo, Album | Stream] = {
+            each: stream_of(source, each, choices, bool(columns), taken)
+            or album_of(source, progress, ends, opening, eight_bit)
+            for source, each in sources.scored()
+        }
+        # The test rows first, since training rows are often augmented.
+        inside = [*(it for each, it in others.items() if each.kind is SetKind.IN), train]
+        loading.recording_transform(network, (it for it in inside if isinstance(it, Stream)))
+        own_names = stream.class_names if stream else ()
+        record = ModelRecord(
+            spec=network.spec,
+            anatomy=network.anatomy,
+            fitted_head=False,
+            weights_sha256=network.digest,
+            probe=network.probe,
+            pixel_range=ends,
+            eight_bit=eight_bit,
+            label_names=label_names(own_names, options.classes),
+            columns=choices,
+        )
+        opened, nudged = {info: train, **others}, options.wants(Odin.facts.key)
+        spans = progress_spans(opened, NUDGED_COST if nudged and network.differentiable else 1)
+        extractor = replace(cls._of(network, record), opened=opened, spans=spans)
+        extractor._check_sources(None if sources.test is None else info)
+        return extractor
+
+    def _recording(self, **news: Any) -> Self:
+        made = self._of(self.network, self.record.model_copy(update=news))
+        return replace(made, opened=self.opened, spans=self.spans)
+
+    @classmethod
+    def restore(cls, study: Study, moved: Mapping[str, Any]) -> Self:
+        from ood_core.inputs.pictures.networks.live import own_device, unwrapped
+        from ood_core.inputs.pictures.networks.own_network import OwnNetwork
+
+        record, model = cls.recorded(study, ModelRecord), moved.get("model")
+        live = None if isinstance(model, str | None) else unwrapped(model)
+        spec = record.spec.moved(model if live is None else None, moved.get("weights"))
+        if live is not None:
+            spec = spec.model_copy(
+                update={"weights": moved.get("weights", spec.weights if spec.live else None)}
+            )
+        if isinstance(transform := moved.get("transform"), str):
+            named = {"transform": anchored_reference(transform)}
+            spec, transform = spec.model_copy(update=named), None
+        with running_on(own_device(live), weak=True):
+            network = OwnNetwork.load(spec, record, live=live, transform=transform)
+        odin = study.manifest.indicators.get(Odin.facts.key)
+        return cls._of(network, record)._sharing_passes(Odin(**odin.settings) if odin else None)
+
+    @classmethod
+    def lacks(cls, study: Scorable) -> list[str]:
+        spec = cls.recorded(study, ModelRecord).spec
+        prepares = spec.prepares_pictures or (spec.tensors and spec.tensors.resizing)
+        return ["model"] * spec.live + ["transform"] * (not prepares)
+
+    @classmethod
+    def _of(cls, network: "OwnNetwork", record: ModelRecord) -> Self:
+        model = network.backbone() if record.fitted_head else network.classifier()
+        return cls(
+            model,
+            network.preprocessing,
+            network,
+            record,
+            pixel_range=record.pixel_range,
+            form=network.form,
+            built_from_tensors=record.spec.tensors is not None,
+            columns=record.columns,
+            eight_bit=record.eight_bit,
         )
 
-    @property
-    def input_side(self) -> int:
-        return min(self.prepare(Image.new("RGB", (256, 256))).shape[:2])
+    def _sharing_passes(self, odin: Odin | None) -> Self:
+        if not (odin and self.network.differentiable):
+            return self
+        nudge = odin.step, odin.temperature
+        self.model.nudge = None if self.record.fitted_head else nudge
+        return replace(self, nudge=nudge)
 
-    def pieces(self, path: Path) -> list[Piece]:
-        return picture_pieces(path)
-
-    def reading_range(self, pixel_range: PixelRange) -> Self:
-        return replace(self, pixel_range=pixel_range)
+    def ending_in(self, head: Head) -> Self:
+        if not self.record.fitted_head:
+            return self
+        model = self.network.classifier(head)
+        model.cache = self.model.cache
+        model.elsewhere = self.model.elsewhere and SpreadPictures(self.record, head)
+        model.nudge = None if self.opened else self.nudge  # a build has read its rows already
+        return replace(self, model=model)
 
     def differentiable_model(self, progress: Progress) -> Model | None:
-        return self.model.reporting_to(progress)
+        return super().differentiable_model(progress) if self.network.differentiable else None
 
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
+        return super().read(self.opened.get(info, source), info, self._part(info, progress))
 
-def album_of(
-    source: Any,
-    progress: Progress,
-    pixel_range: PixelRange | None = None,
-    opening: Opening = "upright",
-    eight_bit: bool = False,
-) -> Album:
-    """A study that was trained on `eight_bit` pictures guesses no range for deeper ones."""
-    is_path = isinstance(source, str | PathLike)
-    if isinstance(source, pd.DataFrame | Mapping) or (
-        is_path and Path(source).suffix in TABLE_SUFFIXES
-    ):
-        raise ExplorerError("This study runs a model on pictures: give it those, not a table.")
-    if is_of_torch(source):
-        raise ExplorerError("This study prepares its own pictures: give those, not tensors.")
-    if is_path or isinstance(source, SomeFiles):
-        place = Path(source).expanduser() if is_path else source
-        album = Album.at(place, progress, pixel_range, opening)
-    else:
-        lone = is_one_picture(source) or isinstance(source, np.ndarray)
-        pictures: list[Any] = []
-        for each in source if isinstance(source, Iterable) and not lone else [source]:
-            pictures += array_pictures(each) if isinstance(each, np.ndarray) else [as_picture(each)]
-        album = Album.of(pictures, pixel_range, opening)
-    if eight_bit and not pixel_range:
-        check_plain_range(album.depths, album.source)
-    return album
+    def _part(self, info: SetInfo, progress: Progress) -> Progress:
+        return stretch(progress, *self.spans.get(info, (0, 1)))
+
+    def _streamed(self, rows: Stream, info: SetInfo, progress: Progress) -> RowSet:
+        inside = info.kind is SetKind.IN
+        kept, again = inside or bool(self.opened), inside or self.nudge != self.model.nudge
+        reader = self._reader(self.record.label_names)
+        return reader.read(rows, info, self.model, progress, kept=kept, run_again=again)
+
+    def _prepare_any_size(self) -> Prepare | None:
+        own = self.network.preprocessing
+        return replace(own, shape=None) if own.takes_pictures else None
+
+    def _model_name(self, study: Study) -> str:
+        return bare_name(self.record.spec.model)
+
+    def _check_sources(self, may_change: SetInfo | None) -> None:
+        for info, each in self.opened.items():
+            if isinstance(each, Stream):
+                loading.check_inputs(self.network, each)
+                self._reader().check(each, steady=info != may_change)
+            else:
+                each.inputs(self.prepare)[:1]

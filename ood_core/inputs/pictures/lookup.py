@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from ood_core.base.arrays import Integers
+from ood_core.base.arrays import Array, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.rates import Rate
 from ood_core.inputs.pictures.pixels import PixelRange, checked_range, read_picture
@@ -143,3 +143,11 @@ def awaits_download(study: Study) -> bool:
     """Whether its rows are public pictures or sentences, of which none is at hand."""
     is_public = bool(study.manifest.sets[0].public_set)
     return is_public and not (study.has_sentences or pictured_sets(study))
+
+
+def set_pictures(table: pd.DataFrame, image_set: str) -> tuple[Array, Integers]:
+    """Those of the table's pictures that the data folder has, and their places in the table."""
+    if (found := indexed_set(image_set)) is None:
+        return np.empty(0), np.empty(0, int)
+    places = found.locate(table["digest"].to_numpy(), table["position"].to_numpy())
+    return found.pictures.images[places[places >= 0]], np.flatnonzero(places >= 0)

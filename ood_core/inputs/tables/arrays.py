@@ -13,11 +13,11 @@ import pyarrow as pa
 from ood_core.base.arrays import Array
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
+from ood_core.inputs.batches.parts import plain
+from ood_core.inputs.batches.streams import as_arrays, is_of_torch
 from ood_core.inputs.options import Limits
 from ood_core.inputs.tables import cells
 from ood_core.inputs.tables.headers import STANDARD
-from ood_core.inputs.torch_models.batch_parts import plain
-from ood_core.inputs.torch_models.streams import as_arrays, is_of_torch
 
 _WIDE = ("features", "logits", "probabilities")
 ARRAY_COLUMNS = {**{key: key for key in _WIDE}, "labels": "label", "ids": "id"}

@@ -134,6 +134,16 @@ def source_stem(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
+def named_source(text: str) -> tuple[str, Path]:
+    """Read `NAME=SRC`, or `SRC` alone, whose stem is then its name."""
+    name, equals, rest = text.partition("=")
+    whole = Path(text).expanduser()
+    if equals and not whole.exists():
+        return name.strip(), Path(rest).expanduser()
+    plain_folder = whole.is_dir() and not whole.suffix
+    return (whole.resolve().name if plain_folder else source_stem(whole)), whole
+
+
 def remark_on(table: pa.Table) -> list[str]:
     """What its reader wanted the user to know."""
     remark = (table.schema.metadata or {}).get(_REMARK)

@@ -13,7 +13,7 @@ from ood_core.base.arrays import Floats, Integers, blocks
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress, silent
-from ood_core.inputs.kind import Extractor, Setup
+from ood_core.inputs.kind import Extractor, Packed, Packing, Setup
 from ood_core.inputs.options import LARGEST_VALUE, LIMITS, BuildOptions, Choices, Limits
 from ood_core.inputs.sources import Piece, Source, Sources
 from ood_core.inputs.tables.arrays import memory_table
@@ -23,8 +23,10 @@ from ood_core.inputs.tables.pieces import TableChunk, table_pieces
 from ood_core.inputs.tables.reader import TableReader
 from ood_core.inputs.tables.shape import Scale, TableShape
 from ood_core.inputs.tables.sheet import Sheet
+from ood_core.packs.pack import Pack
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
-from ood_core.study.scorable import Scorable
+from ood_core.study.scoring_part import read_row_features
+from ood_core.study.study import Study
 
 UNLIKE = 10  # the ratio of spreads from which named columns cannot be in one unit
 DROWNING = 100  # the ratio to the median spread that no network's feature has, among so few
@@ -96,7 +98,7 @@ class TableExtractor(Extractor):
     building: bool = False
     asked: tuple[str, ...] = ()
 
-    key = "table"
+    key = pack_key = "table"
     precedence = 0
     is_table = True
     safe_for_uploads = True
@@ -134,8 +136,31 @@ class TableExtractor(Extractor):
         return replace(rows, outputs=replace(rows.outputs, features=features))
 
     @classmethod
-    def restore(cls, study: Scorable, moved: Mapping[str, str]) -> Self:
+    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
         return cls(cls.recorded(study, TableShape), uploaded=not study.trusted)
+
+    def packed(self, packing: Packing) -> Packed:
+        study, rows, shape, head = packing.study, packing.rows, self.shape, packing.head
+        features = read_row_features(study.part("scoring"))[rows]
+        # A study keeps no logits, so those of a table that had its own are made up to fit.
+        sure = study.rows["confidence"].to_numpy(np.float64)[rows, None].clip(1e-6, 1 - 1e-6)
+        winners = np.arange(len(study.classes)) == study.predicted[rows, None]
+        shares = np.where(winners, sure, (1 - sure) / (len(study.classes) - 1))
+        logits = head(features) if head else np.log(shares)
+        features = unscaled(features, shape.scale, slice(None))
+        trial = pd.DataFrame(features, columns=list(shape.features) or None)
+        if not shape.features:
+            trial = pd.DataFrame({shape.feature_list or "features": list(features)})
+        if shape.logits:
+            trial = trial.join(
+                pd.DataFrame(logits, columns=[f"logit_{key}" for key in shape.logits])
+            )
+        takes = f"tables of {shape.width:,} features" + " and logits" * bool(shape.logits)
+        return Packed(shape, takes, trial)
+
+    @classmethod
+    def from_pack(cls, pack: Pack) -> Self:
+        return cls(cls.recorded(pack, TableShape), uploaded=True)
 
     def grouped_by(self, column: str) -> Self:
         return replace(self, group=column)

@@ -10,13 +10,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ood_core.base.errors import ExplorerError
+from ood_core.base.errors import ExplorerError, as_utf8
 from ood_core.inputs.options import LIMITS
 from ood_core.inputs.sources import Piece, whole
 from ood_core.inputs.tables import formats, parquet
 from ood_core.inputs.tables.delimited import find_dialect, read_delimited
 from ood_core.inputs.tables.formats import is_projector, read_json_lines
-from ood_core.inputs.tables.text_files import Opener, as_utf8, open_text
+from ood_core.inputs.tables.text_files import Opener, open_text
 
 CHUNK_ROWS = 16_384
 CHUNK_VALUES = 2**21

@@ -4,14 +4,13 @@ import codecs
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import NamedTuple, TextIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ood_core.base.errors import ExplorerError
+from ood_core.base.errors import as_utf8
 from ood_core.base.names import class_name, plain_number
 from ood_core.inputs.options import Limits
 
@@ -39,14 +38,6 @@ def measure(opener: Opener, shown: str, limits: Limits, mark: bytes = b"") -> Te
             marks += block.count(mark) if mark else 0
     decoder.decode(b"", final=True)
     return TextSize(lines, marks)
-
-
-@contextmanager
-def as_utf8(shown: str) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError as error:
-        raise ExplorerError(f"{shown} is not UTF-8 text: save it as UTF-8.") from error
 
 
 def open_text(opener: Opener) -> TextIO:

@@ -1,11 +1,6 @@
-"""Sentences, with a text model from Hugging Face.
+"""Sentences, with a text model from Hugging Face."""
 
-A mean of the windows would hide a foreign part among the rest. Calibration rows are read in the
-same way as new ones, so the false-alarm rate holds.
-"""
-
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -13,90 +8,38 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats, Integers
+from ood_core.base.arrays import Floats
+from ood_core.base.cluster import spread
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress
 from ood_core.base.records import Record
 from ood_core.inputs.heads import with_head
-from ood_core.inputs.kind import Extractor, Setup
+from ood_core.inputs.kind import NETWORK, Extractor, Packed, Packing, Setup
 from ood_core.inputs.models.classes import text_classes
 from ood_core.inputs.models.devices import running_on
-from ood_core.inputs.models.hub_records import PROMPT, usual_prompt
-from ood_core.inputs.models.onnx_networks import OnnxText
-from ood_core.inputs.models.spec import ModelSpec
-from ood_core.inputs.models.spread import spread_sentences
+from ood_core.inputs.models.hub import PROMPT, usual_prompt
+from ood_core.inputs.models.spec import ModelReference, bare_name
 from ood_core.inputs.options import LIMITS, BuildOptions, Choices
 from ood_core.inputs.sources import Piece, Sources
 from ood_core.inputs.tables.columns import Use
+from ood_core.inputs.text.onnx_network import OnnxText, Tokenizing
 from ood_core.inputs.text.reader import SentenceReader
+from ood_core.inputs.text.windows import Familiar, windows_of
+from ood_core.packs.pack import Pack
 from ood_core.rows.outputs import Head, Outputs
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
-from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 if TYPE_CHECKING:
     from ood_core.inputs.text.network import TextNetwork
 
 
-FILL = 0.85  # of the model's length: some words take more tokens than others
-USUAL = 0.95  # the share of training rows that do not count as strange
-DIGITS = 4  # of the centres, which a pack keeps as text
-_WORD = re.compile(r"\s*\S{1,20}")  # some scripts have no spaces
-
-
-def windows_of(text: str, lengths: Callable[[Sequence[str]], Integers], longest: int) -> list[str]:
-    """Parts that overlap by half and fit the model. `lengths` counts tokens."""
-    fitting: list[str] = []
-    waiting = [text]
-    while waiting:
-        parts, waiting = waiting, []
-        for part, length in zip(parts, lengths(parts), strict=True):
-            words = _WORD.findall(part)
-            if length <= longest or len(words) < 2:
-                fitting.append(part)
-                continue
-            size = max(1, int(FILL * len(words) * longest / length))
-            starts = [*range(0, len(words) - size, (size + 1) // 2), len(words) - size]
-            waiting += ["".join(words[at : at + size]).strip() for at in starts]
-        waiting = [*dict.fromkeys(waiting)]
-    return fitting
-
-
-def _nearness(features: Floats, centres: Floats) -> Floats:
-    """The cosine to the nearest centre."""
-    return (Outputs(features, features[:, :0]).unit.features @ centres.T).max(axis=1)
-
-
-class Familiar(Record):
-    """What the training sentences are like."""
-
-    centres: tuple[tuple[float, ...], ...]  # of the classes, at length one
-    nearness: float  # below which a window is strange
-
-    @classmethod
-    def of(cls, train: Outputs) -> Self:
-        sums = [train.features[train.labels == at].sum(0, float) for at in np.unique(train.labels)]
-        lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-        centres = (sums / np.where(lengths, lengths, 1)).round(DIGITS)
-        nearness = np.quantile(_nearness(train.features, centres.astype(np.float32)), 1 - USUAL)
-        return cls(centres=centres.tolist(), nearness=float(nearness))
-
-    def judged(self, as_read: Floats, windows: Sequence[Floats]) -> Floats:
-        """For each sentence, the features of its strangest window.
-
-        If none is strange, it stays as the model reads it, and so keeps the model's own class.
-        """
-        centres, chosen = np.array(self.centres), []
-        for own, parts in zip(as_read, windows, strict=True):
-            candidates = np.vstack([own, parts])
-            nearness = _nearness(candidates, centres)
-            chosen.append(candidates[nearness.argmin()] if nearness.min() < self.nearness else own)
-        return np.array(chosen)
-
-
 PROBE = "Is this the model that the study was built with?"
 PROBED_FEATURES = 32
+
+SENTENCES = 1024  # that a worker is given at once
+TOKENIZER = "tokenizer.json"  # among a pack's files
 FEW_CUT = 0.01  # a share of iD rows, and so the most by which windows could raise false alarms
 _NOT_FOR_TEXT = (
     *("features", "scale", "metadata", "weights", "layer", "size", "mean", "std", "transform"),
@@ -105,7 +48,7 @@ _NOT_FOR_TEXT = (
 
 
 class TextRecord(Record):
-    spec: ModelSpec
+    spec: ModelReference
     text: str  # the column of sentences
     columns: Choices
     classes: tuple[str, ...]
@@ -113,6 +56,10 @@ class TextRecord(Record):
     probe: tuple[float, ...]  # some features of a fixed sentence, which show a change of model
     windows: bool = False  # the iD rows were judged whole, and not just as far as the model reads
     familiar: Familiar | None = None  # stored in a pack; a study makes it of its training rows
+
+
+class PackedTextRecord(TextRecord):
+    tokenizing: Tokenizing
 
 
 @dataclass(frozen=True)
@@ -124,7 +71,7 @@ class SentenceExtractor(Extractor):
     asked: tuple[str, ...] = ()
     on_ray: bool = False
 
-    key = "text"
+    key, pack_key = "text", "packed_text"
     precedence = 3
     movable: ClassVar[tuple[str, ...]] = ("model",)
 
@@ -181,8 +128,7 @@ class SentenceExtractor(Extractor):
         return Setup(extractor, train, record.classes, record, facts, warnings)
 
     @classmethod
-    def restore(cls, study: Scorable, moved: Mapping[str, str]) -> Self:
-        assert isinstance(study, Study)
+    def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
         record = cls.recorded(study, TextRecord)
         network = _network(record.spec.moved(moved.get("model"), None))
         probe = network.features([PROBE])[0][0, :PROBED_FEATURES]
@@ -195,6 +141,31 @@ class SentenceExtractor(Extractor):
         if not record.windows and _cut_share(study, network) <= FEW_CUT:
             record = record.model_copy(update={"windows": True})
         return cls(network, record)
+
+    def packed(self, packing: Packing) -> Packed:
+        network, name = self.network, bare_name(self.record.spec.model)
+        assert not isinstance(network, OnnxText)
+        if not hasattr(network.tokenizer, "backend_tokenizer"):
+            raise ExplorerError(
+                f"The tokenizer of {name} is Python code, which a pack cannot hold: use the study."
+            )
+        tokenizing = Tokenizing(
+            longest=network.longest,
+            padding=network.tokenizer.pad_token_id,
+            prompt=network.pooling.prompt,
+            lower_case=network.pooling.lower_case,
+        )
+        own = {"spec": ModelReference(model=name), "tokenizing": tokenizing}
+        record = PackedTextRecord.model_validate(dict(self.record) | own)
+        files = {NETWORK: network.as_onnx()}
+        files[TOKENIZER] = network.tokenizer.backend_tokenizer.to_str().encode()
+        trial = [packing.study.sentence(row) for row in packing.rows]
+        return Packed(record, "sentences", trial, model=name, files=files)
+
+    @classmethod
+    def from_pack(cls, pack: Pack) -> Self:
+        record, tokenizer = cls.recorded(pack, PackedTextRecord), pack.read(TOKENIZER).decode()
+        return cls(OnnxText(pack.read(NETWORK), tokenizer, record.tokenizing), record)
 
     def settled(self, setup: Setup, train: RowSet, options: BuildOptions) -> Setup:
         return replace(setup, extractor=self.trained_on(train.outputs))
@@ -245,7 +216,7 @@ class SentenceExtractor(Extractor):
             return progress(task + _place(rows), done)
 
         if self.on_ray:
-            return spread_sentences(self.record.spec, texts, report)
+            return _spread_sentences(self.record.spec, texts, report)
         return self.network.features(texts, report)
 
     def _with_features(self, rows: RowSet, features: Floats) -> RowSet:
@@ -280,13 +251,13 @@ def _cut_share(study: Study, network: "TextNetwork") -> float:
     return float((network.lengths(texts.tolist()) > network.longest).mean())
 
 
-def _network(spec: ModelSpec) -> "TextNetwork":
+def _network(spec: ModelReference) -> "TextNetwork":
     from ood_core.inputs.text.network import TextNetwork
 
     return TextNetwork(spec.model, spec.arguments)
 
 
-def _spec(options: BuildOptions) -> ModelSpec:
+def _spec(options: BuildOptions) -> ModelReference:
     if not isinstance(options.model, str):
         raise ExplorerError(
             "Sentences need a model's name or folder: add ⟦model⟧, such as "
@@ -294,4 +265,18 @@ def _spec(options: BuildOptions) -> ModelSpec:
         )
     if unused := [name for name in _NOT_FOR_TEXT if getattr(options, name)]:
         raise ExplorerError(f"--{unused[0].replace('_', '-')} is not for sentences: drop it.")
-    return ModelSpec(model=options.model, arguments=dict(options.model_args)).anchored(of_text=True)
+    return ModelReference(model=options.model, arguments=dict(options.model_args)).anchored(
+        of_text=True
+    )
+
+
+def _spread_sentences(
+    spec: ModelReference, texts: Sequence[str], progress: Progress
+) -> tuple[Floats, int]:
+    parts = [texts[at : at + SENTENCES] for at in range(0, len(texts), SENTENCES)]
+    features, cut = list[Floats](), 0
+    for part, count in spread(lambda: _network(spec).features, parts):
+        progress("Embedding the sentences", len(features) / len(parts))
+        features.append(part)
+        cut += count
+    return np.concatenate(features), cut

@@ -18,8 +18,8 @@ from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.models.devices import best_device, within_memory
-from ood_core.inputs.models.hub_folders import WEIGHT_FILES, checked_config, pretrained
-from ood_core.inputs.models.hub_records import PROMPT, REVISION
+from ood_core.inputs.models.hub import PROMPT, REVISION, WEIGHT_FILES, checked_config, pretrained
+from ood_core.inputs.models.onnx_export import exported
 from ood_core.inputs.models.user_code import blaming
 from ood_core.rows.outputs import Head
 
@@ -265,3 +265,12 @@ class TextNetwork:
         if not np.isfinite(features).all():
             raise ExplorerError(f"{self.name} gives features that are not numbers: give another.")
         return features, int((lengths[places] > self.longest).sum())
+
+    def as_onnx(self) -> bytes:
+        examples = dict(self.tokens(["a short one", "and one that is longer", "so"]))
+
+        def embed(inputs: Sequence[Tensor]) -> list[Tensor]:
+            return [self.embed(dict(zip(examples, inputs, strict=True)))]
+
+        used = [self.model, self.pooling.after]
+        return exported(embed, used, examples, ["features"], free_axes=2)

@@ -15,13 +15,8 @@ from ood_core.detectors.indicators.bank import default_indicators
 from ood_core.inputs.models.spec import parse_arguments, parse_numbers, parse_size
 from ood_core.inputs.options import OPTIONS, BuildRequest, Form
 from ood_core.inputs.pictures.pixels import checked_range
-from ood_core.inputs.sources import (
-    Source,
-    as_source,
-    named_classes,
-    named_columns,
-    named_source,
-)
+from ood_core.inputs.sources import Source, as_source, named_classes, named_columns
+from ood_core.inputs.tables.formats import named_source
 from ood_core.inputs.tables.headers import is_score
 from ood_core.study.own_scores import own_kind
 from ood_core.study.view_part import SCORE

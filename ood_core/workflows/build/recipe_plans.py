@@ -13,7 +13,7 @@ from ood_core.detectors.indicators.bank import default_indicators
 from ood_core.detectors.indicators.odin import Odin
 from ood_core.detectors.indicators.trained.outliers import auxiliary_outliers
 from ood_core.inputs.heads import fitted_head, with_head
-from ood_core.inputs.torch_models.torch_model import TorchModel
+from ood_core.inputs.pictures.networks.torch_model import TorchModel
 from ood_core.rows.public_sets import NO_DOWNLOAD, set_path
 from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind

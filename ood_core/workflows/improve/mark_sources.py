@@ -17,7 +17,7 @@ from ood_core.base.folders import uploads_folder
 from ood_core.base.names import class_name, counterparts, listed
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.options import LIMITS
-from ood_core.inputs.pictures.kind import PictureExtractor
+from ood_core.inputs.pictures.extractor import PictureExtractor
 from ood_core.inputs.registry import kind_of
 from ood_core.inputs.tables import cells
 from ood_core.inputs.tables.formats import DELIMITED, TABLE_SUFFIXES, read_source

@@ -14,8 +14,8 @@ from ood_core.base.arrays import Floats, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import cache_folder
 from ood_core.base.progress import Progress, silent
-from ood_core.inputs.models.spec import ModelSpec
 from ood_core.inputs.pictures.lookup import absent_sets, picture, pictured_sets, recorded_range
+from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.scoring.backbone import Backbone, BackboneRecord
 from ood_core.study import storage
 from ood_core.study.sentences import sentences_of

@@ -17,7 +17,7 @@ from ood_core.detectors.combinations.fitting import Fit
 from ood_core.detectors.indicators.bank import IndicatorBank, variant_column
 from ood_core.detectors.indicators.base import NeighbourIndicator
 from ood_core.detectors.indicators.examples import Examples
-from ood_core.inputs.kind import Carried
+from ood_core.inputs.kind import Packed
 from ood_core.judging.judge import CLASS, MODES, SELF_CHOOSING, Judge
 from ood_core.judging.strata import Values
 from ood_core.rows.sets import IN_SET, SetInfo
@@ -122,14 +122,14 @@ def _holds(contents: Contents, is_table: bool) -> str:
     return ("" if contents.holds_rows else "no training row: only ") + "; ".join(held)
 
 
-def card(contents: Contents, carried: Carried, is_table: bool) -> dict[str, Any]:
+def card(contents: Contents, packed: Packed, is_table: bool) -> dict[str, Any]:
     study, judge = contents.study, contents.judge
     flagged, scale = study.verdicts(judge).flagged, study.calibration.scale
     return {
         "study": study.name,
         "build": study.manifest.build,
-        "model": carried.model,
-        "takes": carried.takes,
+        "model": packed.model,
+        "takes": packed.takes,
         "holds": _holds(contents, is_table),
         "classes": list(study.classes),
         "training_rows": len(contents.bank.train),

@@ -11,6 +11,7 @@ from ood_core.base.arrays import Integers
 from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_core.base.progress import Progress, silent
+from ood_core.inputs.kind import Packing
 from ood_core.judging.judge import Judge
 from ood_core.packs.pack import Header, Pack, is_pack_of, write_pack
 from ood_core.rows.roles import Role
@@ -19,7 +20,6 @@ from ood_core.study.overwriting import OutFile
 from ood_core.study.scorable import Scorable
 from ood_core.study.study import PACK_SUFFIX, Study, open_study
 from ood_core.workflows.pack.contents import Contents, card, check_portable, check_private
-from ood_core.workflows.pack.networks import carried
 
 TRIED_ROWS = 256
 # Another runtime rounds in its own way, which can move a row at the threshold, or a neighbour.
@@ -99,10 +99,11 @@ def pack(
     if scorer.extractor.is_table:
         check_private(contents, is_named=bool(asked and asked.detector))
     progress("Packing", 0)
-    load = carried(scorer.extractor, contents, rows_to_try(study))
+    packing = Packing(study, rows_to_try(study), scorer.bank.train.head, contents.stages)
+    load = scorer.extractor.packed(packing)
     header = Header(
         card=card(contents, load, scorer.extractor.is_table),
-        manifest=contents.manifest(load.key, load.record),
+        manifest=contents.manifest(scorer.extractor.pack_key, load.record),
         columns={name: tuple(values.categories) for name, values in contents.columns.items()},
     )
     with replacing(path) as partial:

@@ -15,7 +15,7 @@ from torch import nn
 from benchmarks.features import FeatureSource
 from benchmarks.peers import PEERS
 from ood_core.detectors.indicators import INDICATORS
-from ood_core.inputs.torch_models.torch_model import TorchModel
+from ood_core.inputs.pictures.networks.torch_model import TorchModel
 from ood_core.rows.outputs import Outputs
 
 

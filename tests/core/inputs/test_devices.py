@@ -11,8 +11,8 @@ from torch.utils._pytree import tree_leaves
 
 from ood_core import ExplorerError
 from ood_core.inputs.models.devices import best_device, running_on
-from ood_core.inputs.models.spec import ModelSpec
-from ood_core.inputs.torch_models.torch_model import TorchModel
+from ood_core.inputs.pictures.networks.torch_model import TorchModel
+from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.shipped import networks
 from ood_core.shipped.recipes import Schedule
 from ood_core.shipped.training import train_network

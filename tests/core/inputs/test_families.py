@@ -11,8 +11,8 @@ from torch import nn
 from torchvision import models
 
 from ood_core import ExplorerError, Scorer
-from ood_core.inputs.models.spec import ModelSpec
-from ood_core.inputs.torch_models.own_network import OwnNetwork
+from ood_core.inputs.pictures.networks.own_network import OwnNetwork
+from ood_core.inputs.pictures.records import ModelSpec
 from tests.own_examples import colour_folder
 from tests.own_examples import run as run_command
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from ood_core import ExplorerError, Scorer
-from ood_core.inputs.models.hub_records import usual_prompt
-from ood_core.inputs.models.spec import ModelSpec
-from ood_core.inputs.torch_models.own_network import OwnNetwork
+from ood_core.inputs.models.hub import usual_prompt
+from ood_core.inputs.pictures.networks.own_network import OwnNetwork
+from ood_core.inputs.pictures.records import ModelSpec
 from tests.text_examples import text_study, tiny_model
 
 pytestmark = pytest.mark.slow

@@ -5,8 +5,8 @@ import torch
 from torch.utils import data
 
 from ood_core import ExplorerError
+from ood_core.inputs.batches.streams import Stream
 from ood_core.inputs.options import Choices
-from ood_core.inputs.torch_models.streams import Stream
 
 pytestmark = pytest.mark.slow
 ROWS = data.TensorDataset(torch.arange(10.0)[:, None].expand(10, 2), torch.arange(10) % 2)

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 
 from ood_core import ExplorerError
@@ -9,9 +7,7 @@ UNNAMED = [f"LABEL_{at}" for at in range(12)]
 
 
 def picture_classes(present, given, names, outputs=None):
-    anatomy = SimpleNamespace(outputs=outputs or len(names))
-    network = SimpleNamespace(anatomy=anatomy, class_names=names, check_features=lambda: None)
-    return own_classes(present, given, network, None)
+    return own_classes(present, given, names, outputs or len(names))
 
 
 @pytest.mark.parametrize("classes", [picture_classes, text_classes])

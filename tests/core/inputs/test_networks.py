@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from ood_core.detectors.indicators.knn import NeighbourDistance
 from ood_core.detectors.indicators.odin import Odin
-from ood_core.inputs.torch_models.torch_model import TorchModel, as_pixels
+from ood_core.inputs.pictures.networks.torch_model import TorchModel, as_pixels
 from ood_core.reproduction.reporting import report
 from ood_core.rows.public_sets import ImageSet, save_set
 from ood_core.scoring.scorer import Scorer

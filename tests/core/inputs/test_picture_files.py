@@ -11,7 +11,7 @@ from PIL import Image, TiffImagePlugin
 from ood_core import ExplorerError
 from ood_core.base.progress import silent
 from ood_core.inputs.pictures.files import opened
-from ood_core.inputs.pictures.kind import album_of
+from ood_core.inputs.pictures.sources import album_of
 
 GREY = np.arange(256).reshape(16, 16)
 COLOUR = np.dstack([GREY, 255 - GREY, GREY.T])

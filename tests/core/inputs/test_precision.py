@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from ood_core.inputs.models.devices import full_precision, running_on
-from ood_core.inputs.torch_models.torch_model import TorchModel
+from ood_core.inputs.pictures.networks.torch_model import TorchModel
 from ood_core.shipped import networks as pretrained
 
 PICTURES = np.random.default_rng(0).integers(256, size=(4, 8, 8, 3), dtype=np.uint8)

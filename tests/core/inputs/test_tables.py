@@ -8,7 +8,8 @@ import pytest
 
 from ood_core import ExplorerError
 from ood_core.inputs.options import LIMITS, Choices, Limits
-from ood_core.inputs.sources import in_set, named_source
+from ood_core.inputs.sources import in_set
+from ood_core.inputs.tables.formats import named_source
 from ood_core.inputs.tables.reader import TableReader
 from tests.own_examples import blobs
 

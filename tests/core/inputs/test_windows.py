@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from ood_core import Judge, Scorer, export, pack
-from ood_core.inputs.text.kind import windows_of
+from ood_core.inputs.text.windows import windows_of
 from tests.text_examples import LONGEST, sentences, text_study, tiny_model
 
 KNOWN, KNN = ["bank", "food", "travel"], Judge("knn")

@@ -5,8 +5,7 @@ import pytest
 
 from ood_core import ExplorerError
 from ood_core.inputs.options import LIMITS
-from ood_core.inputs.sources import named_source
-from ood_core.inputs.tables.formats import read_source, sheets_of
+from ood_core.inputs.tables.formats import named_source, read_source, sheets_of
 from ood_core.inputs.tables.workbooks import with_sheet
 from tests.own_examples import blobs
 

@@ -30,7 +30,7 @@ def study(tmp_path_factory):
 def small_chunks(monkeypatch):
     monkeypatch.setattr(pieces, "CHUNK_ROWS", 70)
     monkeypatch.setattr(pieces, "CHUNK_BYTES", 5000)
-    monkeypatch.setattr("ood_core.inputs.pictures.kind.CHUNK_PICTURES", 3)
+    monkeypatch.setattr("ood_core.inputs.pictures.sources.CHUNK_PICTURES", 3)
 
 
 NEW = pd.concat([blobs(150, 2), blobs(50, 3, 3)], ignore_index=True).assign(

@@ -14,7 +14,7 @@ OWN = Path(__file__).parents[2] / "compatibility" / "stored" / "pictures"
 
 @pytest.mark.slow
 def test_every_picture_has_a_line_in_its_place(tmp_path, monkeypatch):
-    monkeypatch.setattr("ood_core.inputs.pictures.kind.CHUNK_PICTURES", 2)
+    monkeypatch.setattr("ood_core.inputs.pictures.sources.CHUNK_PICTURES", 2)
     (new := tmp_path / "new").mkdir()
     names, whole = [f"{at}.png" for at in range(9)], ["3.png", "4.png", "5.png"]
     for name in [*names, "notes.txt"]:

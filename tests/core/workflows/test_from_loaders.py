@@ -15,9 +15,9 @@ from torchvision import datasets, models, transforms
 
 import ood_core
 from ood_core import ExplorerError, Scorer, export
+from ood_core.inputs.pictures import streamed as spool
 from ood_core.inputs.pictures.lookup import picture
 from ood_core.inputs.registry import takes_pictures
-from ood_core.inputs.torch_models import streamed as spool
 from ood_core.workflows.build.calibrating import replace_inside
 from tests.live_examples import Net, colours, loader, noise
 from tests.own_examples import blobs, colour_folder, run

@@ -13,14 +13,15 @@ from torchvision import models
 
 from ood_core import ExplorerError, Scorer, Study, export, open_study
 from ood_core.base.progress import silent
-from ood_core.inputs.models.spec import ModelSpec, parse_arguments
+from ood_core.inputs.models.spec import parse_arguments
 from ood_core.inputs.models.user_code import named_object
 from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.pictures.files import Album, opened
 from ood_core.inputs.pictures.lookup import picture
+from ood_core.inputs.pictures.networks.own_network import OwnNetwork
+from ood_core.inputs.pictures.networks.torch_model import TorchModel
+from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.inputs.sources import Sources
-from ood_core.inputs.torch_models.own_network import OwnNetwork
-from ood_core.inputs.torch_models.torch_model import TorchModel
 from ood_core.workflows.build import drafting
 from tests.own_examples import colour_folder, run
 

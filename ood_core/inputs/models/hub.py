@@ -1,4 +1,4 @@
-"""What a build settles of a Hugging Face model before it is loaded: which one is meant."""
+"""Which Hugging Face model a name means, and loading it so that no code or pickle of its runs."""
 
 import json
 import re
@@ -10,6 +10,9 @@ from ood_core.base.errors import ExplorerError
 from ood_core.inputs.models.user_code import blaming
 
 REVISION, PROMPT = "revision", "prompt"  # among a model's arguments
+
+WEIGHT_FILES = ("model*.safetensors", "model.safetensors.index.json")
+_UNUSED = ("pooler.dense", "mask_token")  # weights that a checkpoint may lack
 # What these families' cards ask for before a text that is to be classified. No file declares it.
 _PROMPTS = {r"e5-(small|base|large)(?!.*instruct)": "query: ", r"nomic-embed": "classification: "}
 
@@ -69,3 +72,39 @@ def pinned(name: str, arguments: Mapping[str, Any], of_text: bool) -> dict[str, 
             settled[REVISION] = config.parent.name
         _refuse_own_code(name, json.loads(config.read_bytes()) | settled)
     return settled
+
+
+def checked_config(name: str, folder: Path, arguments: Mapping[str, Any], instead: str) -> Any:
+    """`instead` is what to do with a model that brings its own code."""
+    from transformers import CONFIG_MAPPING, AutoConfig
+    from transformers.utils import logging
+
+    if not any(folder.glob("model*.safetensors")):
+        raise ExplorerError(
+            f"{name} has no safetensors, and pickles are never opened: "
+            "load it yourself, call save_pretrained, and give that folder."
+        )
+    if json.loads((folder / "config.json").read_bytes())["model_type"] not in CONFIG_MAPPING:
+        raise ExplorerError(f"{name} needs code of its own, which is never run: {instead}.")
+    logging.disable_progress_bar()
+    config = AutoConfig.from_pretrained(folder, **arguments, trust_remote_code=False)
+    config.auto_map = {}  # a build has refused such a model, unless the user set that aside
+    return config
+
+
+def pretrained(kind: Any, name: str, folder: Path, config: Any) -> Any:
+    """`kind` is one of transformers' Auto classes."""
+    model, report = kind.from_pretrained(
+        folder,
+        config=config,
+        trust_remote_code=False,
+        use_safetensors=True,
+        attn_implementation="eager",  # a config could name a kernel to download instead
+        dtype="float32",
+        output_loading_info=True,
+    )
+    for key in sorted(report["missing_keys"]):
+        if not any(part in key for part in _UNUSED):
+            raise ExplorerError(f"{name} lacks the weights of {key}: give a trained model.")
+        model.get_parameter(key).data.zero_()  # so that the weights' digest is the same each time
+    return model

@@ -13,10 +13,9 @@ from torch import Tensor, nn
 from torchvision import models, transforms
 
 from ood_core.base.errors import ExplorerError
-from ood_core.inputs.models.hub_folders import WEIGHT_FILES, checked_config, pretrained
-from ood_core.inputs.models.hub_records import REVISION
+from ood_core.inputs.models.hub import REVISION, WEIGHT_FILES, checked_config, pretrained
 from ood_core.inputs.models.user_code import blaming
-from ood_core.inputs.torch_models.preprocessing import Preprocessing
+from ood_core.inputs.pictures.networks.preprocessing import Preprocessing
 
 
 class Pooled(nn.Module):

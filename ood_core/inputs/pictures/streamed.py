@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
 
@@ -14,19 +15,25 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import cache_folder
 from ood_core.base.names import class_name, listed
 from ood_core.base.progress import Progress, silent
+from ood_core.inputs.batches.parts import IDS, LABELS, Batch, column, matching
+from ood_core.inputs.batches.streams import Stream
 from ood_core.inputs.models.onnx_networks import OnnxModel
 from ood_core.inputs.options import LIMITS
 from ood_core.inputs.pictures.files import Album, Prepare, check_finite, opened
-from ood_core.inputs.pictures.pixels import Depth, PixelRange, check_plain_range, range_warnings
-from ood_core.inputs.torch_models.batch_parts import IDS, LABELS, Batch, column, matching
-from ood_core.inputs.torch_models.streams import Stream
-from ood_core.inputs.torch_models.tensor_form import TensorForm, thumbnail
+from ood_core.inputs.pictures.pixels import (
+    Depth,
+    PixelRange,
+    check_plain_range,
+    range_warnings,
+    read_picture,
+)
+from ood_core.inputs.pictures.tensor_form import TensorForm, thumbnail
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Digests, digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
 
 if TYPE_CHECKING:
-    from ood_core.inputs.torch_models.torch_model import TorchModel
+    from ood_core.inputs.pictures.networks.torch_model import TorchModel
 
 
 IN_MEMORY = 2**26  # bytes
@@ -141,7 +148,7 @@ class StreamReader:
     ) -> RowSet:
         """Rows that are `kept` in a study get thumbnails, and are checked for changing."""
         if self.form.opening == "upright":
-            stream = stream.upright(self.pixel_range)
+            stream = stream.opened_by(partial(read_picture, pixel_range=self.pixel_range))
         spool, quiet, expected = Spool(run_again), model.reporting_to(silent), stream.expected
         quiet.cache = None  # a stream cannot be resumed
         task = "Running the network" + (f" on {info.source}" if info.source else "")

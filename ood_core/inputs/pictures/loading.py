@@ -10,25 +10,25 @@ from PIL import Image
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress
+from ood_core.inputs.batches.parts import UNNAMED
+from ood_core.inputs.batches.streams import Stream
 from ood_core.inputs.models.devices import running_on
-from ood_core.inputs.models.spec import ModelSpec
 from ood_core.inputs.options import LIMITS, BuildOptions
 from ood_core.inputs.pictures.files import Album, class_folder_count
+from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.inputs.pictures.resizing import matching_resizing
+from ood_core.inputs.pictures.sources import example_picture, own_resizing, tensor_form
+from ood_core.inputs.pictures.tensor_form import are_pixels, shape_text
 from ood_core.inputs.sources import Sources
-from ood_core.inputs.torch_models.batch_parts import UNNAMED
-from ood_core.inputs.torch_models.sources import example_picture, own_resizing, tensor_form
-from ood_core.inputs.torch_models.streams import Stream
-from ood_core.inputs.torch_models.tensor_form import are_pixels, shape_text
 
 if TYPE_CHECKING:
-    from ood_core.inputs.torch_models.own_network import OwnNetwork
+    from ood_core.inputs.pictures.networks.own_network import OwnNetwork
 
 
 def live_inputs(model: object) -> list[str]:
     """What a live model calls them. A named one is loaded only after its first batch is read."""
-    from ood_core.inputs.torch_models.anatomy import input_names
-    from ood_core.inputs.torch_models.live import unwrapped
+    from ood_core.inputs.pictures.networks.anatomy import input_names
+    from ood_core.inputs.pictures.networks.live import unwrapped
 
     return [] if isinstance(model, str) else input_names(unwrapped(model))
 
@@ -36,8 +36,8 @@ def live_inputs(model: object) -> list[str]:
 def loaded(
     sources: Sources, stream: Stream | None, options: BuildOptions, progress: Progress
 ) -> "OwnNetwork":
-    from ood_core.inputs.torch_models.live import own_device, unwrapped
-    from ood_core.inputs.torch_models.own_network import OwnNetwork
+    from ood_core.inputs.pictures.networks.live import own_device, unwrapped
+    from ood_core.inputs.pictures.networks.own_network import OwnNetwork
 
     live = None if isinstance(options.model, str) else unwrapped(options.model)
     transform = None if isinstance(options.transform, str) else options.transform
@@ -89,7 +89,7 @@ def _check_normalised(network: "OwnNetwork", train: Stream, options: BuildOption
 
 def check_inputs(network: "OwnNetwork", stream: Stream) -> None:
     """Refuse a batch with something that the model may want, and would not get."""
-    from ood_core.inputs.torch_models.anatomy import input_names
+    from ood_core.inputs.pictures.networks.anatomy import input_names
 
     taken = {each.name for each in network.form.others} | {stream.first.key}
     first, *further = input_names(network.body) or [""]
@@ -153,3 +153,13 @@ def idle_options(opened: Collection[Album | Stream], options: BuildOptions) -> I
     only_tensors = not albums and not any(isinstance(it.first.inputs, list) for it in streams)
     if options.pixel_range and (only_tensors or not (streams or any(it.depths for it in albums))):
         yield "No picture has more than 8 bits, so ⟦pixel_range⟧ changes nothing."
+
+
+def replaced_head(network: "OwnNetwork", train: object, classes: int) -> list[str]:
+    """What to warn of when a head is fitted, if the model's own may have been meant."""
+    if not (network.spec.weights or (network.spec.live and network.anatomy.last_linear)):
+        return []
+    return [
+        f"The model has {network.anatomy.outputs:,} outputs and {train} has {classes:,} classes, "
+        "so a linear head replaces its own: to keep its own, name all its classes with ⟦classes⟧."
+    ]

@@ -14,11 +14,11 @@ from torchvision.transforms import v2
 
 from ood_core.base.arrays import Array
 from ood_core.base.errors import ExplorerError
-from ood_core.inputs.models.spec import ModelSpec
 from ood_core.inputs.models.user_code import blaming, named_object
 from ood_core.inputs.pictures.files import no_pictures
+from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.inputs.pictures.resizing import other_size
-from ood_core.inputs.torch_models.tensor_form import TensorForm, shape_text
+from ood_core.inputs.pictures.tensor_form import TensorForm, shape_text
 
 PROBE_SIZE = 256, 256
 

@@ -17,8 +17,9 @@ from torch.nn import functional
 from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.models.devices import best_device, cpu_instead, within_memory
+from ood_core.inputs.models.onnx_export import EXAMPLES, exported
 from ood_core.inputs.pictures.files import LazyPictures
-from ood_core.inputs.torch_models.anatomy import first_tensor
+from ood_core.inputs.pictures.networks.anatomy import first_tensor
 from ood_core.rows.outputs import Head, Inputs, Nudge, Outputs
 from ood_core.study import storage
 
@@ -230,6 +231,24 @@ class TorchModel:
         if self.ends_in_features:  # only its deviations are news
             stages[-1] = stages[-1].chunk(2, dim=1)[1]
         return [seen[self.tap], logits, *stages]
+
+    def as_onnx(self, shape: Sequence[int], stages: Collection[int]) -> bytes:
+        """From N x H x W x C pixels to the features, the logits if it has any, and those stages."""
+
+        def described(inputs: Sequence[Tensor]) -> list[Tensor]:
+            return self.describe(inputs[0].permute(0, 3, 1, 2).to(self.batches.dtype))
+
+        example = torch.zeros(EXAMPLES, *shape)
+        with torch.no_grad():
+            has_logits = described([example])[1].shape[1] > 0
+        places = {"features": 0} | ({"logits": 1} if has_logits else {})
+        places |= {f"stage{stage}": stage + 1 for stage in sorted(stages)}
+
+        def wanted(inputs: Sequence[Tensor]) -> list[Tensor]:
+            parts = described(inputs)
+            return [parts[at] for at in places.values()]
+
+        return exported(wanted, [self.network], {"inputs": example}, list(places))
 
     def _work(self, asked: Pass, pixels: Tensor, rows: slice) -> list[Tensor]:
         with torch.set_grad_enabled(bool(asked.nudge)):

@@ -12,14 +12,15 @@ from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from ood_core.base.arrays import Array
 from ood_core.base.errors import ExplorerError
 from ood_core.base.records import Record
+from ood_core.inputs.batches.parts import plain
 from ood_core.inputs.pictures.pixels import Opening
 from ood_core.inputs.pictures.resizing import Resizing
-from ood_core.inputs.torch_models.batch_parts import plain
 
 ROUNDING = 0.01  # how far pixels may leave [0, 1]
 EXACT = 2**24  # the largest whole number that a pixel can carry
@@ -175,6 +176,17 @@ class TensorForm(Record):
         noise = np.random.default_rng(0).random(self.pixel_shape)
         pixels = (self.low + noise * np.subtract(self.high, self.low)).astype(np.float32)
         return self.joined(pixels[None], {it.name: it.probe(1) for it in self.others})[0]
+
+    def made_up(self, count: int) -> Any:
+        """Rows of noise, as a program would give them."""
+        channels = np.random.default_rng(0).random((count, *self.pixel_shape))
+        pixels = self.low + channels * np.subtract(self.high, self.low)
+        values = np.moveaxis((pixels - self.mean) / self.std if self.normalised else pixels, 3, 1)
+        values = values.reshape(-1, *self.shape).astype(np.float32)
+        values = values.round().astype(np.int64) if self.whole_numbers else values
+        if self.others:
+            return {self.key: values} | {each.name: each.probe(count) for each in self.others}
+        return pd.DataFrame(values, columns=list(self.columns)) if self.columns else values
 
     def thumbnails(self, pixels: Array) -> list[bytes]:
         low, span = (

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
-from ood_core.inputs.models.spec import Anatomy, ModelSpec
+from ood_core.inputs.pictures.records import Anatomy, ModelSpec
 
 MOST_STAGES = 4
 WIDEST_STAGE = 1024  # channels

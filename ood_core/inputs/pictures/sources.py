@@ -1,30 +1,68 @@
 """Opens the sources that a user's model is run over: folders, or a program's own rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from ood_core.base.arrays import Array
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress
+from ood_core.inputs.batches import loaders
+from ood_core.inputs.batches.given_pictures import array_pictures, as_picture, is_one_picture
+from ood_core.inputs.batches.streams import Stream, is_of_torch
 from ood_core.inputs.options import LIMITS, BuildOptions, Choices
 from ood_core.inputs.pictures.files import Album, SomeFiles, first_readable, picture_files
-from ood_core.inputs.pictures.kind import picture_pieces
-from ood_core.inputs.pictures.pixels import PixelRange, common_range, range_text
+from ood_core.inputs.pictures.pixels import (
+    Opening,
+    PixelRange,
+    check_plain_range,
+    common_range,
+    range_text,
+)
 from ood_core.inputs.pictures.resizing import Resizing, matching_resizing
-from ood_core.inputs.sources import Piece, Source
+from ood_core.inputs.pictures.tensor_form import OtherInput, TensorForm, are_pixels
+from ood_core.inputs.sources import Piece, Source, whole
 from ood_core.inputs.tables import headers
 from ood_core.inputs.tables.formats import TABLE_SUFFIXES, read_source
 from ood_core.inputs.tables.pieces import TableChunk, table_pieces
-from ood_core.inputs.torch_models import loaders
-from ood_core.inputs.torch_models.streams import Stream
-from ood_core.inputs.torch_models.tensor_form import OtherInput, TensorForm, are_pixels
 from ood_core.rows.sets import SetInfo
+
+CHUNK_PICTURES = 512
+
+
+def album_of(
+    source: Any,
+    progress: Progress,
+    pixel_range: PixelRange | None = None,
+    opening: Opening = "upright",
+    eight_bit: bool = False,
+) -> Album:
+    """A study that was trained on `eight_bit` pictures guesses no range for deeper ones."""
+    is_path = isinstance(source, str | PathLike)
+    if isinstance(source, pd.DataFrame | Mapping) or (
+        is_path and Path(source).suffix in TABLE_SUFFIXES
+    ):
+        raise ExplorerError("This study runs a model on pictures: give it those, not a table.")
+    if is_of_torch(source):
+        raise ExplorerError("This study prepares its own pictures: give those, not tensors.")
+    if is_path or isinstance(source, SomeFiles):
+        place = Path(source).expanduser() if is_path else source
+        album = Album.at(place, progress, pixel_range, opening)
+    else:
+        lone = is_one_picture(source) or isinstance(source, np.ndarray)
+        pictures: list[Any] = []
+        for each in source if isinstance(source, Iterable) and not lone else [source]:
+            pictures += array_pictures(each) if isinstance(each, np.ndarray) else [as_picture(each)]
+        album = Album.of(pictures, pixel_range, opening)
+    if eight_bit and not pixel_range:
+        check_plain_range(album.depths, album.source)
+    return album
 
 
 def stream_of(
@@ -48,7 +86,12 @@ def stream_of(
 
 def pieces(path: Path, form: TensorForm | None) -> list[Piece]:
     """Of a table, if the model takes one's columns, or else of pictures."""
-    return table_pieces(path, ()) if form and form.columns else picture_pieces(path)
+    if form and form.columns:
+        return table_pieces(path, ())
+    if len(files := picture_files(path)) <= CHUNK_PICTURES:
+        return whole(path)
+    parts = (files[at : at + CHUNK_PICTURES] for at in range(0, len(files), CHUNK_PICTURES))
+    return [piece for part in parts for piece in whole(SomeFiles(path, part))]
 
 
 def training_album(source: Path, given: PixelRange | None, progress: Progress) -> Album:
@@ -97,7 +140,7 @@ def tensor_form(train: Stream, options: BuildOptions) -> TensorForm | None:
 
 def own_resizing(stream: Stream, form: TensorForm) -> Resizing | None:
     """What its Dataset's transform does, if that alone turns its first picture into its row."""
-    from ood_core.inputs.torch_models.preprocessing import Preprocessing, probe_pixels
+    from ood_core.inputs.pictures.networks.preprocessing import Preprocessing, probe_pixels
 
     if not (found := stream.own_transform()) or isinstance(rows := found[2].inputs, list):
         return None
@@ -117,7 +160,9 @@ def own_resizing(stream: Stream, form: TensorForm) -> Resizing | None:
     return None
 
 
-def spans(opened: dict[SetInfo, Album | Stream], cost: float) -> dict[SetInfo, tuple[float, float]]:
+def progress_spans(
+    opened: dict[SetInfo, Album | Stream], cost: float
+) -> dict[SetInfo, tuple[float, float]]:
     """Each source's part of one progress bar. The first's rows cost 1, and the others' `cost`."""
     sizes = [len(it.ids) if isinstance(it, Album) else it.expected for it in opened.values()]
     if None in sizes:

@@ -11,8 +11,13 @@ import pandas as pd
 from ood_core.base.arrays import Array
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
+from ood_core.inputs.batches.given_pictures import (
+    Picture,
+    array_pictures,
+    as_picture,
+    is_one_picture,
+)
 from ood_core.inputs.options import Choices
-from ood_core.inputs.pictures.files import Picture, array_pictures, as_picture, is_one_picture
 
 INPUTS = (
     *("pixel_values", "image", "images", "img", "picture", "pixels"),

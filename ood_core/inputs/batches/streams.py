@@ -1,6 +1,6 @@
 """A program's DataLoader, Dataset, DataFrame, array or iterable, as one run of batches."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -13,11 +13,20 @@ import pandas as pd
 from PIL import Image
 
 from ood_core.base.errors import ExplorerError
+from ood_core.inputs.batches import loaders
+from ood_core.inputs.batches.given_pictures import is_one_picture
+from ood_core.inputs.batches.parts import (
+    LABELS,
+    Batch,
+    batch_of,
+    collated,
+    column,
+    frame_batch,
+    is_sample,
+    named_parts,
+    plain,
+)
 from ood_core.inputs.options import Choices
-from ood_core.inputs.pictures.files import is_one_picture
-from ood_core.inputs.pictures.pixels import PixelRange, read_picture
-from ood_core.inputs.torch_models import batch_parts, loaders
-from ood_core.inputs.torch_models.batch_parts import Batch, batch_of, collated, named_parts
 
 SAMPLES = 64  # that are gathered into a batch
 
@@ -91,7 +100,7 @@ class Stream:
 
     @property
     def _opens_with_a_sample(self) -> bool:
-        return any(batch_parts.is_sample(named_parts(it), self.choices) for it in self._begun[0])
+        return any(is_sample(named_parts(it), self.choices) for it in self._begun[0])
 
     def _pass(self) -> Iterator[Any]:
         items = self._items
@@ -123,10 +132,10 @@ class Stream:
             source = source.to_frame().T.infer_objects()
         if isinstance(source, pd.DataFrame):
             if len(source):
-                yield batch_parts.frame_batch(source, self.choices, self.shown)
+                yield frame_batch(source, self.choices, self.shown)
             return
         parts = named_parts(source)
-        lone = batch_parts.is_sample(parts, self.choices)
+        lone = is_sample(parts, self.choices)
         yield self._batch(collated([parts]) if lone else parts)
 
     @cached_property
@@ -144,9 +153,7 @@ class Stream:
     def first_classes(self) -> int:
         """How many classes the first batch shows, by its largest label if they are numbered."""
         table = self.first.table
-        labels = table[
-            batch_parts.column(list(table.columns), self.choices.label, batch_parts.LABELS)
-        ]
+        labels = table[column(list(table.columns), self.choices.label, LABELS)]
         return int(labels.max()) + 1 if labels.dtype.kind in "iuf" else labels.nunique()
 
     def batches(self) -> Iterator[Batch]:
@@ -166,11 +173,10 @@ class Stream:
             dataset
         )
 
-    def upright(self, pixel_range: PixelRange | None) -> "Stream":
-        """With an `ImageFolder`'s files opened as those of a path are."""
-        ours = partial(read_picture, pixel_range=pixel_range)
+    def opened_by(self, opener: Callable[[str], Image.Image]) -> "Stream":
+        """With an `ImageFolder`'s files opened in that way."""
         source = loaders.changed(
-            self.source, lambda each: {"loader": ours} if loaders.is_plain_folder(each) else {}
+            self.source, lambda each: {"loader": opener} if loaders.is_plain_folder(each) else {}
         )
         return self if source is self.source else replace(self, source=source)
 
@@ -227,7 +233,7 @@ class Stream:
         for each in loaders.layers(self.source):
             steps = getattr(getattr(each, "transform", None), "transforms", None) or [None]
             if type(last := steps[-1]).__name__ == "Normalize" and hasattr(last, "std"):
-                mean, std = (np.ravel(batch_parts.plain(it)) for it in (last.mean, last.std))
+                mean, std = (np.ravel(plain(it)) for it in (last.mean, last.std))
                 return tuple(mean.tolist()), tuple(std.tolist())
         return None
 
@@ -235,13 +241,13 @@ class Stream:
 def as_arrays(source: Any, shown: str) -> dict[str, Any]:
     """With no model to run, a source's inputs are its features."""
     if hasattr(source, "detach"):
-        return {"features": batch_parts.plain(source)}
+        return {"features": plain(source)}
     batches = list(Stream(source, shown, Choices()).batches())
     features: list[Any] = [batch.inputs for batch in batches]
     if any(isinstance(each, list) or each.ndim > 2 for each in features):
         raise ExplorerError(f"{shown} gives no vectors of features: add a model to make them.")
     table = pd.concat([batch.table for batch in batches])
-    label = batch_parts.column(list(table.columns), None, batch_parts.LABELS)
+    label = column(list(table.columns), None, LABELS)
     columns = {
         "labels" if name == label else str(name): cells.to_numpy() for name, cells in table.items()
     }

@@ -1,6 +1,7 @@
 """A user's network, made to look like ours: pixels in, logits out, features on the way."""
 
 import math
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -14,28 +15,33 @@ from torch import Tensor, nn
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
+from ood_core.inputs.models.classes import own_classes
 from ood_core.inputs.models.devices import best_device, running_on
-from ood_core.inputs.models.spec import Anatomy, ModelRecord, ModelSpec
 from ood_core.inputs.models.user_code import blaming, named_object
-from ood_core.inputs.pictures.resizing import Resizing
-from ood_core.inputs.torch_models.anatomy import (
+from ood_core.inputs.pictures.networks.anatomy import (
     as_vectors,
     find_anatomy,
     first_tensor,
     input_names,
     named_outputs,
 )
-from ood_core.inputs.torch_models.live import working_copy
-from ood_core.inputs.torch_models.preprocessing import Preprocessing, probe_pixels, settle_inputs
-from ood_core.inputs.torch_models.tensor_form import TensorForm, shape_text
-from ood_core.inputs.torch_models.torch_model import TorchModel, as_pixels, weights_digest
-from ood_core.inputs.torch_models.weight_files import class_count, load_weights, read_weights
-from ood_core.inputs.torch_models.zoo import (
+from ood_core.inputs.pictures.networks.live import working_copy
+from ood_core.inputs.pictures.networks.preprocessing import (
+    Preprocessing,
+    probe_pixels,
+    settle_inputs,
+)
+from ood_core.inputs.pictures.networks.torch_model import TorchModel, as_pixels, weights_digest
+from ood_core.inputs.pictures.networks.weight_files import class_count, load_weights, read_weights
+from ood_core.inputs.pictures.networks.zoo import (
     Pooled,
     fine_tuning_arguments,
     is_hub_backbone,
     named_network,
 )
+from ood_core.inputs.pictures.records import Anatomy, ModelRecord, ModelSpec
+from ood_core.inputs.pictures.resizing import Resizing
+from ood_core.inputs.pictures.tensor_form import TensorForm, shape_text
 from ood_core.rows.outputs import Head
 
 PROBE_FEATURES = 32
@@ -257,7 +263,16 @@ class OwnNetwork:
             else []
         )
 
-    def check_features(self) -> None:
+    def logit_classes(
+        self, present: list[str], given: Sequence[str], numbered: Sequence[str] | None
+    ) -> list[str] | None:
+        """The class of each of its logits, or None if a head is to be fitted."""
+        own = own_classes(present, given, self.class_names, self.anatomy.outputs, numbered)
+        if own:
+            self._check_features()
+        return own
+
+    def _check_features(self) -> None:
         """A classifier's logits cannot stand in for its features."""
         if not self.anatomy.features and not self.anatomy.before:
             names = [name for name, _ in self.body.named_modules() if name and name.count(".") < 2]

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Literal
 
 from ood_core.base.errors import ExplorerError
-from ood_core.inputs.pictures.pixels import Opening
 
 ENDLESS = 20  # draws a row, after which a sampler is taken to have no end
 
@@ -111,7 +110,7 @@ def is_plain_folder(dataset: Any) -> bool:
     return getattr(opener, "__module__", None) == "torchvision.datasets.folder"
 
 
-def opening(source: Any) -> Opening | None:
+def opening(source: Any) -> Literal["stored", "unknown"] | None:
     """How the files behind its tensors were opened. None if no Dataset's code made them."""
     leaves = [each for each in layers(source) if _is_a(each, "Dataset") and not _held(each)]
     homes = {type(each).__getitem__.__module__.partition(".")[0] for each in leaves}

@@ -1,0 +1,1 @@
+"""Loads a PyTorch network and runs it. These import torch, so they wait until they are used."""
