@@ -42,7 +42,7 @@ class LetterCounts(Extractor):
         alphabet = Alphabet(letters="".join(sorted(set("".join(words)))))
         extractor = cls(alphabet)
         train = extractor.read(sources.train, sources.train_set, progress)
-        classes = sorted(set(train.rows.labels))
+        classes = sorted(set(train.labels))
         return Setup(extractor, train, classes, alphabet, {"Letters": alphabet.letters})
 
     @classmethod
