@@ -1,6 +1,17 @@
-"""OOD Explorer's computations, usable without the app. docs/python-api.md is the reference.
+"""OOD Explorer without the app. Only the names in `__all__` are public.
 
-Only the names in `__all__` are public.
+Example:
+    Every other example goes on from this one.
+
+    >>> import numpy as np, pandas as pd, ood_core
+    >>> random = np.random.default_rng(0)
+    >>> def rows(count, shift=0):
+    ...     label = np.arange(count) % 2
+    ...     points = random.normal(size=(count, 3)) + np.outer(label, [6, 0, 0]) + [0, shift, 0]
+    ...     return pd.DataFrame(points, columns=list("xyz")).assign(label=label)
+    >>> train, new, strange = rows(600), rows(100), rows(100, shift=20)
+    >>> study = ood_core.build(train=train, ood={"far": rows(200, 20)}, out="mine", layouts=False)
+    Training rows: ...
 """
 
 from importlib import import_module
@@ -64,3 +75,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'ood_core' has no attribute {name!r}")
     return getattr(import_module(f"ood_core.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

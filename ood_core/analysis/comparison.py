@@ -68,9 +68,23 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 class Comparison:
-    """Rows are matched by id, and count only if they are test rows of one kind in both studies.
+    """What `compare` found. Print it for a summary.
 
-    Sets, groups and metadata are those of the first.
+    Rows are matched by id, and count only if they are test rows of one kind in both studies. Sets,
+    groups and metadata are those of the first.
+
+    Attributes:
+        sets: A line a set: the percentage flagged before and after, and the change's 95% interval.
+        slices: The same for each label and each value of a metadata column.
+        changed: The `id`, `set` and `change` of each row whose verdict turned.
+        unmatched: How many rows do not match, by cause.
+        remarks: The same, in words.
+        record: Call it for all of this, as JSON has it.
+
+    Example:
+        >>> same = ood_core.compare(study, study)
+        >>> len(same.sets), len(same.changed), same.remarks
+        (2, 0, [])
     """
 
     def __init__(self, before: Study, after: Study, judges: tuple[Judge, Judge]) -> None:
@@ -258,9 +272,17 @@ def compare(
     *,
     alpha: float | None = None,
 ) -> Comparison:
-    """What changes from `first` to `second`, on the test rows whose ids they share.
+    """A `Comparison` of two studies, on the test rows whose ids they share.
 
-    Each is judged by `judge`, or else by its own, and both at `alpha` or else at the first's rate.
+    Args:
+        first: A study, its folder, or a shipped study's name.
+        second: Another, or the same.
+        judge: One for both; by default, each study's own.
+        alpha: The false-alarm rate of both; by default, the first judge's.
+
+    Example:
+        >>> ood_core.compare(study, "mine").sets.difference.tolist()
+        [0.0, 0.0]
     """
     before, after = open_study(first), open_study(second)
     own, other = before.judge_or_own(judge), after.judge_or_own(judge)

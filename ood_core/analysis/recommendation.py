@@ -18,7 +18,18 @@ OWN = "saved"
 
 @dataclass(frozen=True, eq=False)
 class Recommendation:
-    """`table` has a line for `best`, for `best_pair` and for the study's own judge."""
+    """What `choose` found. Print it for its advice.
+
+    Attributes:
+        judge: What `best` stands for.
+        reason: On what evidence it was chosen.
+        table: A line for `best`, `best_pair` and the study's own judge, with rates on test rows.
+
+    Example:
+        >>> advice = ood_core.choose(study)
+        >>> list(advice.table.judge), advice.judge.alpha, advice.reason in str(advice)
+        (['best', 'best_pair', 'saved'], 0.05, True)
+    """
 
     judge: Judge  # what `best` stands for
     reason: str

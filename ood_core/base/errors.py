@@ -69,7 +69,7 @@ class ExplorerError(Exception):
         controls: The options and commands that it names, each with a `name` and a `value`.
 
     Example:
-        >>> error = ExplorerError("The order is unknown: give ⟦classes⟧.")
+        >>> error = ood_core.ExplorerError("The order is unknown: give ⟦classes⟧.")
         >>> str(error), error.controls[0].name
         ('The order is unknown: give `classes=`.', 'classes')
     """

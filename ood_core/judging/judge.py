@@ -17,15 +17,23 @@ class _Unnamed(tuple[str, ...]):
 
 @dataclass(frozen=True)
 class Judge:
-    """One detector at one false-alarm rate.
+    """A detector at a false-alarm rate.
 
-    `detector` is `together`, `each`, the key of an indicator or a combination, or `best` or
-    `best_pair`, which each study resolves to one of those. Left out, it is the study's own, or
-    `together` if `indicators` are named. The two modes consult `indicators`, by default the
-    paper's four, among which a combination may stand. A combination uses the weights that
-    `fitted_on` names, with `ood_set` saying which set is `own`, or is left out by `others`.
+    Args:
+        detector: A detector's key; `together` or `each`, which consult `indicators`; or `best` or
+            `best_pair`, which each study resolves to one of those. Left out, it is the study's
+            own, or `together` if `indicators` are named.
+        alpha: The false-alarm rate.
+        indicators: The keys that `together` and `each` consult; by default, the paper's four.
+        fitted_on: Which weights a detector of several indicators uses: `all`, `fgsm`, `own` or
+            `others`.
+        ood_set: The set that is `own`, or that `others` leaves out.
+        per: `class` or a metadata column, each of whose values then has its own threshold.
 
-    `per` is `class` or a metadata column, each of whose values is then calibrated apart.
+    Example:
+        >>> strict = ood_core.Judge("mahalanobis", alpha=0.02)
+        >>> set(ood_core.Scorer(study).score(strange, strict).verdict)
+        {'epistemic'}
     """
 
     detector: str = ""

@@ -232,9 +232,21 @@ def report(
     far: Names = (),
     detectors: Names = (),
 ) -> pd.DataFrame:
-    """A line for each OOD set, detector and `fitted_on`, in percent, from test rows alone.
+    """A DataFrame of metrics for each OOD set, detector and `fitted_on`, in percent, on test rows.
 
     `base_rate_in` is the share of those rows that are iD: the AUPR-in of a random score.
-    The keywords are the command's flags, which docs/reporting.md describes.
+
+    Args:
+        study: A study, its folder, or a shipped study's name.
+        intervals: Whether to add 95% bootstrap intervals.
+        against: A detector's key, to give differences from it, with paired intervals.
+        convention: `paper`, or `openood` for FPR95 and for near and far means.
+        near: The sets of OpenOOD's near mean.
+        far: Those of its far mean; by default, the rest.
+        detectors: Only these.
+
+    Example:
+        >>> ood_core.report(study, detectors=["mahalanobis"]).auroc.tolist()
+        [100.0]
     """
     return measure(open_study(study), intervals, against, convention, near, far, detectors).whole

@@ -46,15 +46,24 @@ def is_ready(study: Study) -> bool:
 
 
 class Scorer:
-    """A study's or a pack's detector, ready for new rows. Make it once: threads can share it.
+    """Judges new rows as a study or a pack judged its own. Make it once: threads can share it.
 
-    `weights` and `model` say where the study's weights and `file.py:Class` are, if they have moved.
-    `plugin` likewise names the study's plugins, or gives their classes. Code that a study names
-    runs only if you built the study here, or name it again with those or with `transform`.
-    A study that was built from a live `model` needs it again, and so does a `transform` that does
-    more than resize, crop and normalise. The model is copied.
-    `device` is where its network runs: by default, a GPU that works, or else the CPU.
-    `pixel_range` is black and white in pictures of more than 8 bits: by default, the study's.
+    Code that a study names runs only if you built the study here, or name that code again.
+
+    Args:
+        study: A study, its folder, a shipped study's name, or a pack's file.
+        weights: The study's weights, if they have moved.
+        model: Its `file.py:Class`, if that has moved. A study that was built from a live model
+            needs it again, and it is copied.
+        transform: Likewise, if it does more than resize, crop and normalise.
+        device: Where its network runs: by default, a GPU that works, or else the CPU.
+        pixel_range: Black and white in pictures of more than 8 bits: by default, the study's.
+        plugin: The study's plugins, as classes or as `file.py:Class`.
+        progress: Called with a task and its finished share.
+
+    Example:
+        >>> print(ood_core.Scorer("mine").score(strange).flagged.sum())
+        100
     """
 
     @naming_what_is_missing()
@@ -122,17 +131,22 @@ class Scorer:
         fdr: float | None = None,
         metadata: About = None,
     ) -> pd.DataFrame:
-        """A line for each row, in their order. The judge is by default the study's own.
+        """A DataFrame with each row's verdict, scores and p-values, in their order.
 
-        `rows` is a path; or, for a study of tables, a DataFrame, an array of features or a dict
-        of `features` and `logits`; or, for one of pictures, PIL pictures, paths, files' bytes,
-        open files or uint8 arrays.
-        For one of sentences it is a path, a DataFrame or strings. A DataFrame's index is kept.
-        `scores` holds the rows' values of any score that the study was given as numbers.
-        With a model of your own it may be a tensor, a Dataset or a DataLoader.
+        Args:
+            rows: A path. For tables, also a DataFrame, an array of features, or a dict of
+                `features` and `logits`. For pictures, PIL pictures, paths, files' bytes, open files
+                or uint8 arrays. For sentences, a DataFrame or strings. For a model of your own, a
+                tensor, a Dataset or a DataLoader.
+            judge: The study's own, unless given.
+            scores: The rows' values of any indicator that the study was given as numbers, by key.
+            fdr: The expected share of false flags among these rows, in place of the judge's alpha.
+            metadata: A table with the column that the judge's `per` names, if the rows lack it.
 
-        `fdr` bounds the expected share of false flags among these rows, in place of alpha.
-        `metadata` has the column that the judge's `per` names, if the rows themselves do not.
+        Example:
+            >>> two = pd.DataFrame({"x": [6, 6], "y": [0, 20], "z": [0, 0]})
+            >>> ood_core.Scorer(study).score(two).flagged.tolist()
+            [False, True]
         """
         judge = self.checked(judge, fdr)
         new = self.read(rows, scores=scores, columns=[judge.per], metadata=metadata)

@@ -41,13 +41,28 @@ PACK_SUFFIX = ".ood"
 
 
 class Study(Scorable):
-    """Only `add_score` changes one, so visitors can share it. Arrays follow the order of `rows`.
+    """One classifier, examined against some OOD sets. `build` and `open_study` give one.
 
-    A study that is not `trusted`, such as an upload, never has its paths followed.
+    Only `add_score` changes it, so threads can share it. Arrays follow the rows of `export`.
+
+    Attributes:
+        name: That of its folder when it was built.
+        classes: Their names, in the logits' order.
+        ood_sets: Their names.
+        detectors: The keys of all that it has, indicators first.
+        caveats: Sentences that belong beside its rates, such as that it is uncalibrated.
+        metadata: A DataFrame of your other columns.
+
+    Example:
+        >>> study.name, study.classes, study.ood_sets, "knn" in study.detectors
+        ('mine', ('0', '1'), ['far'], True)
     """
 
     def __init__(self, folder: Path, trusted: bool = True, lazy: bool = False) -> None:
-        """Unless it is `lazy`, its rows are read at once, so that damage shows here."""
+        """Unless it is `lazy`, its rows are read at once, so that damage shows here.
+
+        A study that is not `trusted`, such as an upload, never has its paths followed.
+        """
         self.folder = folder
         self.trusted = trusted
         self.manifest = storage.read_manifest(folder)
@@ -163,15 +178,45 @@ class Study(Scorable):
         return [info.name for info in self.manifest.sets if info.kind is SetKind.OOD]
 
     def show(self, port: int | None = None, height: int = 900) -> showing.App:
-        """Open the app on this study: inline in Jupyter, or else in the browser."""
+        """Open the app on this study: inline in Jupyter, or else in the browser.
+
+        It returns at once, with the app's `url` and `stop()`.
+
+        Args:
+            port: By default, a free one.
+            height: That of Jupyter's cell, in pixels.
+
+        Example:
+            >>> study.show().stop()  # doctest: +SKIP
+        """
         return showing.show(self.folder.resolve(), port, height)
 
     def scores(self, detector: str, fitted_on: str = "all", ood_set: str | None = None) -> Scores:
-        """One detector's score for every row. High means OOD."""
+        """One detector's score for every row. High means OOD.
+
+        Args:
+            detector: Its key.
+            fitted_on: As for `Judge`.
+            ood_set: As for `Judge`.
+
+        Example:
+            >>> print(ood_core.export(study).set[study.scores("mahalanobis").argmax()])
+            far
+        """
         return self.ranked.scores(detector, fitted_on, ood_set)
 
     def p_values(self, detector: str, fitted_on: str = "all", ood_set: str | None = None) -> Scores:
-        """They heed the `per` of the study's judge."""
+        """One detector's p-value for every row. It heeds the `per` of the study's judge.
+
+        Args:
+            detector: Its key.
+            fitted_on: As for `Judge`.
+            ood_set: As for `Judge`.
+
+        Example:
+            >>> print(study.p_values("mahalanobis")[ood_core.export(study).is_ood].max() < 0.05)
+            True
+        """
         judge = self.manifest.judge
         if detector == "together":
             return self.ranked.p_under(judge, detector)
@@ -188,10 +233,19 @@ class Study(Scorable):
         out: str | PathLike[str] | None = None,
         overwrite: bool = False,
     ) -> "Study":
-        """The study with one more indicator. `values` follow `export`'s rows; high means OOD.
+        """Add an indicator of your own as numbers, and return the study that has it.
 
-        It is saved in the study's folder, or in a copy at `out`. A shipped study is always copied.
-        To lose anything of a study that is already at `out` takes `overwrite`.
+        Args:
+            name: Its key.
+            values: One for each row of `export`. High means OOD.
+            kind: `epistemic` or `aleatoric`.
+            out: A folder for a copy, if the study is to stay as it is. A shipped one always does.
+            overwrite: Whether to replace another study at `out`.
+
+        Example:
+            >>> blend = study.scores("knn") * study.scores("mahalanobis")
+            >>> "blend" in study.add_score("blend", blend, out="blended").detectors
+            True
         """
         key, info = own_key(name), given_info(name, kind)
         scores = own_values(values, len(self), f"The score {name}")
@@ -370,7 +424,15 @@ def find_studies(name: str) -> list[Path]:
 
 
 def open_study(study: Study | str | PathLike[str]) -> Study:
-    """Open a shipped study by its name, or any study by its folder. An open one stays as it is."""
+    """Open a study. One that is open already is returned as it is.
+
+    Args:
+        study: A study, its folder, or a shipped study's name.
+
+    Example:
+        >>> ood_core.open_study("moons").ood_sets
+        ['A', 'B', 'C']
+    """
     if isinstance(study, Study):
         return study
     return Study(find_study(study).resolve())

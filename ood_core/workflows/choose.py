@@ -11,9 +11,16 @@ from ood_core.workflows.build.calibrating import save_judge
 def choose(
     study: Study | str | PathLike[str], alpha: float | None = None, save: bool = False
 ) -> Recommendation:
-    """The best judge that the study has, at `alpha` or else at the study's own rate.
+    """Find the best judge that a study has, on its tuning rows. Returns a `Recommendation`.
 
-    With `save`, it becomes the study's judge for all who open the study from then on.
+    Args:
+        study: A study, its folder, or a shipped study's name.
+        alpha: The false-alarm rate; the study's own, unless given.
+        save: Whether it becomes the study's judge, for all who open the study from then on.
+
+    Example:
+        >>> ood_core.choose(study, alpha=0.1).judge.alpha
+        0.1
     """
     study = open_study(study)
     advice = recommend(study, alpha)

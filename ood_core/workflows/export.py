@@ -29,7 +29,17 @@ def _own_names(names: list[str], taken: list[str]) -> list[str]:
 def export(
     study: Study | str | PathLike[str], judge: Judge | None = None, rows: Integers | None = None
 ) -> pd.DataFrame:
-    """A line for each row but the training rows, or for `rows` alone, in their order."""
+    """A DataFrame of the scores, p-values, verdict and map position of all but the training rows.
+
+    Args:
+        study: A study, its folder, or a shipped study's name.
+        judge: The study's own, unless given.
+        rows: Only the rows at these places, in this order.
+
+    Example:
+        >>> ood_core.export(study).query("set == 'far'").verdict.ne("none").mean().item()
+        1.0
+    """
     study = open_study(study)
     judge = study.judge_or_own(judge)
     if judge.fitted_on in ("own", "others") and judge.ood_set not in study.ood_sets:

@@ -42,12 +42,22 @@ def monitor(
     ray: str | None = None,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """A line for each batch: whether it has drifted from the calibration rows, and how.
+    """A DataFrame with a line a batch: whether it has drifted from the calibration rows, and how.
 
-    A source is whatever `Scorer.score` takes. Each is a batch, unless the column `by` names them.
-    `chance` is that of a false alarm, for each batch. Rows that share a value of the column
-    `group` show one object, and count once; by default it is the study's own group column.
-    `ray` is the address of a cluster to score on, or `local`.
+    Args:
+        study: A `Scorer`, or anything that one is made from.
+        sources: New rows, as `Scorer.score` takes them. Each source is a batch.
+        judge: The study's own, unless given.
+        by: A column, each of whose values is a batch instead.
+        chance: That of a false alarm, for each batch.
+        group: Rows that share its value show one object, and count once. By default, the study's.
+        metadata: A table about the pictures.
+        ray: The address of a cluster on which to score a pack, or `local`.
+        progress: Called with a task and its finished share.
+
+    Example:
+        >>> ood_core.monitor(study, new, strange).alarm.tolist()
+        [False, True]
     """
     if not sources or any(isinstance(each, Judge) for each in sources):
         raise ExplorerError("Give monitor one or more sources of new rows, and a judge as judge=.")

@@ -69,18 +69,31 @@ DEFINED: dict[str, type["Indicator"]] = {}  # every class with facts, by its key
 class Indicator(Stateful, ABC):
     """One score of kind EU or AU. Subclass it for a score of your own, as ours do.
 
-    Ours are dataclasses of settings with `facts`, which stand in for the three attributes, and
-    import torch or scikit-learn only inside methods.
+    Define `score(rows)`, which gives an array that is high for OOD, and `fit(train)` if it learns
+    anything. Both are given the arrays `features` and `logits`, and `train` has `labels` too.
 
     Attributes:
         key: Its name in tables, flags and links.
         kind: `epistemic`, the default, or `aleatoric`.
         title: Its name on the pages; by default, the key.
+
+    Example:
+        >>> class Centre(ood_core.Indicator):
+        ...     key = "centre"
+        ...     def fit(self, train):
+        ...         self.centre = train.features.mean(axis=0)
+        ...     def score(self, rows):
+        ...         return np.linalg.norm(rows.features - self.centre, axis=1)
+        >>> ood_core.build(train=train, plugin=Centre, out="centred", layouts=False)
+        Training rows: ...
+        Own scores: centre (EU, from ...
     """
 
     key: str
     kind: str = Uncertainty.EPISTEMIC
     title: str = ""
+    # Ours are dataclasses of settings, whose facts stand in for those three. They import torch or
+    # scikit-learn only inside methods.
     facts: ClassVar[Facts]
     stage = 0  # the penultimate layer, or from 1 an earlier stage
 

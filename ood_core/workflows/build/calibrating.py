@@ -249,8 +249,20 @@ def calibrate(
 ) -> Study:
     """Replace a study's iD rows, and so its thresholds, with rows that the classifier never saw.
 
-    `rows`, `group`, `metadata` and `id` are as for `build`. Any other keyword goes to `Scorer`,
-    such as a live `model`. Returns the study as it now stands.
+    Args:
+        study: A study of your own, or its folder.
+        rows: Any source that `build` takes.
+        group: The column whose value rows share if they show one object.
+        metadata: A table about the pictures.
+        id: The column of `metadata` that names them.
+        layouts: Whether to draw the t-SNE and UMAP maps again, in the background.
+        progress: Called with a task and its finished share.
+        for_scorer: Any keyword of `Scorer`, such as a live `model`.
+
+    Example:
+        >>> calibrated = ood_core.calibrate("mine", rows(400), layouts=False)
+        >>> print((ood_core.export(calibrated).set == "in").sum())
+        400
     """
     study = open_study(study)
     check_amendable(study)

@@ -46,10 +46,8 @@ def build(
         on_summary: Called with what was understood and the warnings, in place of printing them.
 
     Example:
-        >>> ood_core.build(train="train.csv", out="small", indicators="paper", layouts=False)
-        Training rows: 200 from train.csv
-        ...
-        <Study 'small': 100 rows, ... detectors>
+        >>> small = ood_core.build(train=train, out="small", indicators="paper", layouts=False)
+        Training rows: ...
     """
     asked = requested(keywords)
     check_writable(asked.out)

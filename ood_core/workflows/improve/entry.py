@@ -50,7 +50,24 @@ def _line(remedy: Remedy, is_chosen: bool) -> dict[str, object]:
 
 @dataclass(eq=False, repr=False)
 class Improvement:
-    """The remedies as they were ranked, and one of them on the test rows that nobody marked."""
+    """What `improve` found. Print it for its outcome.
+
+    Attributes:
+        remedies: A line for each that was tried, the best first, with its gain on tuning rows.
+        untried: Why each of the others was not tried, by its key.
+        remedy: The key of the one that was applied, or None if the old judge stays.
+        comparison: A `Comparison` of before and after.
+        gain: A `Comparison` with the best judge that has no marks.
+        reasons: Why what is still missed is so.
+        remarks: What was left out.
+        study: The new study, if it was written.
+        record: Call it for all of this, as JSON has it.
+
+    Example:
+        >>> tried = ood_core.improve(study, rows(20, shift=-4), remedy="examples")
+        >>> tried.remedy, tried.untried["inliers"], tried.study
+        ('examples', 'No row is marked as belonging here.', None)
+    """
 
     _tried: Remedies
     _applied: Remedy | None
@@ -176,12 +193,25 @@ def improve(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Improvement:
-    """Try each remedy, rank them on tuning rows, and measure the best on unmarked test rows.
+    """Try each remedy for a study's errors, and measure the best. Returns an `Improvement`.
 
-    `outliers` and `inliers` are each a list of ids, a table or file with an id column, or new rows
-    in any form that `Scorer.score` takes. With neither, the marks saved in the study are used.
-    With `out`, the improved study is written there. `second_opinion` may name a pretrained model.
-    To lose anything at `out` but an earlier remedy for this study takes `overwrite`.
+    Remedies are ranked on tuning rows, and measured on the test rows that nobody marked.
+
+    Args:
+        study: A study, its folder, or a shipped study's name.
+        outliers: A list of ids, a table or file with an id column, or new rows as `Scorer.score`
+            takes them. With neither these nor `inliers`, the marks saved in the study are used.
+        inliers: Rows that belong, in the same forms.
+        out: The folder for the improved study. Without it, nothing is written.
+        remedy: `examples`, `inliers`, `second_opinion`, `judge` or `all`; by default, the best.
+        second_opinion: Whether to try a pretrained backbone too, or its name.
+        alpha: The false-alarm rate; the study's own, unless given.
+        overwrite: Whether to replace anything at `out` but an earlier remedy for this study.
+        progress: Called with a task and its finished share.
+
+    Example:
+        >>> ood_core.improve(study, rows(20, shift=-4), out="better", remedy="examples").study.name
+        'better'
     """
     study = open_study(study)
     own, folder = study.manifest.judge, None if out is None else Path(out).expanduser()

@@ -78,10 +78,23 @@ def pack(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Write one judge of a study, by default its own, to the file `out`. Returns the pack's card.
+    """Write one judge to a file that `Scorer` takes in place of the study. Returns the pack's card.
 
-    `weights`, `model` and `transform` are as for `Scorer`. To replace any file but an earlier pack
-    of this study takes `overwrite`.
+    Args:
+        study: A study, its folder, or a shipped study's name.
+        out: The file to write, which ends in `.ood`.
+        judge: The study's own, unless given.
+        weights: As for `Scorer`.
+        model: As for `Scorer`.
+        transform: As for `Scorer`.
+        overwrite: Whether to replace a file that is not an earlier pack of this study.
+        progress: Called with a task and its finished share.
+
+    Example:
+        >>> ood_core.pack(study, "detector.ood")["classes"]
+        ['0', '1']
+        >>> print(ood_core.Scorer("detector.ood").score(strange).flagged.sum())
+        100
     """
     path = Path(out).expanduser()
     if path.suffix != PACK_SUFFIX or path.is_dir():
