@@ -80,8 +80,10 @@ class Indicator(Stateful, ABC):
     Example:
         >>> class Centre(ood_core.Indicator):
         ...     key = "centre"
+        ...
         ...     def fit(self, train):
         ...         self.centre = train.features.mean(axis=0)
+        ...
         ...     def score(self, rows):
         ...         return np.linalg.norm(rows.features - self.centre, axis=1)
         >>> ood_core.build(train=train, plugin=Centre, out="centred", layouts=False)
