@@ -35,7 +35,7 @@ def main() -> None:
     given = parser.parse_args()
     if unknown := set(given.names) - set(LINES):
         parser.error(f"there is no {unknown.pop()}: choose from {', '.join(LINES)}")
-    settings, met = Settings(given.scale, given.cpu), True
+    settings, missed = Settings(given.scale, given.cpu), []
     print(document.HEADER, flush=True)
     for name in given.names or LINES:
         # A process each, so that none inherits another's memory or thread pools.
@@ -43,10 +43,10 @@ def main() -> None:
             results = process.submit(settings.measure, name).result()
         rows = [document.row(name, result) for result in results]
         print(*rows, sep="\n", flush=True)
-        met &= all(result.met for result in results)
+        missed += [f"{it.what} ({it.bound} {it.target:g})" for it in results if not it.met]
         if settings == Settings():
             document.record(name, rows, LINES)
-    sys.exit(None if met else "Some targets were missed.")
+    sys.exit(f"Targets missed: {'; '.join(missed)}." if missed else None)
 
 
 if __name__ == "__main__":

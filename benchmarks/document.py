@@ -15,7 +15,7 @@ from benchmarks.measuring import Result
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "benchmarks.md"
-HEADER = "| name | what | ours | baseline | result | target | met |\n" + "| --- " * 7 + "|"
+HEADER = "| name | what | ours | baseline | result |\n" + "| --- " * 5 + "|"
 OPENING = """# Benchmarks
 
 `make bench` measures each line beside its baseline, in wall time, and writes this page.
@@ -30,8 +30,6 @@ def row(name: str, result: Result) -> str:
         result.ours,
         result.baseline,
         f"{result.figure:.3g} {result.unit}".strip(),
-        f"{result.bound} {result.target:g}",
-        "yes" if result.met else "**no**",
     )
     return f"| {' | '.join(cells)} |"
 
@@ -64,7 +62,7 @@ def record(name: str, rows: Sequence[str], lines: Sequence[str]) -> None:
     table, measured_on = [HEADER], defaultdict(list)
     for line in lines:
         measured = rows if line == name else [r for r in kept if r.startswith(f"| `{line}` |")]
-        table += measured or [f"| `{line}` | not measured yet | | | | | |"]
+        table += measured or [f"| `{line}` | not measured yet | | | |"]
         if line in machines:
             measured_on[machines[line]].append(f"`{line}`")
     where = [f"Measured on {machine}: {', '.join(on)}." for machine, on in measured_on.items()]

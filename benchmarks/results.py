@@ -15,6 +15,7 @@ from ood_core.detectors.combinations import GUARDED
 from ood_core.judging.judge import Judge
 from ood_core.reproduction.claims import TOY, check_claims
 from ood_core.reproduction.experiments import (
+    BASELINES,
     ENSEMBLE,
     EXPERIMENTS,
     bears_on_claims,
@@ -34,7 +35,9 @@ OF_THE_DEFAULT = (  # two more tuned networks on CIFAR-10 would only weigh that 
     *("cifar10", "cifar10-densenet-tuned", "cifar10-resnet50", "cifar10-dinov2"),
     *("svhn-resnet34-tuned", "fashion", "mnist", "clinc150"),
 )
+IN_FULL = "cifar10-resnet50"  # the paper's own architecture; the app has every study's sets
 METRICS = ("tnr95", "auroc")
+COMPARED = (*BASELINES, ENSEMBLE, Entry("ood_free"), Entry("extended", "own"))
 LEADS = (  # a rival of None is the study's best indicator
     (Entry("extended", "own"), ENSEMBLE),
     (Entry("extended", "others"), ENSEMBLE),
@@ -96,7 +99,20 @@ def beside_the_paper(on: Evaluation) -> str:
     return network_difference(on.study, own) if own and is_theirs else ""
 
 
-def study_section(on: Evaluation) -> Iterator[str]:
+def study_means(studies: Sequence[Evaluation]) -> Iterator[str]:
+    def cell(on: Evaluation, entry: Entry) -> str:
+        return " / ".join(f"{on.estimate(entry, metric).value:.1f}" for metric in METRICS)
+
+    rows = (
+        [f"`{on.study.name}`", f"{on.study.accuracy.share:.1%}", *(cell(on, it) for it in COMPARED)]
+        for on in studies
+    )
+    yield markdown(["mean TNR / AUROC", "accuracy", *map(studies[0].title, COMPARED)], rows)
+    notes = {on.study.name: beside_the_paper(on) or published_beside(on.study) for on in studies}
+    yield "\n".join(f"- `{name}`: {note}" for name, note in notes.items() if note)
+
+
+def each_set(on: Evaluation) -> Iterator[str]:
     def row(entry: Entry) -> list[str]:
         by_set = (
             " / ".join(f"{on.estimate(entry, metric, name).value:.1f}" for metric in METRICS)
@@ -104,11 +120,9 @@ def study_section(on: Evaluation) -> Iterator[str]:
         )
         return [on.title(entry), *by_set, *(on.estimate(entry, m).text() for m in METRICS)]
 
-    study = on.study
     sizes = ", ".join(f"{on.set_title(name)} {on.size(name):,}" for name in (IN_SET, *on.sets))
-    yield f"### `{study.name}`: {study.manifest.title}"
-    told = beside_the_paper(on), *study.caveats, published_beside(study)
-    yield " ".join([f"Accuracy: {study.accuracy}. Test rows: {sizes}.", *filter(None, told)])
+    yield f"## Each set, on `{on.study.name}`"
+    yield f"Test rows: {sizes}."
     headings = ["TNR / AUROC", *map(on.set_title, on.sets), "mean TNR", "mean AUROC"]
     entries = (entry for entry in headline_entries(on, "auroc") if entry.detector != "moe")
     yield markdown(headings, map(row, entries))
@@ -129,8 +143,8 @@ def sections(studies: dict[str, Evaluation]) -> Iterator[str]:
         ([f.claim.statement, f.claim.source, f.outcome, f.tally] for f in findings),
     )
     yield "## Each study"
-    for on in pictured:
-        yield from study_section(on)
+    yield from study_means(pictured)
+    yield from each_set(studies[IN_FULL])
 
 
 def main() -> None:
