@@ -1,6 +1,6 @@
 """How often `monitor` raises an alarm on batches of a shipped study's test rows.
 
-docs/monitoring.md has the figures. Run it as `python benchmarks/drift_power.py [TRIALS]`.
+docs/results.md has the figures. Run it as `python benchmarks/drift_power.py [TRIALS]`.
 """
 
 import sys

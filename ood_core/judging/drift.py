@@ -1,4 +1,4 @@
-"""Whether batches of new rows are still like the calibration rows: see docs/monitoring.md."""
+"""Whether batches of new rows are still like the calibration rows: see docs/shipping.md."""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""A pack: a study cut down to one judge, in one file. docs/shipping.md has the format."""
+"""A pack: a study cut down to one judge, in one file. docs/formats.md has the format."""
 
 import errno
 import json

@@ -1,1 +1,1 @@
-"""A study, and the folder that holds it. docs/study-format.md describes the format."""
+"""A study, and the folder that holds it. docs/formats.md describes the format."""

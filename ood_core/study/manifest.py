@@ -1,4 +1,4 @@
-"""The contents of `study.json`. docs/study-format.md describes the folder around it."""
+"""The contents of `study.json`. docs/formats.md describes the folder around it."""
 
 from dataclasses import replace
 from typing import Annotated, Any, Self

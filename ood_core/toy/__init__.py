@@ -3,7 +3,7 @@
     results = results_of(Scene())           # the paper's half-moons
     results.catches("pca", alpha=0.05)      # {"A": Rate(400, 400), ...}
 
-docs/playground.md describes the rest.
+docs/teaching.md describes the rest.
 """
 
 from ood_core.toy.scene import Cluster, Ensemble, Gap, Painted, Scene, Training

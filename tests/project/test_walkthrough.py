@@ -1,6 +1,8 @@
-"""Runs the blocks of the walk-throughs in docs/, as a reader would."""
+"""Runs the manual's examples, as a reader would."""
 
+import io
 import re
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +13,38 @@ from ood_core import export, open_study
 from tests.own_examples import run
 
 DOCS = Path(__file__).parents[2] / "docs"
+ALARM = 3  # the exit status of `monitor`
 
 
-def follow(*headings, page="own-data.md"):
-    """Run the blocks that stand directly under those headings. Returns Python's names."""
-    names = {}
-    for heading in headings:
-        section = re.split(r"\n##+ ", (DOCS / page).read_text().split(f"# {heading}\n")[1])[0]
-        for language, code in re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL):
-            if file := re.match(r"# (\w+\.py)\n", code):
-                Path(file[1]).write_text(code)
-            elif language == "python":
-                exec(code, names)
-            else:
-                for line in code.replace("\\\n", "").splitlines():
-                    slow = line.split()[1] in ("build", "calibrate")
-                    assert run(line.removeprefix("ood-explorer") + " --no-layouts" * slow) is None
+def wording(text):
+    """Figures and spacing differ between machines."""
+    return " ".join(re.sub(r"[-+<]?\d[\d.,]*(e-\d+)?", "0", text).split())
+
+
+def command(line, *shown):
+    words = line.removeprefix("$ ").removeprefix("ood-explorer ")
+    with redirect_stdout(io.StringIO()) as printed:
+        status = run(words + " --no-layouts" * words.startswith("build"))
+    assert status == (ALARM if any("ALARM" in each for each in shown) else None)
+    for each in shown:
+        assert wording(each.removesuffix("...")) in wording(printed.getvalue())
+
+
+def follow(page, *headings):
+    """Run the blocks directly under those headings, or all the page's. Returns Python's names."""
+    text, names = (DOCS / page).read_text(encoding="utf-8"), {}
+    sections = [re.split(r"\n##+ ", text.split(f"# {heading}\n")[1])[0] for heading in headings]
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", "".join(sections) or text, re.DOTALL):
+        lines = code.replace("\\\n", "").splitlines()
+        if file := re.match(r"# (\w+\.py)\n", code):
+            Path(file[1]).write_text(code)
+        elif language == "python":
+            exec(code, names)
+        elif language == "console":
+            command(*lines)
+        elif language == "sh":
+            for line in lines:
+                command(line)
     return names
 
 
@@ -37,20 +55,14 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("OOD_EXPLORER_CACHE", str(tmp_path / "cache"))
 
 
-def test_from_tables(capsys):
-    in_python = follow("From tables")["verdicts"]
-    said = capsys.readouterr()
-    assert "64: pixel_0_0" in said.out and "linear head" in said.out and "ms a row" in said.out
-    assert "Uncalibrated" in said.err
-    study = open_study("digits")
-    assert study.manifest.calibrated and study.accuracy.share > 0.9
-    assert study.verdicts().flagged[study.test_rows("eights_and_nines")].mean() > 0.5
-    assert in_python["flagged"].mean() < 0.15
-    assert pd.read_csv("verdicts.csv")["verdict"].tolist() == in_python["verdict"].tolist()
-
-    names = follow("Judge new rows", "Choose a judge", "Read a study", page="python-api.md")
-    assert names["strict"]["flagged"].tolist() == (names["strict"]["p_ood_free"] <= 0.01).tolist()
-    assert names["rows"]["score_mahalanobis"].tolist() == names["distances"].tolist()
+def test_from_a_model_to_a_pack():
+    names = follow("tutorial.md")
+    assert open_study("mine").accuracy.share > 0.9
+    verdicts = pd.read_csv("verdicts.csv").set_index("id").sort_index()
+    strange = verdicts.index.str[0].astype(int) > 6
+    assert verdicts["flagged"][strange].mean() > 0.5 > verdicts["flagged"][~strange].mean()
+    from_bytes = names["scorer"].score(names["received"])
+    assert from_bytes["verdict"].tolist() == [verdicts["verdict"].iloc[-1]]
 
 
 def test_from_a_pretrained_model():
@@ -60,36 +72,44 @@ def test_from_a_pretrained_model():
         hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
     except Exception as error:
         pytest.skip(f"The model hub does not give timm/resnet18.a1_in1k: {type(error).__name__}")
-    follow("From pictures and a model", "A pretrained model", page="pictures.md")
+    follow("tutorial.md", "A model and some pictures")
+    for folder in [*Path().glob("t*/[0-9]"), Path("strange")]:  # a few will do, at 224 pixels
+        for picture in sorted(folder.iterdir())[5:]:
+            picture.unlink()
+    known = min(Path("strange").iterdir())
+    Path("new", known.name).write_bytes(known.read_bytes())
+    follow("building.md", "Pictures")
     study = open_study("resnet")
-    assert study.classes == ("0", "1", "2") and study.accuracy.share > 0.6
+    assert study.classes == tuple("0123456") and study.accuracy.share > 0.4
     assert study.manifest.indicators["odin"].title == "ODIN"
     assert "mahalanobis_stage4" in study.detectors
-    again, own = pd.read_csv("verdicts.csv"), export(study).set_index("id").loc["4/0.png"]
-    for column in (f"score_{key}" for key in study.manifest.indicators):
-        assert again[column][0] == pytest.approx(own[column], rel=2e-3, abs=2e-3), column
+    columns = [f"score_{key}" for key in study.manifest.indicators]
+    again, own = (
+        rows.set_index("id").loc[known.name, columns].astype(float)
+        for rows in (pd.read_csv("verdicts.csv"), export(study))
+    )
+    np.testing.assert_allclose(again, own, rtol=2e-3, atol=2e-3)
 
 
-def test_from_a_class_and_a_state_dict(capsys):
-    import torch
+def test_from_tables_to_a_pack_and_its_watch():
+    follow("tables.md")
+    names = follow("shipping.md", "Score new rows")
+    assert pd.read_csv("verdicts.csv")["verdict"].tolist() == names["verdicts"]["verdict"].tolist()
+    assert names["strict"]["flagged"].tolist() == (names["verdicts"]["p_best"] <= 0.01).tolist()
+    follow("shipping.md", "A threshold for each class or site", "Few false flags in a batch")
+    assert pd.read_csv("sifted.csv").eval("flagged == (q <= 0.1)").all()
+    follow("shipping.md", "Pack a judge", "Watch for drift")
 
-    torch.manual_seed(0)
-    follow("From pictures and a model", "Your own class", page="pictures.md")
-    assert len(list(Path().glob("*/*/*.png"))) == 63
-    said = capsys.readouterr()
-    assert "36: the input of head" in said.out and "calibration rows are too few" in said.err
-    study = open_study("mine")
-    assert study.accuracy.share > 0.8
-    verdicts = pd.read_csv("verdicts.csv")
-    own = export(study).set_index("id").loc[verdicts["id"]]
-    for column in verdicts.filter(like="score_"):
-        np.testing.assert_allclose(verdicts[column], own[column], rtol=1e-3, atol=1e-3)
-    assert verdicts["flagged"].mean() > 0.7
+
+def test_a_score_of_ones_own():
+    follow("tables.md")
+    assert "blend" in follow("detectors.md", "As a plugin", "As numbers")["study"].detectors
+    assert set(pd.read_csv("centred.csv")["detector"]) == {"centre"}
 
 
 @pytest.mark.slow
-def test_a_score_of_ones_own():
-    follow("From tables")
-    assert "blend" in follow("As numbers", page="own-scores.md")["study"].detectors
-    follow("As a plugin", page="own-scores.md")
-    assert set(pd.read_csv("verdicts.csv")["detector"]) == {"centre"}
+def test_on_a_shipped_study():
+    follow("exploring.md")
+    follow("shipping.md", "Choose another judge")
+    follow("improving.md")
+    assert "examples" in open_study("fashion-2").detectors
