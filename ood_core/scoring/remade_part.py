@@ -1,4 +1,4 @@
-"""A study's indicators and the features of all its rows, from which it can be taught more."""
+"""A study's indicators and the features of all its rows, which `improve` needs."""
 
 import threading
 from functools import cached_property

@@ -12,13 +12,13 @@ LENGTHS_FILE = "lengths.npz"
 
 
 def tuning_row_lengths(study: Study) -> Floats | None:
-    fitting, path = study.roles <= Role.CHOICES, study.part("view") / LENGTHS_FILE
+    tuning, path = study.roles <= Role.CHOICES, study.part("view") / LENGTHS_FILE
     if study.part("scoring").exists():
-        return np.linalg.norm(read_row_features(study.part("scoring"))[fitting], axis=1)
+        return np.linalg.norm(read_row_features(study.part("scoring"))[tuning], axis=1)
     if not path.exists():
         return None
     with storage.reading(path):
-        return storage.read_arrays(path)["lengths"].reshape(fitting.sum())
+        return storage.read_arrays(path)["lengths"].reshape(tuning.sum())
 
 
 def keep_lengths(study: Study) -> None:

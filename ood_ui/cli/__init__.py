@@ -16,11 +16,9 @@ from ood_ui.cli import (
     improving,
     making,
     marking,
-    monitoring,
     options,
-    own_data,
-    packing,
     reading,
+    scoring,
     serving,
 )
 from ood_ui.cli.terminal import CommandsBySteps, FlagsBySections, LogFormat
@@ -39,7 +37,7 @@ STEPS: dict[str, tuple[Callable[..., None], ...]] = {
     "1. Make a study": (building.build, building.calibrate),
     "2. See what each detector catches": (serving.serve, reading.report, reading.export),
     "3. Choose and improve the judge": (choosing.choose, improving.improve, improving.compare),
-    "4. Judge new rows": (own_data.score, monitoring.monitor, packing.pack),
+    "4. Judge new rows": (scoring.score, scoring.monitor, scoring.pack),
     "Reproduce the paper": (making.download, making.train, making.rebuild),
     "Teach": (marking.mark,),
 }

@@ -9,7 +9,6 @@ from typer import Argument
 
 import ood_core
 from ood_core.inputs.options import OPTIONS, Form
-from ood_ui.cli.choosing import judge_line
 from ood_ui.cli.options import (
     About,
     Device,
@@ -54,6 +53,36 @@ def _parameter(name: str) -> Parameter:
     return keyword.replace(annotation=Annotated[kind | None, flag_of(name, under_heading=True)])
 
 
+def _summarise(summary: str, warnings: Sequence[str]) -> None:
+    print(for_terminal(summary), flush=True)
+    say_all(warnings, "Warning: ")
+
+
+def _judge_line(study: "ood_core.Study") -> str:
+    """The study's judge, with its rates on test rows."""
+    from ood_core.analysis.recommendation import mean_catch
+    from ood_core.base.stats.rates import percent
+    from ood_core.rows.sets import IN_SET
+
+    judge = study.manifest.judge
+    alarms = study.rate(study.verdicts().flagged, study.test_rows(IN_SET))
+    caught = f" and {mean_catch(study, judge):.1f}% of the OODs" if study.ood_sets else ""
+    return (
+        f"Judge: {study.ranked.judge_key(judge)} at {percent(judge.alpha)} false alarms. "
+        f"It flags {alarms.fraction} iD test rows{caught}."
+    )
+
+
+def _say_what_next(study: "ood_core.Study", out: str, layouts: bool) -> None:
+    from ood_core.study.manifest import FITTED_HEAD
+
+    say_all(each for each in study.caveats if each != FITTED_HEAD)  # the summary has said that
+    if not study.manifest.calibrated:
+        say(f"To judge new rows: `{command_line(['ood-explorer', 'calibrate', out, 'SRC'])}`.")
+    later = " t-SNE and UMAP will arrive in the background." if layouts else ""
+    say(f"Next, explore it: `{command_line(['ood-explorer', 'serve', out])}`.{later}")
+
+
 def build(**flags: Any) -> None:
     """Make a study from your own tables, or from pictures or sentences and a model."""
     keywords = {
@@ -61,21 +90,9 @@ def build(**flags: Any) -> None:
         for name, given in flags.items()
         if given not in (None, []) and (given != "" or FORMS[name] is Form.SOURCE)
     }
-    warned: list[str] = []
-
-    def summarise(summary: str, warnings: Sequence[str]) -> None:
-        print(for_terminal(summary), flush=True)
-        say_all(warnings, "Warning: ")
-        warned.extend(warnings)
-
-    study = ood_core.build(**keywords, on_summary=summarise)
-    out, layouts = flags["out"], flags["layouts"]
-    print(f"Study: {out}", judge_line(study), sep="\n")
-    if warned:
-        say("Heed the warnings above before you trust its verdicts.")
-    say_all(study.caveats)
-    later = " t-SNE and UMAP will arrive in the background." if layouts else ""
-    say(f"Explore it with `{command_line(['ood-explorer', 'serve', str(out)])}`.{later}")
+    study = ood_core.build(**keywords, on_summary=_summarise)
+    print(_judge_line(study))
+    _say_what_next(study, flags["out"], flags["layouts"])
 
 
 vars(build)["__signature__"] = Signature([*map(_parameter, OPTIONS)])

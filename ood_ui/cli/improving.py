@@ -2,14 +2,15 @@
 
 import json
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+import ood_core
 from ood_ui.cli.options import Alpha, AsJson, Overwrite, StudyName, chosen_judge
-from ood_ui.cli.terminal import say
+from ood_ui.cli.terminal import say, say_all, table_text
 from ood_ui.text import command_line
 
 if TYPE_CHECKING:
@@ -18,12 +19,6 @@ if TYPE_CHECKING:
 
 MOST_SLICES = 8  # at each end
 FILE_HELP = "a table with an id column, or new rows as `score` takes them."
-
-
-def _table(lines: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    padded = ([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])] for first, *rest in lines)
-    return "\n".join("  ".join(cells).rstrip() for cells in padded)
 
 
 def _wrapped(sentences: Iterable[str]) -> list[str]:
@@ -48,7 +43,7 @@ def _changes(comparison: "Comparison") -> str:
     )
     if len(shown) < len(slices):
         notes.append(f"These are the worst and best of {len(slices):,} slices: --json has all.")
-    return "\n".join([_table(lines), *notes])
+    return "\n".join([table_text(lines), *notes])
 
 
 def _ranking(improvement: "Improvement") -> str:
@@ -61,7 +56,7 @@ def _ranking(improvement: "Improvement") -> str:
         counts = f"{each['won']:,}", f"{each['lost']:,}"
         lines.append([each["remedy"], gain, *counts, worst, "chosen" * each["chosen"]])
     untried = (f"{key} was not tried. {why}" for key, why in improvement.untried.items())
-    return "\n".join([_table(lines), *untried])
+    return "\n".join([table_text(lines), *untried])
 
 
 def improve(
@@ -88,8 +83,6 @@ def improve(
     overwrite: Overwrite = False,
 ) -> None:
     """Try remedies for a study's errors, and write the best as a new study."""
-    import ood_core
-
     backbone = second_opinion == "default" or second_opinion or False
     done = ood_core.improve(
         study,
@@ -106,8 +99,7 @@ def improve(
     else:
         print(_ranking(done), "", *_wrapped([str(done)]), _changes(done.comparison), sep="\n")
         print("", *_wrapped(done.reasons), sep="\n")
-    for remark in (*done.remarks, *done.comparison.before.caveats):
-        say(remark)
+    say_all([*done.remarks, *done.comparison.before.caveats])
     if out:
         say(f"Explore the new study with `{command_line(['ood-explorer', 'serve', str(out)])}`.")
     else:
@@ -118,7 +110,7 @@ def compare(
     first: StudyName,
     second: Annotated[str, Argument(metavar="STUDY", help="The study to set against it.")],
     detector: Annotated[
-        str | None, Option(help="One judge for both. Default: each study's own.")
+        str | None, Option(help="One detector for both. Default: that of each study's judge.")
     ] = None,
     alpha: Annotated[
         float | None, Option(help="The false-alarm rate of both. Default: the first study's.")
@@ -126,8 +118,6 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Show what changes from one study to another, on the test rows whose ids they share."""
-    import ood_core
-
     before, after = ood_core.open_study(first), ood_core.open_study(second)
     judge = chosen_judge(before.manifest.judge, detector, alpha) if detector else None
     comparison = ood_core.compare(before, after, judge, alpha=alpha)
@@ -137,5 +127,4 @@ def compare(
         names = comparison.judge_names
         sides = f"Before: {first}, by {names[0]}.", f"After: {second}, by {names[1]}."
         print(*_wrapped([*sides, str(comparison)]), _changes(comparison), sep="\n")
-    for remark in dict.fromkeys([*comparison.remarks, *before.caveats, *after.caveats]):
-        say(remark)
+    say_all(dict.fromkeys([*comparison.remarks, *before.caveats, *after.caveats]))

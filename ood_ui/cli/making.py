@@ -67,7 +67,7 @@ def rebuild(
         Path | None, Option(help="Default: what train last wrote, else the shipped weights.")
     ] = None,
     rows: Rows = None,
-    layouts: Annotated[bool, Option(help="Fit t-SNE and UMAP.")] = True,
+    layouts: Annotated[bool, Option(help="Draw t-SNE and UMAP maps.")] = True,
     device: Device = None,
     overwrite: Overwrite = False,
 ) -> None:

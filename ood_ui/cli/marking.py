@@ -9,7 +9,7 @@ from typer import Argument, Option
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import ProgressBar
 from ood_ui.cli.options import Overwrite
-from ood_ui.cli.terminal import say
+from ood_ui.cli.terminal import say, say_all
 
 if TYPE_CHECKING:
     from ood_core.teaching.marking import Question, Solution
@@ -66,8 +66,7 @@ def mark(
     files = [path for path in sheet_files(sheets) if path.resolve() not in own]
     with ProgressBar() as progress:
         marks = mark_sheets(files, _solve, progress)
-    for line in (*marks.problems, *marks.remarks):
-        say(line)
+    say_all([*marks.problems, *marks.remarks])
     if not marks.sheets:
         raise ExplorerError("There is nothing to mark: give the files that Hand in downloads.")
     grades = marks.grades()

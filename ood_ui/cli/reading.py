@@ -10,7 +10,6 @@ from typer import Option, echo
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import ProgressBar
-from ood_ui.cli.choosing import advice_lines
 from ood_ui.cli.options import (
     Alpha,
     AsJson,
@@ -21,7 +20,7 @@ from ood_ui.cli.options import (
     StudyName,
     chosen_judge,
 )
-from ood_ui.cli.terminal import say
+from ood_ui.cli.terminal import say, say_all
 
 
 class FittedOn(StrEnum):
@@ -41,7 +40,11 @@ def report(
     intervals: Annotated[bool, Option("--intervals", help="Add 95% bootstrap intervals.")] = False,
     against: Annotated[
         str | None,
-        Option(metavar="KEY[:FIT]", help="Differences from this detector, with paired intervals."),
+        Option(
+            metavar="KEY[:WEIGHTS]",
+            help="Differences from this detector, with paired intervals. "
+            "WEIGHTS are all, own, others or fgsm.",
+        ),
     ] = None,
     convention: Annotated[
         str,
@@ -55,7 +58,8 @@ def report(
         Option(metavar="SET,...", help="Those of its far mean. Default: the rest."),
     ] = None,
     detectors: Annotated[
-        list[str] | None, Option(metavar="KEY[:FIT],...", help="Only these. Default: all.")
+        list[str] | None,
+        Option(metavar="KEY[:WEIGHTS],...", help="Only these detectors. Default: all."),
     ] = None,
     as_csv: Annotated[bool, Option("--csv", help="Print the figures as CSV.")] = False,
     as_latex: Annotated[bool, Option("--latex", help="Print them as LaTeX tables.")] = False,
@@ -66,8 +70,13 @@ def report(
     from ood_core.base.table_files import csv_bytes
     from ood_core.inputs.sources import named_columns
     from ood_core.reproduction import exports, reporting
-    from ood_ui.cli.report_text import NO_METRICS, reading_notes, report_text
-    from ood_ui.cli.slice_report import slice_records, slice_text
+    from ood_ui.cli.report_text import (
+        NO_METRICS,
+        reading_notes,
+        report_text,
+        slice_records,
+        slice_text,
+    )
 
     if as_json + as_csv + as_latex > 1:
         raise ExplorerError("--json, --csv and --latex each print the whole report: give one.")
@@ -88,7 +97,7 @@ def report(
         return
     if not as_json:
         slices = slice_text(opened, by) if by else ""
-        print(report_text(measured, advice_lines(opened, study)) + slices)
+        print(report_text(measured, study) + slices)
         return
     accuracy = opened.accuracy
     whole = {
@@ -112,7 +121,8 @@ def export(
     alpha: Alpha = None,
     per: Per = None,
     fitted_on: Annotated[
-        FittedOn | None, Option(help="The combinations' weights. Default: all.")
+        FittedOn | None,
+        Option(help="The OOD rows on which a detector's weights were tuned. Default: all."),
     ] = None,
     ood_set: Annotated[
         str | None, Option("--set", help="The OOD set that own or others refers to.")
@@ -140,7 +150,6 @@ def export(
     output = OutFile(out, has_columns("id", "set", "role", "verdict", others=others), overwrite)
     save_table(table, out)
     output.written()
-    for remark in (*judge_warnings(opened, judge), *opened.caveats):
-        say(remark)
+    say_all([*judge_warnings(opened, judge), *opened.caveats])
     key = opened.ranked.judge_key(judge)
     say(f"Wrote {len(opened):,} rows to {out}, judged by {key} at {judge.alpha:.1%}.")

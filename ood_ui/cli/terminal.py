@@ -1,8 +1,8 @@
-"""What every command prints alike: its help, and remarks on standard error."""
+"""What every command prints alike: its help, tables, and remarks on standard error."""
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -23,6 +23,14 @@ def say(text: str) -> None:
 def say_all(remarks: Iterable[str | None], heading: str = "") -> None:
     for remark in filter(None, remarks):
         say(heading + remark)
+
+
+def table_text(lines: Sequence[Sequence[str]], last_is_words: bool = False) -> str:
+    """Names on the left, and figures aligned on the right."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths[-1] *= not last_is_words
+    padded = ([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])] for first, *rest in lines)
+    return "\n".join("  ".join(cells).rstrip() for cells in padded)
 
 
 def heading(part: Any) -> str:

@@ -54,3 +54,9 @@ def test_dir_lists_the_public_names():
 
 def test_the_page_is_current():
     assert PAGE.read_text(encoding="utf-8") == reference(), "Run `python -m tools.reference_page`."
+
+
+def test_a_study_offers_just_its_documented_members():
+    methods = [name.removeprefix("Study.") for name in PUBLIC if name.startswith("Study.")]
+    documented = [*methods, *entries(sections(ood_core.Study)["Attributes"])]
+    assert dir(ood_core.open_study("moons")) == sorted(documented)

@@ -237,7 +237,7 @@ def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
     for title, use in (("Metadata", Use.METADATA), ("Left out", Use.LEFT_OUT)):
         if names := columns.used_as(use):
             facts[title] = listed(names, 40)
-    return facts | {"ODIN": "temperature scaling alone, since there is no model to nudge"}
+    return facts
 
 
 def _check_named(absent: Sequence[str], sources: Sources, options: BuildOptions) -> list[str]:

@@ -122,8 +122,7 @@ class SentenceExtractor(Extractor):
             "Sentences": f"the column {listed([record.text])}{prefix}, in windows of up to "
             f"{network.longest:,} tokens",
             "Features": f"{len(probe):,}: {made}",
-            "Metadata": listed(sheet.columns.used_as(Use.METADATA), 40) or "none",
-            "ODIN": "temperature scaling alone, since words cannot be nudged",
+            "Metadata": listed(sheet.columns.used_as(Use.METADATA), 40),
         }
         return Setup(extractor, train, record.classes, record, facts, warnings)
 

@@ -78,7 +78,7 @@ def _proxies(
     for part in blocks(
         len(chosen), max(inside.inputs[:1].size, ATTACKED_VALUES // ATTACKED_ROWS), ATTACKED_VALUES
     ):
-        progress("Making the FGSM proxies", part.start / len(chosen))
+        progress("Attacking iD rows with FGSM", part.start / len(chosen))
         predicted = inside.logits[chosen[part]].argmax(axis=1)
         attacked = model.attacked(inside.inputs[chosen[part]], predicted, FGSM_STEP)
         tables.append(bank.score(model.outputs(attacked)))
@@ -151,7 +151,7 @@ def write_study(
     proxies = None
     if manifest.fgsm:
         proxies = _proxies(bank, sets[0].outputs, roles[0], stretch(progress, 0, 0.9))
-    progress("Fitting the combinations", 0.9)
+    progress("Tuning the detectors", 0.9)
     fits = _fits(manifest.indicators, scored, roles, proxies)
 
     progress("Writing the study", 0.95)

@@ -115,8 +115,8 @@ def _check_alike(study: Study, scored: ScoredRows) -> None:
     sound = study.manifest.calibrated and (study.manifest.grouped or scored.rows.groups is None)
     if flagged.share > max(0.5 if sound else 0.9, 2 * judge.alpha):
         raise ExplorerError(
-            f"The study flags {flagged.fraction} rows of {scored.rows.info.source}, so they would "
-            "teach it to accept outliers: if they are iD now, build it again with them as ⟦test⟧."
+            f"The study flags {flagged.fraction} rows of {scored.rows.info.source}, so it would "
+            "come to accept outliers: if they are iD now, build it again with them as ⟦test⟧."
         )
 
 
@@ -217,7 +217,7 @@ def _with_usable_judge(new: Study, warnings: list[str]) -> Study:
     try:
         new.verdicts(replace(judge, per=None))
     except ExplorerError:
-        warnings.append("There are too few rows to fit the saved judge, so it is chosen afresh.")
+        warnings.append("There are too few rows to tune the saved judge, so it is chosen afresh.")
         judge, fresh = replace(judge, detector="best"), new.choice("best").contender.judge
         resolved = replace(fresh, alpha=judge.alpha)
     wanted = new.manifest.wanted_judge.alpha

@@ -26,6 +26,17 @@ def class_numbers(rows: RowSet, classes: Sequence[str]) -> Integers:
     return pd.Index(classes).get_indexer(pd.Index(rows.labels))
 
 
+def checked_labels(train: RowSet, classes: Sequence[str]) -> list[str]:
+    """Returns what to warn of."""
+    numbers, source = class_numbers(train, classes), train.info.source
+    if len(numbers) > 20 and np.bincount(numbers[numbers >= 0]).max() == 1:
+        raise ExplorerError(
+            f"Every row of {source} has a label of its own: give classes, not ids or measurements."
+        )
+    gaps = int((numbers < 0).sum())
+    return [f"{gaps:,} rows of {source} have no label, and are left out."] if gaps else []
+
+
 def accuracy(plan: Plan) -> tuple[Rate, float, str]:
     """The classifier's accuracy, what guessing in its proportions would get, and on which rows."""
     rows, which = plan.sets[0], "iD rows"
@@ -101,11 +112,11 @@ def plan_warnings(plan: Plan) -> Iterator[str]:
         if (shared := Rate.of(np.isin(part.digests, whole.digests))).share > 0.5:
             yield (
                 f"{shared.fraction} rows of the OOD set {part.info.name} are also in "
-                f"{whole.info.name}, whose test rows stay test rows and teach nothing: to learn "
+                f"{whole.info.name}, whose test rows stay test rows and tune nothing: to learn "
                 "from misses, give them to ⟦run=improve⟧ as ⟦outliers⟧."
             )
     if oods and all(len(rows) < SMALLEST_SPLIT for rows in oods):
         yield (
             f"No OOD set has {SMALLEST_SPLIT} rows, so all are kept for testing, and no "
-            "combination is fitted on them."
+            "detector is tuned on them."
         )

@@ -12,7 +12,6 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress, silent
 from ood_core.detectors.indicators import Indicator, conformance
-from ood_core.detectors.indicators.info import Available
 from ood_core.inputs.heads import fit_head, head_rows, recovered_head
 from ood_core.inputs.kind import Extractor, Setup
 from ood_core.inputs.models.trusted_code import trust_built
@@ -56,74 +55,64 @@ class Draft:
         return "\n".join(f"{name + ':':<{width}}{fact}" for name, fact in self.facts.items())
 
 
+@dataclass(frozen=True)
+class _Classified:
+    """Every set with its logits, once the iD rows are split out."""
+
+    setup: Setup
+    split: Split
+    train: RowSet
+    sets: Sequence[RowSet]  # the iD set comes first
+    classifier: str  # in words
+    copy_distance: float | None = None  # if groups were formed, from rows this near
+
+
 def draft(sources: Sources, options: BuildOptions, progress: Progress = silent) -> Draft:
     """Read and check the sources, and fit a head if they give no logits. No study is written."""
     plugins = {} if options.uploaded else installed_plugins() | named_plugins(options.plugin)
     about = MetadataFile.read(options.metadata, options.choices) if options.metadata else None
     setup = kind_for(sources, options).set_up(sources, options, progress)
-    extractor, classes = setup.extractor, setup.classes
-    extracted = [setup.train, *(extractor.read(*each, progress) for each in sources.scored())]
+    read, warnings = _read(setup, sources, about, progress)
+    has_test = sources.test is not None
+    given = named_scores(options.score, read[has_test:])
+    if twice := [*given.keys() & plugins.keys()]:
+        raise ExplorerError(f"{twice[0]} is both a plugin and a column of scores: rename one.")
+    warnings += checks.checked_labels(read[0], setup.classes)
+
+    rows = _classified(setup, read, has_test, options, progress)
+    inside = rows.sets[0]
+    if inside.groups is None and (distance := copy_distance(rows.train.outputs, inside)):
+        read = _in_groups(read, has_test, rows.setup.extractor, distance)
+        rows = _classified(setup, read, has_test, options, progress)
+        rows = replace(rows, copy_distance=distance)
+
+    plan = _plan(rows, options, has_logits=bool(read[0].outputs.logits.shape[1]))
+    plan = replace(plan, indicators=[*_wanted(plan, options), *plugins.values()], given=given)
+    checks.check_plan(plan, bool(options.classes))
+    warnings += [*rows.setup.warnings, *rows.split.warnings, *checks.plan_warnings(plan)]
+    return Draft(plan, _understood(plan, rows, about, plugins), warnings, rows.setup.scratch)
+
+
+def _read(
+    setup: Setup, sources: Sources, about: MetadataFile | None, progress: Progress
+) -> tuple[list[RowSet], list[str]]:
+    """Every source, the training one first, and what to warn of."""
+    others = [setup.extractor.read(*each, progress) for each in sources.scored()]
     pa.default_memory_pool().release_unused()  # Arrow holds on to what the tables took
     read, warnings = [], []
-    for each in extracted:
-        rows, changes = respelt(each, classes)
+    for each in (setup.train, *others):
+        rows, changes = respelt(each, setup.classes)
         read.append(rows)
         warnings += [*each.warnings, *changes]
     if about:
         read, unmatched = about.join(read)
         warnings += unmatched
-    source, has_test = read[0].info.source, sources.test is not None
-    given = named_scores(options.score, read[has_test:])
-    if twice := [*given.keys() & plugins.keys()]:
-        raise ExplorerError(f"{twice[0]} is both a plugin and a column of scores: rename one.")
-    numbers = checks.class_numbers(read[0], classes)
-    if len(numbers) > 20 and np.bincount(numbers[numbers >= 0]).max() == 1:
-        raise ExplorerError(
-            f"Every row of {source} has a label of its own: give classes, not ids or measurements."
-        )
-    if gaps := int((numbers < 0).sum()):
-        warnings.append(f"{gaps:,} rows of {source} have no label, and are left out.")
-    first, distance = setup, None
-    setup, split, (train, *sets), classifier = _classified(first, read, has_test, options, progress)
-    if sets[0].groups is None and (distance := copy_distance(train.outputs, sets[0])):
-        read = _in_groups(read, has_test, setup.extractor, distance)
-        setup, split, (train, *sets), classifier = _classified(
-            first, read, has_test, options, progress
-        )
-    warnings += [*setup.warnings, *split.warnings]
-    notes = [] if read[0].outputs.logits.shape[1] else [FITTED_HEAD]
-    if len(train) > conformance.SAMPLE:
-        notes.append(
-            f"The conformance statistics come from a sample of {conformance.SAMPLE:,} of the "
-            f"{len(train):,} training rows."
-        )
-    name, provenance = options.name, {setup.extractor.key: setup.record.model_dump(mode="json")}
-    plan = Plan(name, name, classes, train, sets, notes=notes, provenance=provenance)
-    indicators = [*_wanted(plan, options), *plugins.values()]
-    plan = replace(plan, indicators=indicators, given=given, fgsm=options.fgsm)
-    plan = replace(plan, calibrated=split.unseen, copy_distance=distance)
-    checks.check_plan(plan, bool(options.classes))
-    origin = "held out of" if split.held_out else "from"
-    right, _, which = checks.accuracy(plan)
-    understood = {
-        "Training rows": f"{_size(train)} from {train.info.source}",
-        "iD rows": f"{_size(sets[0])} {origin} {sets[0].info.source}",
-        **({"Groups": FORMED} if distance else {}),
-        **_other_sets(sets[1:]),
-        "Classes": f"{len(classes):,}: {listed(classes, 10)}",
-        **setup.facts,
-        **({"Metadata": listed([*about.table], 40) or "none"} if about else {}),
-        **_own_scores(plugins, given),
-        "Classifier": classifier,
-        "Accuracy": f"{right.percent}: {right.fraction} {which}",
-    }
-    return Draft(plan, understood, [*warnings, *checks.plan_warnings(plan)], setup.scratch)
+    return read, warnings
 
 
 def _classified(
     setup: Setup, read: Sequence[RowSet], has_test: bool, options: BuildOptions, progress: Progress
-) -> tuple[Setup, Split, list[RowSet], str]:
-    """Split the iD rows out, and give every set logits. The last is the classifier, in words."""
+) -> _Classified:
     split = split_rows(read[0], read[1] if has_test else None, setup.classes)
     check_enough(split.inside)
     setup = setup.extractor.settled(setup, split.train, options)
@@ -140,8 +129,8 @@ def _classified(
     elif not train.outputs.head and (own := recovered_head(train)):
         train = replace(train, outputs=replace(train.outputs, head=own))
         classifier += ", with its last layer recovered from the training rows' logits"
-    every = [extractor.completed(rows, head, progress) for rows in (train, *sets)]
-    return setup, split, every, classifier
+    train, *sets = (extractor.completed(rows, head, progress) for rows in (train, *sets))
+    return _Classified(setup, split, train, sets, classifier)
 
 
 def _in_groups(
@@ -156,10 +145,25 @@ def _in_groups(
     ]
 
 
-def _own_scores(plugins: Mapping[str, Plugin], given: Available) -> dict[str, str]:
-    own = [f"{key} ({p.facts.uncertainty.short}, from {p.reference})" for key, p in plugins.items()]
-    own += [f"{key} ({info.uncertainty.short}, given)" for key, info in given.items()]
-    return {"Own scores": ", ".join(own)} if own else {}
+def _plan(rows: _Classified, options: BuildOptions, has_logits: bool) -> Plan:
+    notes = [] if has_logits else [FITTED_HEAD]
+    if len(rows.train) > conformance.SAMPLE:
+        notes.append(
+            f"The conformance statistics come from a sample of {conformance.SAMPLE:,} of the "
+            f"{len(rows.train):,} training rows."
+        )
+    return Plan(
+        name=options.name,
+        title=options.name,
+        classes=rows.setup.classes,
+        train=rows.train,
+        sets=rows.sets,
+        fgsm=options.fgsm,
+        calibrated=rows.split.unseen,
+        copy_distance=rows.copy_distance,
+        notes=notes,
+        provenance={rows.setup.extractor.key: rows.setup.record.model_dump(mode="json")},
+    )
 
 
 def _wanted(plan: Plan, options: BuildOptions) -> list[Indicator]:
@@ -178,10 +182,28 @@ def _size(rows: RowSet) -> str:
     return f"{len(rows):,}{groups}"
 
 
-def _other_sets(sets: Sequence[RowSet]) -> dict[str, str]:
-    oods = [f"{r.info.name} ({len(r):,} rows)" for r in sets if r.info.kind is SetKind.OOD]
-    facts = {"OOD sets": ", ".join(oods) or "none, so there will be thresholds but no metrics"}
-    for rows in sets:
-        if rows.info.kind is SetKind.UNLABELLED:
-            facts["Unlabelled rows"] = f"{len(rows):,} from {rows.info.source}"
-    return facts
+def _understood(
+    plan: Plan, rows: _Classified, about: MetadataFile | None, plugins: Mapping[str, Plugin]
+) -> dict[str, str]:
+    """A line that has nothing to say is left out."""
+    inside, *others = plan.sets
+    origin = "held out of" if rows.split.held_out else "from"
+    oods = [f"{r.info.name} ({len(r):,} rows)" for r in others if r.info.kind is SetKind.OOD]
+    unlabelled = (r for r in others if r.info.kind is SetKind.UNLABELLED)
+    own = [f"{key} ({p.facts.uncertainty.short}, from {p.reference})" for key, p in plugins.items()]
+    own += [f"{key} ({info.uncertainty.short}, given)" for key, info in plan.given.items()]
+    right, _, which = checks.accuracy(plan)
+    facts = {
+        "Training rows": f"{_size(plan.train)} from {plan.train.info.source}",
+        "iD rows": f"{_size(inside)} {origin} {inside.info.source}",
+        "Groups": FORMED if plan.copy_distance else "",
+        "OOD sets": ", ".join(oods) or "none, so there will be thresholds but no metrics",
+        "Unlabelled rows": "".join(f"{len(r):,} from {r.info.source}" for r in unlabelled),
+        "Classes": f"{len(plan.classes):,}: {listed(plan.classes, 10)}",
+        **rows.setup.facts,
+        **({"Metadata": listed([*about.table], 40)} if about else {}),
+        "Own indicators": ", ".join(own),
+        "Classifier": rows.classifier,
+        "Accuracy": f"{right.percent}: {right.fraction} {which}",
+    }
+    return {title: fact for title, fact in facts.items() if fact}

@@ -48,8 +48,8 @@ def _public(rows: RowSet, title: str, table: pd.DataFrame) -> RowSet:
     info = rows.info.model_copy(update={"title": title, "source": source, "sentence_set": CLINC150})
     held = ~np.asarray(table.index.str.endswith("test"))
     roles = np.full(len(rows), Role.TEST, np.int8)
-    fit = min(TUNING_ROWS, held.sum() // 3) if rows.info.kind == "in" else held.sum()
-    roles[held] = roles_by_digest(rows.digests[held], fit, held.sum() - fit)
+    tuning = min(TUNING_ROWS, held.sum() // 3) if rows.info.kind == "in" else held.sum()
+    roles[held] = roles_by_digest(rows.digests[held], tuning, held.sum() - tuning)
     return replace(rows, info=info, texts=None, roles=roles)
 
 

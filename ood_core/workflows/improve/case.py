@@ -1,4 +1,4 @@
-"""A study with its marks: which rows may teach, and which can no longer be test rows."""
+"""A study with its marks: which rows may be learnt from, and which can no longer be test rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ class MarkedStudy:
     opinion: Opinion | None = None
     new: Sequence[tuple[Mark, ScoredRows]] = ()
     new_opinions: Sequence[Floats] = field(default=(), kw_only=True)
-    fitted: dict[object, Any] = field(default_factory=dict, init=False)  # see `Learning`
+    memo: dict[object, Any] = field(default_factory=dict, init=False)  # see `Learning`
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -139,7 +139,7 @@ class MarkedStudy:
         """The same object for the same rows, since it remembers their neighbours."""
         if rows is None:
             return self._outputs
-        taken: Outputs = self.fitted.setdefault(rows.tobytes(), self._outputs.take(rows))
+        taken: Outputs = self.memo.setdefault(rows.tobytes(), self._outputs.take(rows))
         return taken
 
     @property

@@ -18,12 +18,12 @@ from ood_core.judging.judge import Judge
 from ood_core.scoring.backbone import Backbone, inputs_of
 from ood_core.scoring.remade_part import KnownFeatures
 from ood_core.study.layouts import Fitting, fitting_state, start_layouts
-from ood_core.study.marks import Mark, read_marks
+from ood_core.study.marks import Mark
 from ood_core.study.study import Study, open_study
 from ood_core.workflows.improve.applying import check_destination, write_improved
 from ood_core.workflows.improve.case import MarkedStudy
 from ood_core.workflows.improve.learning import Learning
-from ood_core.workflows.improve.mark_sources import Given, marks_path
+from ood_core.workflows.improve.mark_sources import GivenMarks, given_marks
 from ood_core.workflows.improve.opinion import backbones
 from ood_core.workflows.improve.opinion import second_opinion as opinion_of
 from ood_core.workflows.improve.remaining_misses import remaining_misses
@@ -167,18 +167,25 @@ class Improvement:
         return f"<Improvement. {self}>"
 
 
-def _case(
-    study: Study, judge: Judge, given: Given, model: str | None, progress: Progress
+def _marked(
+    study: Study, judge: Judge, given: GivenMarks, opinion: bool | str, progress: Progress
 ) -> MarkedStudy:
+    """With its rows' features, and those of a second backbone if an `opinion` is asked for."""
     features = KnownFeatures(study, progress)
-    opinion = opinion_of(study, model, progress) if model is not None else None
-    new_opinions = []
-    if opinion and given.new:
-        backbone = Backbone(opinion.record, progress)
-        new_opinions = [backbone.features(inputs_of(new.rows), progress) for _, new in given.new]
-    return MarkedStudy(
-        study, judge, given.marks, features, opinion, given.new, new_opinions=new_opinions
-    )
+    if not opinion:
+        return MarkedStudy(study, judge, given.marks, features, None, given.new)
+    model = opinion if isinstance(opinion, str) else (*backbones(study), "")[0]
+    second, new = opinion_of(study, model, progress), []
+    if given.new:
+        backbone = Backbone(second.record, progress)
+        new = [backbone.features(inputs_of(each.rows), progress) for _, each in given.new]
+    return MarkedStudy(study, judge, given.marks, features, second, given.new, new_opinions=new)
+
+
+def _finish_maps(old: Study, new: Study) -> None:
+    """Those that the old study was still waiting for."""
+    if fitting_state(old.part("layouts")) is Fitting.RUNNING and "umap" not in new.projections:
+        start_layouts(new.part("scoring"), new.part("layouts"), detached=True)
 
 
 def improve(
@@ -220,21 +227,13 @@ def improve(
     study.ranked.check_rate(judge)
     if folder:
         check_destination(study, folder, overwrite)
-    asked = second_opinion or remedy == "second_opinion"
-    model = second_opinion if isinstance(second_opinion, str) else (*backbones(study), "")[0]
     with ProgressBar() as bar:
         progress = progress or bar
-        given = Given(study, progress)
-        for source, mark in ((outliers, Mark.OUTLIER), (inliers, Mark.INLIER)):
-            if source is not None:
-                given.read(source, mark)
-        if outliers is None and inliers is None:
-            given.marks = read_marks(marks_path(study))
-        tried = Remedies(_case(study, judge, given, model if asked else None, progress), progress)
+        given = given_marks(study, outliers, inliers, progress)
+        opinion = second_opinion or remedy == "second_opinion"
+        tried = Remedies(_marked(study, judge, given, opinion, progress), progress)
         improvement = Improvement(tried, tried[remedy] if remedy else tried.chosen, given.remarks)
         if folder:
             written = improvement.write(folder, folder.resolve().name, progress, overwrite)
-            is_due = fitting_state(study.part("layouts")) is Fitting.RUNNING
-            if is_due and "umap" not in written.projections:
-                start_layouts(written.part("scoring"), written.part("layouts"), detached=True)
+            _finish_maps(study, written)
     return improvement

@@ -66,9 +66,9 @@ class Learning:
         """Remedies that have the same marks fit the same things."""
         outliers = self.outliers if name == Examples.facts.key else NO_ROWS
         key = name, self.inliers.tobytes(), outliers.tobytes()
-        if key not in self.case.fitted:
-            self.case.fitted[key] = make()
-        made: Made = self.case.fitted[key]
+        if key not in self.case.memo:
+            self.case.memo[key] = make()
+        made: Made = self.case.memo[key]
         return made
 
     @property
@@ -91,7 +91,7 @@ class Learning:
 
     @cached_property
     def _changing(self) -> dict[str, Indicator]:
-        """Not yet fitted. A marked row's logits and earlier stages are not kept, so it can teach
+        """Not yet fitted. A marked row's logits and earlier stages are not kept, so it changes
         only the indicators that look at features alone."""
         new: list[Indicator] = [Examples()] if len(self.outliers) else []
         new += [kind() for kind in SECOND if self.second]
@@ -229,4 +229,6 @@ class Learning:
             "judge": replace(judge, detector="best") if is_best else judge,
             "resolved_judge": judge if is_best else None,
         }
-        return old.altered(manifest.model_copy(update=update), rows, fits)
+        twin = Study(old.folder, old.trusted, lazy=True)  # it shares the old one's other files
+        twin.manifest, twin.rows, twin.fits = manifest.model_copy(update=update), rows, fits
+        return twin

@@ -24,7 +24,7 @@ from ood_core.inputs.tables.formats import DELIMITED, TABLE_SUFFIXES, read_sourc
 from ood_core.inputs.tables.headers import tidied
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
-from ood_core.study.marks import MARKS_FILE, Mark
+from ood_core.study.marks import MARKS_FILE, Mark, read_marks
 from ood_core.study.study import Study
 
 MARK = "mark"
@@ -78,7 +78,7 @@ def _marks_in(column: Sequence[str], shown: str) -> list[Mark | None]:
 
 
 @dataclass
-class Given:
+class GivenMarks:
     """Marks on the study's own rows, and rows that it has not got."""
 
     study: Study
@@ -191,3 +191,14 @@ class Given:
                 f"{listed(both, 3)} cannot be both an outlier and an inlier: take it out of one."
             )
         self.marks |= {each: mark for each in spelt if each in known}
+
+
+def given_marks(study: Study, outliers: Any, inliers: Any, progress: Progress) -> GivenMarks:
+    """With neither source, they are those that the app has saved."""
+    if outliers is None and inliers is None:
+        return GivenMarks(study, progress, read_marks(marks_path(study)))
+    given = GivenMarks(study, progress)
+    for source, mark in ((outliers, Mark.OUTLIER), (inliers, Mark.INLIER)):
+        if source is not None:
+            given.read(source, mark)
+    return given

@@ -18,7 +18,7 @@ from ood_core.inputs.pictures.lookup import absent_sets, picture, pictured_sets,
 from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.scoring.backbone import Backbone, BackboneRecord
 from ood_core.study import storage
-from ood_core.study.sentences import sentences_of
+from ood_core.study.stored import sentences_of
 from ood_core.study.study import Study
 
 FOR_PICTURES = ("timm/resnet18.a1_in1k", "facebook/dinov2-small")  # the default, then a slower one

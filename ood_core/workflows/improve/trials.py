@@ -1,4 +1,4 @@
-"""Tries judges on rows that taught them nothing. No calibration row or test row is read."""
+"""Tries judges on rows that they have not learnt from. No calibration row or test row is read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ class TrialRows(NamedTuple):
 
 
 class Gain(NamedTuple):
-    """Of one pool. Its gain is a mean over rates from 0 to twice alpha, which steadies it."""
+    """Of one pool. Its gain is a mean over rates from 0 to twice alpha, which is less noisy."""
 
     rows: int
     gain: float
@@ -99,18 +99,20 @@ class Ground:
         self.own = replace(judge, detector="together") if judge.detector == "each" else judge
         self._inside = np.flatnonzero((case.set_numbers == 0) & (case.roles <= Role.CHOICES))
         oods = [at for at, info in enumerate(study.manifest.sets) if info.kind is SetKind.OOD]
-        fit = np.flatnonzero(np.isin(case.set_numbers, oods) & (case.roles == Role.CHOICES))
-        fit = fit if len(fit) >= FEWEST_ROWS else fit[:0]
+        tuning = np.flatnonzero(np.isin(case.set_numbers, oods) & (case.roles == Role.CHOICES))
+        tuning = tuning if len(tuning) >= FEWEST_ROWS else tuning[:0]
         earlier = np.flatnonzero(study.roles == Role.MARKED)  # the judge may know these already
         outliers, inliers = (np.setdiff1d(case.usable_marks(mark), earlier) for mark in Mark)
         pools = [
-            TrialRows(TUNING_ROWS, fit, True),
+            TrialRows(TUNING_ROWS, tuning, True),
             TrialRows(
                 OUTLIERS,
-                outliers[~np.isin(case.set_numbers[outliers], case.set_numbers[fit])],
+                outliers[~np.isin(case.set_numbers[outliers], case.set_numbers[tuning])],
                 True,
             ),
-            TrialRows(INLIERS, inliers[(case.set_numbers[inliers] != 0) | (not len(fit))], False),
+            TrialRows(
+                INLIERS, inliers[(case.set_numbers[inliers] != 0) | (not len(tuning))], False
+            ),
         ]
         can_rank = len(self._inside) >= FEWEST_ROWS
         self.pools = [pool for pool in pools if len(pool.rows) and can_rank]

@@ -215,7 +215,7 @@ def test_the_wrong_file_does_not_replace_a_calibration(tmp_path):
         with pytest.raises(ExplorerError, match=complaint):
             replace_inside(Scorer(study), tmp_path / name)
     blobs(300, 4, 5).to_csv(tmp_path / "strange.csv")
-    with pytest.raises(ExplorerError, match="teach it to accept outliers"):
+    with pytest.raises(ExplorerError, match="come to accept outliers"):
         replace_inside(Scorer(study), tmp_path / "strange.csv")
     assert open_study(study.folder).manifest == study.manifest
 
