@@ -2,6 +2,9 @@
 
 import io
 import re
+import shutil
+import subprocess
+import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -36,7 +39,8 @@ def follow(page, *headings):
     sections = [re.split(r"\n##+ ", text.split(f"# {heading}\n")[1])[0] for heading in headings]
     for language, code in re.findall(r"```(\w+)\n(.*?)```", "".join(sections) or text, re.DOTALL):
         lines = code.replace("\\\n", "").splitlines()
-        if file := re.match(r"# (\w+\.py)\n", code):
+        if file := re.match(r"# ([\w/]+\.py)\n", code):
+            Path(file[1]).parent.mkdir(exist_ok=True)
             Path(file[1]).write_text(code)
         elif language == "python":
             exec(code, names)
@@ -113,3 +117,29 @@ def test_on_a_shipped_study():
     follow("shipping.md", "Choose another judge")
     follow("improving.md")
     assert "examples" in open_study("fashion-2").detectors
+
+
+WITH_BOTH = """
+from ood_core import Scorer, build, pack
+
+study = build(train="train.words", ood={"long": "long.words"}, out="words", layouts=False)
+pack(study, "words.ood")
+Scorer("words.ood").score("long.words").to_csv("verdicts.csv")
+"""
+
+
+def test_an_indicator_and_a_kind_of_input_are_added_as_the_architecture_says():
+    shutil.copytree(DOCS.with_name("ood_core"), "ood_core")
+    follow("architecture.md", "Add an indicator", "Add a kind of input")
+    Path("ood_core/inputs/words/__init__.py").touch()
+    random = np.random.default_rng(0)
+    for name, rows, length in ("train", 600, 60), ("long", 200, 300):
+        lines = (
+            f"{label} {''.join(random.choice(list(label + 'abcd'), length + random.integers(20)))}"
+            for label in ["aaa", "ddd"] * (rows // 2)
+        )
+        Path(f"{name}.words").write_text("\n".join(lines))
+    subprocess.run([sys.executable, "-c", WITH_BOTH], check=True)
+    verdicts = pd.read_csv("verdicts.csv")
+    assert verdicts["flagged"].all() and verdicts["predicted"].tolist() == ["aaa", "ddd"] * 100
+    assert open_study("words").p_values("length")[-200:].max() < 0.05
