@@ -61,6 +61,13 @@ def _strength(features: Floats, labels: Integers) -> float:
     return best
 
 
+def two_sided(weight: Floats, bias: Floats) -> Head:
+    """One logit counts as two classes, of which it is the second."""
+    if len(weight) == 1:
+        weight, bias = np.vstack([-weight, weight]) / 2, np.hstack([-bias, bias]) / 2
+    return Head(weight, bias)
+
+
 def fit_head(features: Floats, labels: Integers) -> Head:
     """Logistic regression on standardised features, given back in their own units."""
     from sklearn.preprocessing import StandardScaler
@@ -69,10 +76,7 @@ def fit_head(features: Floats, labels: Integers) -> Head:
     standard = scaler.fit_transform(features.astype(np.float64))
     fitted = _regression(standard, labels, _strength(standard, labels))
     weight = fitted.coef_ / scaler.scale_
-    bias = fitted.intercept_ - weight @ scaler.mean_
-    if len(weight) == 1:
-        weight, bias = np.vstack([-weight, weight]) / 2, np.hstack([-bias, bias]) / 2
-    return Head(weight, bias)
+    return two_sided(weight, fitted.intercept_ - weight @ scaler.mean_)
 
 
 def fitted_head(train: Outputs, digests: Digests) -> Head:

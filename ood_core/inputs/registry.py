@@ -25,15 +25,14 @@ def _import_folder() -> None:
         import_module(f"ood_core.{module}")
 
 
-def _descendants(base: type[Any]) -> Iterator[type[Extractor]]:
+def _descendants(base: type[Extractor]) -> Iterator[type[Extractor]]:
     for kind in base.__subclasses__():
-        yield kind
-        yield from _descendants(kind)
+        yield from (kind, *_descendants(kind))
 
 
 def _kinds() -> list[type[Extractor]]:
     _import_folder()
-    kinds = (kind for kind in _descendants(Extractor) if hasattr(kind, "key"))
+    kinds = dict.fromkeys(kind for kind in _descendants(Extractor) if hasattr(kind, "key"))
     return sorted(kinds, key=lambda kind: (-kind.precedence, kind.key))
 
 

@@ -3,8 +3,8 @@
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
 
 from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError
@@ -113,7 +113,7 @@ def _writing() -> Iterator[None]:
         ) from error
 
 
-def take(name: str, content: IO[bytes]) -> Archive:
+def take(name: str, content: BufferedIOBase) -> Archive:
     """Keep a copy of a user's file, for `download` to use. Its checksum identifies it."""
     md5 = transfer.checksum(content)
     for archive in ARCHIVES:

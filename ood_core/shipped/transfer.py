@@ -8,11 +8,12 @@ import math
 import ssl
 from collections.abc import Callable, Iterator
 from email.utils import mktime_tz, parsedate_tz
+from functools import partial
 from http import HTTPStatus
 from http.client import HTTPException
+from io import BufferedIOBase
 from pathlib import Path
 from time import sleep, time
-from typing import IO
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
@@ -43,11 +44,8 @@ class _BusyError(TransferError):
         return math.ceil(mktime_tz(date) - time()) if date else 2**retry
 
 
-def checksum(content: IO[bytes]) -> str:
-    digest = hashlib.md5(usedforsecurity=False)
-    while block := content.read(_BLOCK):
-        digest.update(block)
-    return digest.hexdigest()
+def checksum(content: BufferedIOBase) -> str:
+    return hashlib.file_digest(content, partial(hashlib.md5, usedforsecurity=False)).hexdigest()
 
 
 def is_whole(file: File, path: Path) -> bool:

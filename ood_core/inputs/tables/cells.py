@@ -12,11 +12,14 @@ from ood_core.base.arrays import Array, Floats, blocks
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.inputs.options import LARGEST_VALUE, LONGEST_TEXT
-from ood_core.inputs.tables.text_files import PADDED
 
 NO_LABEL = ("NA", "NaN", "nan", "<NA>", "#N/A", "\\N")
 GAPS = ["", *NO_LABEL, "N/A", "n/a", "NULL", "null", "None"]  # where a number should be
 THOUSANDS_DOT = b"thousands"  # marks a field, with the first row whose dot is ambiguous
+
+WRITTEN = b"written"  # marks a field of numbers, with the spelling of those that have another
+MOST_CODES = 1000  # distinct values; a column with more holds measurements
+PADDED = r"^\s*0\d+\s*$"
 SAMPLE = 10_000  # rows by which a column's kind is judged
 _DATE_LIKE = r"\d[-/:]\d|^\s*\d{1,2}\.\d{1,2}\.\d{2,4}"
 _LIST_LIKE = r"^\s*[\[{(]\s*[-+]?\.?\d[-+.\deE]*[\s,;]+[-+.\d][-+.,;\deE\s]*[\]})]\s*$"

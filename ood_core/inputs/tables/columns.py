@@ -11,9 +11,9 @@ import pyarrow as pa
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_name, class_order, counterparts, listed
 from ood_core.inputs.options import Choices
-from ood_core.inputs.tables import cells, counters, headers
+from ood_core.inputs.tables import cells, headers
+from ood_core.inputs.tables.false_features import Suspects, is_counter
 from ood_core.inputs.tables.headers import LOGIT, is_pattern, matching
-from ood_core.inputs.tables.predictions import Suspects
 from ood_core.inputs.tables.shape import Predictions, TableShape
 
 PREFIX = "feature_"
@@ -217,7 +217,7 @@ class Columns:
             self.feature_list = self._take_first(wide, Use.FEATURE)
             return
         named = headers.outside_layers(numeric) if training else []
-        found = (name for name in named if counters.is_counter(name, self.table[name]))
+        found = (name for name in named if is_counter(name, self.table[name]))
         self.counters = self._take(found, Use.METADATA)
         self.features = self._take(numeric, Use.FEATURE)
         if lists:

@@ -1,19 +1,24 @@
 """Reads CSV and TSV files as people save them."""
 
+import codecs
 import csv
+import io
+import json
 import re
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice, takewhile
+from typing import TextIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from ood_core.base.errors import ExplorerError
+from ood_core.base.errors import ExplorerError, as_utf8
+from ood_core.base.names import class_name, plain_number
 from ood_core.inputs.options import Limits
-from ood_core.inputs.tables.cells import GAPS, THOUSANDS_DOT
+from ood_core.inputs.tables.cells import GAPS, MOST_CODES, PADDED, THOUSANDS_DOT, WRITTEN
 from ood_core.inputs.tables.headers import (
     DOUBTED,
     TEXT_COLUMNS,
@@ -21,21 +26,38 @@ from ood_core.inputs.tables.headers import (
     may_be_a_row,
     outside_layers,
 )
-from ood_core.inputs.tables.text_files import (
-    BLOCK,
-    Opener,
-    may_be_codes,
-    measure,
-    numbers_as_written,
-    open_text,
-    times_as_written,
-)
 
 SEPARATORS = "\t;|,"  # the comma is last, since it also stands within numbers and lists
 SAMPLE_LINES = 60
 _DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+([eE][-+]?\d+)?")
 _NUMERIC = re.compile(r"[-+\[.]*\d[\d.,]*$|\[|list$")
 _THOUSANDS = r"^\s*[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?\s*$"
+
+_OFFSET = r"[T ]\d\d[\d:.]*(?P<offset>Z|[-+]\d\d:?\d*)$"
+BLOCK = 2**24
+
+Opener = Callable[[], pa.NativeFile]  # gives the bytes from the start, each time
+
+
+def measure(opener: Opener, shown: str, limits: Limits, mark: bytes = b"") -> tuple[int, int]:
+    """Counts its lines, and each `mark`. It must be UTF-8."""
+    size = lines = marks = 0
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    with as_utf8(shown), opener() as file:
+        while block := file.read(BLOCK):
+            decoder.decode(block)
+            if not size and b"\0" in block[:2]:  # as UTF-16 begins, without its mark
+                raise UnicodeDecodeError("utf-8", block[:2], 0, 2, "a zero byte")
+            size += len(block)
+            limits.check(shown, at_least=True, bytes=size)
+            lines += block.count(b"\n") or block.count(b"\r")
+            marks += block.count(mark) if mark else 0
+    decoder.decode(b"", final=True)
+    return lines, marks
+
+
+def open_text(opener: Opener) -> TextIO:
+    return io.TextIOWrapper(opener(), encoding="utf-8-sig", newline="")
 
 
 @dataclass(frozen=True)
@@ -103,7 +125,7 @@ def read_delimited(
     dialect: Dialect | None = None,
 ) -> pa.Table:
     """A row of empty cells is kept, and a blank line is not. `as_text` names columns."""
-    lines = measure(opener, shown, limits).lines
+    lines, _ = measure(opener, shown, limits)
     dialect = dialect or find_dialect(opener, shown, as_text)
     header, separator = dialect.header, dialect.separator
     if len(header) > limits.features + limits.classes:
@@ -152,7 +174,7 @@ def read_delimited(
         elif place in unsure and pa.types.is_timestamp(column.type):
             column = times_as_written(column, written[place])
         elif place in unsure:
-            column, spelling = numbers_as_written(column, written[place])
+            column, spelling = _numbers_as_written(column, written[place])
             marks |= spelling
         if pa.types.is_string(column.type):
             column = pc.if_else(pc.equal(column, ""), None, column)
@@ -171,7 +193,7 @@ def _unsure(table: pa.Table, header: list[str]) -> list[str]:
         for place, name, column in zip(table.column_names, header, table.columns, strict=True)
         if column.type == pa.null()
         or (pa.types.is_timestamp(column.type) and column.type.tz)
-        or (name in named and may_be_codes(column))
+        or (name in named and _may_be_codes(column))
     ]
 
 
@@ -211,3 +233,38 @@ def _complaint(shown: str, dialect: Dialect, ragged: list[arrow_csv.InvalidRow])
             f"the header has {row.expected_columns:,}: complete or remove that row."
         )
     return f"{shown} has no rows that can be read: give a table with a header and some rows."
+
+
+def _may_be_codes(numbers: pa.ChunkedArray) -> bool:
+    if pa.types.is_integer(numbers.type):
+        return True
+    return numbers.type == pa.float64() and len(numbers[: 20 * MOST_CODES].unique()) <= MOST_CODES
+
+
+def _numbers_as_written(
+    numbers: pa.ChunkedArray, text: pa.ChunkedArray
+) -> tuple[pa.ChunkedArray, dict[bytes, str]]:
+    """The text, if it has a code such as `01`, or both `1.1` and `1.10`. With the field's marks."""
+    text = pc.if_else(numbers.is_valid(), pc.utf8_trim_whitespace(text), None)
+    if pc.any(pc.match_substring_regex(text, PADDED)).as_py():
+        return text, {}
+    if len(distinct := text.drop_null().unique()) > MOST_CODES:
+        return numbers, {}
+    words = {class_name(word.replace(",", ".")) for word in distinct.to_pylist()}
+    written = {plain_number(word) or word: word for word in words}
+    if len(written) < len(words):
+        return text, {}
+    return numbers, {WRITTEN: json.dumps({k: word for k, word in written.items() if k != word})}
+
+
+def times_as_written(times: pa.ChunkedArray, text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow moves times to UTC. They get their offset back; or stay text, if they have several."""
+    text = pc.if_else(times.is_valid(), text, None)
+    found = pc.struct_field(pc.extract_regex(text.drop_null(), _OFFSET), "offset").unique()
+    if len(found) != 1:
+        return text
+    if (offset := found[0].as_py()) is None:
+        return times
+    digits = re.sub(r"\D", "", offset).ljust(4, "0")
+    zone = f"{offset[0]}{digits[:2]}:{digits[2:]}" if int(digits) else "UTC"
+    return times.cast(pa.timestamp(times.type.unit, zone))

@@ -16,10 +16,16 @@ from ood_core.base.names import listed
 from ood_core.inputs.options import Limits
 from ood_core.inputs.tables import cells
 from ood_core.inputs.tables.arrays import arrays_table, read_arrays
-from ood_core.inputs.tables.delimited import Dialect, read_delimited
+from ood_core.inputs.tables.delimited import (
+    BLOCK,
+    Dialect,
+    Opener,
+    measure,
+    read_delimited,
+    times_as_written,
+)
 from ood_core.inputs.tables.headers import TEXT_COLUMNS, matching
 from ood_core.inputs.tables.parquet import PARQUET, read_parquet
-from ood_core.inputs.tables.text_files import BLOCK, Opener, measure, times_as_written
 from ood_core.inputs.tables.workbooks import file_and_sheet, sheet_text, table_sheets
 
 _KEY = re.compile(rb'"([^"\n]{0,200})":')

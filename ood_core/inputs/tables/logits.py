@@ -8,7 +8,7 @@ from ood_core.base.arrays import Array, Floats
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_order, counterparts, listed
 from ood_core.inputs.options import Limits
-from ood_core.inputs.tables import predictions
+from ood_core.inputs.tables import false_features
 from ood_core.inputs.tables.columns import Use
 from ood_core.inputs.tables.headers import LOGIT
 from ood_core.inputs.tables.shape import TableShape
@@ -66,7 +66,7 @@ def array_order(sheet: Sheet, keys: list[str], classes: Sequence[str]) -> tuple[
 def _given(sheet: Sheet, classes: Sequence[str]) -> Floats:
     columns = sheet.columns
     if columns.predictions:
-        return predictions.probabilities(sheet.table, sheet.shown, columns.predictions, classes)
+        return false_features.probabilities(sheet.table, sheet.shown, columns.predictions, classes)
     return sheet.numbers([*columns.logits.values()], columns.logit_list)
 
 

@@ -14,9 +14,8 @@ from ood_core.base.errors import ExplorerError, as_utf8
 from ood_core.inputs.options import LIMITS
 from ood_core.inputs.sources import Piece, whole
 from ood_core.inputs.tables import formats, parquet
-from ood_core.inputs.tables.delimited import find_dialect, read_delimited
+from ood_core.inputs.tables.delimited import Opener, find_dialect, open_text, read_delimited
 from ood_core.inputs.tables.formats import is_projector, read_json_lines
-from ood_core.inputs.tables.text_files import Opener, open_text
 
 CHUNK_ROWS = 16_384
 CHUNK_VALUES = 2**21
@@ -77,7 +76,7 @@ def _parquet_chunks(path: Path, part: Path, groups: list[int], before: int) -> I
             before += len(table)
 
 
-def _blocks(lines: Iterable[str], separator: str = "") -> Iterator[list[str]]:
+def line_blocks(lines: Iterable[str], separator: str = "") -> Iterator[list[str]]:
     """With a `separator`, a block never ends inside a quoted cell."""
     cell = f'(?:"(?:[^"]|"")*+"|(?!"))[^{re.escape(separator or ",")}]*+'
     closed = re.compile(f"{cell}(?:{re.escape(separator)}{cell})*+")
@@ -92,15 +91,6 @@ def _blocks(lines: Iterable[str], separator: str = "") -> Iterator[list[str]]:
             block, size = [], 0
     if block:
         yield block
-
-
-def line_chunks(path: Path, column: str, headed: bool) -> Iterator[TableChunk]:
-    """A file whose lines, but for the blank ones, are the cells of one column."""
-    with as_utf8(str(path)), path.open(encoding="utf-8-sig") as file:
-        lines, before = islice(filter(str.strip, file), headed, None), 0
-        for block in _blocks(lines):
-            yield TableChunk(pa.table({column: block}), path, before)
-            before += len(block)
 
 
 def _json_chunks(path: Path, as_text: Sequence[str]) -> Iterator[TableChunk]:
@@ -118,7 +108,7 @@ def _text_chunks(path: Path, as_text: Sequence[str]) -> Iterator[TableChunk]:
     with formats.reading(path, shown), as_utf8(shown), open_text(opener) as file:
         dialect = None if formats.is_json_lines(path) else find_dialect(opener, shown, as_text)
         header = "".join(islice(file, dialect.last_line if dialect else 0))
-        for block in _blocks(file, dialect.separator if dialect else ""):
+        for block in line_blocks(file, dialect.separator if dialect else ""):
             if not (text := "".join(block)).strip():
                 continue
             chunk: Opener = partial(pa.BufferReader, (header + text).encode())

@@ -12,8 +12,9 @@ from ood_core.base.arrays import Array, Floats
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_name, class_order, counterparts, listed, natural
 from ood_core.inputs.options import LARGEST_VALUE, LIMITS, Choices, Limits
-from ood_core.inputs.tables import cells, counters, headers, logits
+from ood_core.inputs.tables import cells, headers, logits
 from ood_core.inputs.tables.columns import Columns, Use
+from ood_core.inputs.tables.false_features import counts_on, rising
 from ood_core.inputs.tables.formats import read_source, remark_on
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.tables.sheet import (
@@ -92,7 +93,7 @@ class TableReader:
     def training(self, sheet: Sheet, info: SetInfo, classes: Sequence[str] = ()) -> RowSet:
         """Read the training table and settle `shape`. `classes` names logits that are numbered."""
         columns, shown = sheet.columns, sheet.shown
-        present = self._classes(sheet, classes)
+        present = self.classes_of(sheet, classes)
         if not (columns.feature_list or columns.features):
             raise ExplorerError(
                 f"{shown} has no features: add numeric columns, or name some with ⟦features⟧."
@@ -126,7 +127,7 @@ class TableReader:
             predictions=columns.predictions,
             logits_are_probabilities=softened,
             codes=tuple(sheet.codes()),
-            rising={} if self.choices.features else counters.rising(names, features),
+            rising={} if self.choices.features else rising(names, features),
         )
         rows = self._row_set(sheet, info, features, names, self.shape)
         if lost := sorted(set(present) - set(np.asarray(rows.labels))):
@@ -142,7 +143,7 @@ class TableReader:
         sheet.check_spelt([*filter(None, counterparts(self.asked, self.shape.codes))])
         features, names = self._features(sheet, self.shape)
         for name, last in self.shape.rising.items() if info.kind is not SetKind.OOD else ():
-            if counters.counts_on(features[:, self.shape.features.index(name)], last):
+            if counts_on(features[:, self.shape.features.index(name)], last):
                 raise ExplorerError(
                     f"The feature {listed([name])} rises through the training rows and on through "
                     f"{sheet.shown}, as a counter does, so every row would be flagged: build with "
@@ -178,7 +179,7 @@ class TableReader:
         own = given["logits"].reshape(1, -1) if shape.logits else np.empty((1, 0), np.float32)
         return RowSet(info, Outputs(features, own), digest_rows(features))
 
-    def _classes(self, sheet: Sheet, named: Sequence[str]) -> list[str]:
+    def classes_of(self, sheet: Sheet, named: Sequence[str]) -> list[str]:
         columns, shown = sheet.columns, sheet.shown
         if (labels := sheet.text(columns.label, class_name)) is None:
             headers.check_is_header(sheet.table, shown)
@@ -294,11 +295,7 @@ class TableReader:
     ) -> RowSet:
         self.warnings += sheet.columns.doubts
         features = np.ascontiguousarray(features)
-        absent = set(cells.NO_LABEL) - set(shape.classes)
-        labels = sheet.text(
-            sheet.columns.label, lambda x: "" if x.strip() in absent else class_name(x)
-        )
-        ids = self._ids(sheet)
+        labels, ids = sheet.labels(shape.classes), self._ids(sheet)
         outputs = Outputs(
             features.astype(shape.precision, copy=False),
             logits.read_logits(sheet, shape, labels, self.warnings),

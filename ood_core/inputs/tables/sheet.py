@@ -1,6 +1,7 @@
 """A table whose columns have each been given a use."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from pathlib import Path
@@ -12,12 +13,12 @@ import pyarrow.compute as pc
 
 from ood_core.base.arrays import Array, Floats, Mask, blocks
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import counterparts, listed, natural
+from ood_core.base.names import class_name, counterparts, listed, natural, plain_number
 from ood_core.inputs.options import Limits
 from ood_core.inputs.tables import cells, headers
+from ood_core.inputs.tables.cells import MOST_CODES, WRITTEN
 from ood_core.inputs.tables.columns import PREFIX, Columns, Use
 from ood_core.inputs.tables.shape import TableShape
-from ood_core.inputs.tables.text_files import MOST_CODES, WRITTEN, as_written, is_code
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,11 @@ class Sheet:
         column: Array = np.array([tidy(word) for word in words], object)[places]
         return column
 
+    def labels(self, classes: Iterable[str]) -> Array | None:
+        """With "" for R's NA and its like, unless that is one of the `classes`."""
+        absent = set(cells.NO_LABEL) - set(classes)
+        return self.text(self.columns.label, lambda x: "" if x.strip() in absent else class_name(x))
+
     def numbers(self, names: Sequence[str], list_name: str | None) -> Floats:
         """With NaN for a gap."""
         if list_name:
@@ -56,7 +62,7 @@ class Sheet:
         for name in self.columns.used_as(Use.METADATA, Use.GROUP):
             if cells.is_text(column := self.table[name]):
                 distinct = column.unique()[:MOST_CODES].drop_null().to_pylist()
-                found += [name] * any(map(is_code, distinct))
+                found += [name] * any(map(_is_code, distinct))
         return found
 
     def check_spelt(self, codes: Sequence[str]) -> None:
@@ -89,7 +95,7 @@ class Sheet:
         limits.check(self.shown, bytes=sum(cells.decoded_bytes(self.table[n]) for n in names))
         categories = headers.categoricals(self.table)
         spelt = counterparts(dict.fromkeys([*asked, *codes]), names)
-        columns = {n: as_written(self.table, n) if n in spelt else self.table[n] for n in names}
+        columns = {n: _as_written(self.table, n) if n in spelt else self.table[n] for n in names}
         try:
             kept = {name: cells.typed(columns[name], name in categories) for name in names}
         except (pa.ArrowException, ValueError, OverflowError) as error:
@@ -193,3 +199,18 @@ def check_order(shown: str, shape: TableShape, names: Sequence[str]) -> None:
             f"The features of {shown} have names ({listed(names)}), and the training table's do "
             f"not: call them {PREFIX}0, {PREFIX}1 and so on, in the training table's order."
         )
+
+
+def _as_written(table: pa.Table, name: str) -> pa.ChunkedArray:
+    """A column of codes, as text if its file spelt any otherwise than a number is."""
+    column, marks = table[name], table.field(name).metadata or {}
+    if not (written := json.loads(marks.get(WRITTEN, "{}"))):
+        return column
+    values = column.drop_null().unique()
+    words = [written.get(word := class_name(str(value)), word) for value in values.to_pylist()]
+    return pc.take(pa.array(words), pc.index_in(column, values))
+
+
+def _is_code(word: str) -> bool:
+    """Whether it would be read as a number, and come back in another spelling."""
+    return plain_number(word) not in (None, class_name(word))

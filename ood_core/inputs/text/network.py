@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
+from ood_core.inputs.heads import two_sided
 from ood_core.inputs.models.devices import best_device, within_memory
 from ood_core.inputs.models.hub import PROMPT, REVISION, WEIGHT_FILES, checked_config, pretrained
 from ood_core.inputs.models.onnx_export import exported
@@ -197,14 +198,12 @@ class TextNetwork:
 
     @property
     def head(self) -> Head | None:
-        """A classifier's last layer. One logit counts as two classes, of which it is the second."""
+        """A classifier's last layer."""
         if not isinstance(last := self._last, nn.Linear):
             return None
         weight = last.weight.detach().cpu().double().numpy()
         bias = np.zeros(len(weight)) if last.bias is None else last.bias.detach().cpu().numpy()
-        if len(weight) == 1:
-            weight, bias = np.vstack([-weight, weight]) / 2, np.hstack([-bias, bias]) / 2
-        return Head(weight, bias.astype(np.float64))
+        return two_sided(weight, bias.astype(np.float64))
 
     def tokens(self, sentences: list[str]) -> Mapping[str, Tensor]:
         return self.tokenizer(

@@ -1,9 +1,10 @@
 """Reads sentences: a table's column, the lines of a .txt file, or a program's strings."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ood_core.base.errors import ExplorerError
+from ood_core.base.errors import ExplorerError, as_utf8
 from ood_core.base.names import class_name, listed
 from ood_core.inputs.options import LONGEST_SENTENCE
 from ood_core.inputs.sources import Piece
@@ -40,6 +41,11 @@ def _cells(line: str) -> list[str]:
     return [cell.strip(' "') for cell in re.split("[\t;|,]", line)]
 
 
+def _filled_lines(path: Path) -> Iterator[str]:
+    with as_utf8(str(path)), path.open(encoding="utf-8-sig") as file:
+        yield from (line.rstrip("\n") for line in file if line.strip())
+
+
 def _refuse_swallowed_rows(texts: Iterable[str], sheet: Sheet) -> None:
     """Tab-separated files are often written with no quoting, and a sentence may open a quote."""
     if not re.search(r"(?i)\.(tsv|tab|txt)(\.gz)?$", sheet.shown):
@@ -63,7 +69,7 @@ class SentenceReader(TableReader):
             shown, table = str(source.path), source.table
         elif is_path(source):
             shown = str(path := Path(source).expanduser())
-            table = self._lines(path) or read_source(path, shown, self.limits, self.as_text)
+            table = self._file(path)
             self.warnings += remark_on(table)
         elif isinstance(source, pd.DataFrame | Mapping):
             table = memory_table(pd.DataFrame(source), shown, self.choices.id or "id")
@@ -80,29 +86,30 @@ class SentenceReader(TableReader):
         told = self.choices
         return [*filter(None, (self.text, told.label, told.id, told.group))]
 
-    def _lines(self, path: Path) -> pa.Table | None:
-        """Those of a .txt file, unless its first line is a table's header."""
+    def _lines(self, path: Path) -> Iterator[str] | None:
+        """The sentences of a .txt file, unless its first line is a table's header."""
         if path.suffix.lower() != ".txt" or not path.is_file():
             return None
+        header = _cells(next(_filled_lines(path), ""))
+        headed = bool(headers.matching(self.text, header))
+        return None if headed and len(header) > 1 else islice(_filled_lines(path), headed, None)
+
+    def _file(self, path: Path) -> pa.Table:
+        if (lines := self._lines(path)) is None:
+            return read_source(path, str(path), self.limits, self.as_text)
         self.limits.check(str(path), bytes=path.stat().st_size)
-        try:
-            lines = [line for line in path.read_text("utf-8-sig").split("\n") if line.strip()]
-        except UnicodeDecodeError as error:
-            raise ExplorerError(f"{path} is not UTF-8 text: save it as UTF-8.") from error
-        header = _cells("".join(lines[:1]))
-        if not headers.matching(self.text, header):
-            return pa.table({self.text: lines})
-        return pa.table({self.text: lines[1:]}) if len(header) == 1 else None
+        return pa.table({self.text: [*lines]})
+
+    def _chunks(self, path: Path) -> Iterator[pieces.TableChunk]:
+        before = 0
+        for block in pieces.line_blocks(self._lines(path) or ()):
+            yield pieces.TableChunk(pa.table({self.text: block}), path, before)
+            before += len(block)
 
     def pieces_of(self, path: Path) -> list[Piece]:
-        if path.suffix.lower() != ".txt" or not pieces.is_long(path):
-            return pieces.table_pieces(path, self.as_text)
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            header = _cells(next((line for line in file if line.strip()), "").rstrip("\n"))
-        headed = bool(headers.matching(self.text, header))
-        if headed and len(header) > 1:
-            return pieces.table_pieces(path, self.as_text)
-        return [partial(pieces.line_chunks, path, self.text, headed)]
+        if pieces.is_long(path) and self._lines(path):
+            return [partial(self._chunks, path)]
+        return pieces.table_pieces(path, self.as_text)
 
     def _strings(self, source: Any, shown: str) -> pa.Table:
         several = isinstance(source, Iterable) and not isinstance(source, str)
@@ -114,12 +121,8 @@ class SentenceReader(TableReader):
             ) from error
         return pa.table({self.text: strings})
 
-    def classes_of(self, sheet: Sheet, named: Iterable[str]) -> list[str]:
-        return self._classes(sheet, [*named])
-
     def sentences(self, sheet: Sheet, info: SetInfo, classes: Iterable[str]) -> RowSet:
-        columns, absent = sheet.columns, set(cells.NO_LABEL) - set(classes)
-        name = str(columns.text)
+        columns, name = sheet.columns, str(sheet.columns.text)
         words, places = cells.texts(sheet.table[name], sheet.shown, name, LONGEST_SENTENCE)
         texts = np.array([word.strip() for word in words], object)[places]
         self.warnings += columns.doubts
@@ -128,9 +131,7 @@ class SentenceReader(TableReader):
             info,
             Outputs(np.empty((len(texts), 0)), np.empty((len(texts), 0))),
             digest_texts(texts),
-            labels=sheet.text(
-                columns.label, lambda x: "" if x.strip() in absent else class_name(x)
-            ),
+            labels=sheet.labels(classes),
             ids=self._ids(sheet),
             texts=texts,
             groups=sheet.text(columns.group, class_name),

@@ -111,7 +111,7 @@ def test_an_open_quote_that_swallows_rows_is_refused(scorer, tmp_path):
         scorer.score(tmp_path / "a.tsv")
     (tmp_path / "a.tsv").write_text('said\ttopic\n"pay\nmy bill"\ta\n')
     assert list(scorer.score(tmp_path / "a.tsv")["text"]) == ["pay\nmy bill"]
-    assert not scorer.read(["pay\tmy\nbill"]).warnings
+    assert not scorer.read(["pay\tmy\nbill"]).rows.warnings
 
 
 def test_another_model_is_refused(study, tmp_path):
@@ -131,4 +131,6 @@ def test_a_search_finds_the_beginnings_of_words(study):
     words = study.rows["text"].str.split()
     both = [at for at, each in enumerate(words) if {"card", "money"} <= set(each)]
     assert list(rows_with_words(study, "MON  card")) == both != []
-    assert not len(rows_with_words(study, "ard")) and not len(rows_with_words(study, ".*"))
+    assert not len(rows_with_words(study, "ard"))
+    [starred] = rows_with_words(study, ".*")  # which is no pattern
+    assert "*team*" in study.sentence(starred)

@@ -39,7 +39,7 @@ def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("code")
     for name, code in {"net": NET, "other": NET, "plugin": PLUGIN}.items():
         (home / f"{name}.py").write_text(MARKER + code)
-    colour_folder(home / "train", 40, 0)
+    colour_folder(home / "train", 60, 0)
     colour_folder(home / "new", 1, 1)
     ood_core.build(
         train=home / "train",

@@ -88,7 +88,7 @@ def test_repeats_are_numbered_on_disk_as_in_memory(names):
 def test_a_block_ends_where_pythons_reader_ends_a_row(text):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pieces, "CHUNK_ROWS", 1)
-        blocks = list(pieces._blocks(io.StringIO(text), ","))
+        blocks = list(pieces.line_blocks(io.StringIO(text), ","))
     assert [next(csv.reader(block)) for block in blocks] == list(csv.reader(io.StringIO(text)))
 
 

@@ -298,7 +298,8 @@ def test_large_tensors_get_small_thumbnails():
 def test_tokens_go_in_as_whole_numbers():
     net = nn.Sequential(nn.EmbeddingBag(50, 6), nn.Linear(6, 3))
     tokens = torch.randint(50, (90, 5))
-    study = build(model=net, train=(tokens, torch.arange(90) % 3), test=None)
+    labels = net(tokens).argmax(1)
+    study = build(model=net, train=(tokens, labels), test=torch.randint(50, (60, 5)))
     assert study.manifest.indicators["odin"].title == "ODIN (temperature only)"
     found = -Scorer(study, model=net).score(tokens)["score_max_logit"]
     np.testing.assert_allclose(found, net(tokens).amax(1).detach(), atol=1e-5)

@@ -31,7 +31,7 @@ from torch import nn
 from torchvision import transforms as t
 
 class Colours(nn.Module):
-    '''Its logits are the mean blue, green and red, in that order.'''
+    '''Its logits are the mean red, green and blue, in that order.'''
     def __init__(self, outputs=3):
         super().__init__()
         self.early = nn.Conv2d(3, 6, 1)
@@ -68,7 +68,7 @@ class Pair(Colours):
 class Twice(Pair):
     def forward(self, pixels):
         features, logits = super().forward(pixels)
-        return {"colours": features[:, :3], "scores": logits}
+        return {"colours": features[:, 3:], "scores": logits}
 
 steady = t.Compose([t.Resize((8, 8)), t.ToTensor(), t.Normalize([0.5], [0.25])])
 def flipping():
@@ -89,7 +89,7 @@ def workplace(tmp_path, monkeypatch):
     torch.manual_seed(0)
     state = named_object("colours.py:Colours")().state_dict()
     state["early.weight"][:3, :, 0, 0], state["early.bias"][:] = torch.eye(3), 0
-    state["head.weight"][:], state["head.bias"][:] = torch.eye(3, 6).flip(0), 0
+    state["head.weight"][:], state["head.bias"][:] = torch.eye(3, 6), 0
     torch.save(state, "colours.pt")
     return state
 
@@ -100,8 +100,10 @@ def drafted(classes=(), progress=silent, **changes):
     return drafting.draft(sources, options, progress)
 
 
-def test_classes_give_the_order_of_the_logits():
-    assert "near chance" in drafted().warnings[0]
+def test_classes_give_the_order_of_the_logits(workplace):
+    torch.save(workplace | {"head.weight": workplace["head.weight"].flip(0)}, "colours.pt")
+    with pytest.raises(ExplorerError, match="in the order cat, bee, ant"):
+        drafted()
     draft = drafted(["cat", "bee", "ant"])
     assert draft.facts["Accuracy"].startswith("100.0%") and draft.facts["Earlier stages"] == "early"
     outputs = draft.plan.sets[0].outputs
@@ -157,12 +159,11 @@ def test_one_logit_and_no_gradients_will_do():
 
 
 def test_the_output_with_a_number_a_class_is_the_logits():
-    order = ["cat", "bee", "ant"]
-    facts = drafted(order, model="colours.py:Pair").facts
+    facts = drafted(model="colours.py:Pair").facts
     assert facts["Features"] == "6: the input of head" and facts["Accuracy"].startswith("100.0%")
     with pytest.raises(ExplorerError, match=r"`model_output=`, of colours \(3 a picture\), scores"):
-        drafted(order, model="colours.py:Twice")
-    chosen = drafted(order, model="colours.py:Twice", model_output="scores")
+        drafted(model="colours.py:Twice")
+    chosen = drafted(model="colours.py:Twice", model_output="scores")
     assert chosen.facts["Accuracy"].startswith("100.0%")
 
 
@@ -180,7 +181,7 @@ def test_a_pixel_range_is_recorded_for_scoring_and_galleries():
     scores = Scorer(study).score([study.rows["picture"][0], shown])["score_odin"]
     np.testing.assert_allclose(scores, export(study)["score_odin"][0], atol=1e-5)
     assert "--device nowhere cannot" in run("score study test --out a.csv --device nowhere")
-    assert "--pixel-range=0,4095" in run(build.replace("--out study", "--out other"))
+    assert "--pixel-range 0,4095" in run(build.replace("--out study", "--out other"))
     facts = drafted(pixel_range=(0, 4095)).facts
     assert facts["Transparency"] == "laid on white, in 1 of the pictures"
 
@@ -189,7 +190,8 @@ def test_a_layer_can_be_chosen_where_none_is_found():
     headless = {"model": "colours.py:headless", "weights": None}
     with pytest.raises(ExplorerError, match="give `layer=` one of, from the last, 3, 2, 1, 0"):
         drafted(**headless)
-    assert drafted(layer="1", **headless).facts["Features"] == "5: the output of layer 1"
+    drawn = drafted(["bee", "cat", "ant"], layer="1", **headless)  # as its random weights have them
+    assert drawn.facts["Features"] == "5: the output of layer 1"
 
 
 @pytest.mark.parametrize(
@@ -275,7 +277,7 @@ def test_an_interrupted_build_resumes(monkeypatch):
 
 
 def test_only_the_recorded_weights_and_code_may_score(workplace):
-    assert run(f"build --train train --classes cat,bee,ant --out study {FLAGS}") is None
+    assert run(f"build --train train --out study {FLAGS}") is None
     assert run("calibrate study test --no-layouts") is None
     Path("moved").mkdir()
     for name in ("colours.py", "colours.pt"):
