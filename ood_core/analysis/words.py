@@ -11,7 +11,7 @@ from ood_core.study.study import Study
 # Not after a letter, unless that is of a script written without spaces, such as Thai or Chinese.
 _WORD_START = r"(?<![^\W\u0e00-\u109f\u1780-\u17ff\u2e80-\uffff])"
 _APOSTROPHE = "['‘’ʼ´`]"  # phones and word processors curl it
-_BETWEEN_WORDS = re.compile(r'[\s,;:.!?…"“”„«»()，。、！？]+')
+_BETWEEN_WORDS = re.compile(r'[\s,;:!?…"“”„«»()，。、！？]|\.+(?![^\s"”»)])')
 
 
 @per_study

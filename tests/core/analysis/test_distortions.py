@@ -70,5 +70,5 @@ def test_a_sweep_starts_at_the_studys_own_explanation_and_follows_score(tmp_path
     scored = scorer.score(sweep.pictures, judge)
     explained = [sweep.explanation(judge, step).verdict.name.lower() for step in range(STEPS + 1)]
     assert explained == scored["verdict"].tolist() and explained[0] == "none" != explained[-1]
-    assert (np.minimum(*sweep.p_values(judge).values()) == scored["p_together"]).all()
+    assert (np.minimum(*sweep.p_values(judge).values()) == scored["p_best"]).all()
     assert sweep.places("pca").shape == (STEPS + 1, 2)

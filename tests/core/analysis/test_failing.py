@@ -42,7 +42,7 @@ def test_only_tuning_rows_mark_an_indicator(study):
 
 def test_short_features_explain_mahalanobis_on_cifar10():
     cifar = open_study("cifar10")
-    found = {each.key: each for each in failures(cifar, Judge())}["mahalanobis"]
+    found = {each.key: each for each in failures(cifar, Judge("together"))}["mahalanobis"]
     assert found.cure == "mahalanobis_unit"
     assert np.median(found.outside) < np.median(found.inside)
     assert "shorter features" in failure_sentence(cifar, found)

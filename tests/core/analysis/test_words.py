@@ -18,6 +18,7 @@ SENTENCES = ["What's my balance?", "what’s the time, please", "whats up", "yes
         ("“time please.”", [1]),
         ("1,000", [3]),
         ("?", [0]),
+        (".*", []),
         ("hat’s", []),
     ],
 )
