@@ -134,7 +134,7 @@ def sections(studies: dict[str, Evaluation]) -> Iterator[str]:
     yield default_judge([studies[name].study for name in OF_THE_DEFAULT])
     yield "## The detector, or the network?"
     yield from networks(pictured)
-    yield "## What the newer combinations gain"
+    yield "## What the newer detectors gain"
     yield leads(pictured)
     yield "## The paper's claims"
     findings = check_claims([studies[TOY], *(on for on in pictured if bears_on_claims(on.study))])
