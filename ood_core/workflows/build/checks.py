@@ -17,6 +17,7 @@ from ood_core.rows.sets import RowSet, SetKind, assign_roles
 from ood_core.workflows.build.building import Plan
 
 FEWEST_TO_TELL = 20  # training rows, from which another order of the logits is no accident
+SURE = 3  # standard errors by which it must also do better
 
 
 def class_numbers(rows: RowSet, classes: Sequence[str]) -> Integers:
@@ -61,12 +62,21 @@ def _likely_order(plan: Plan) -> tuple[list[str], float]:
     return [plan.classes[at] for at in order], float(best["count"].sum() / len(true))
 
 
+def _is_surely_better(plan: Plan, order: Sequence[str]) -> bool:
+    """Each class counts alike, or a classifier that favours a rare one would look reversed."""
+    true, predicted = plan.train.outputs.labels, plan.train.outputs.logits.argmax(axis=1)
+    reordered = pd.Index(plan.classes).get_indexer(pd.Index(order))[predicted]
+    gains = ((reordered == true) * 1.0 - (predicted == true)) / np.bincount(true)[true]
+    return bool(gains.sum() > SURE * np.linalg.norm(gains))
+
+
 def check_plan(plan: Plan, named_classes: bool) -> None:
     """Refuse what would give wrong classes or wrong figures."""
     train = plan.train.outputs
     as_given = (train.logits.argmax(axis=1) == train.labels).mean()
     order, reordered = _likely_order(plan)
-    if reordered > max(0.6, as_given + 0.15) and len(train) >= FEWEST_TO_TELL:
+    looks_better = reordered > max(0.6, as_given + 0.15) and len(train) >= FEWEST_TO_TELL
+    if looks_better and _is_surely_better(plan, order):
         raise ExplorerError(
             f"With the logits in the order {listed(order, 20)}, the accuracy on training rows "
             f"would be {reordered:.1%}, not {as_given:.1%}: rename them, or give their order "
