@@ -85,7 +85,7 @@ def _say_what_next(study: "ood_core.Study", out: str, layouts: bool) -> None:
 
 def build(**flags: Any) -> None:
     """Make a study from your own tables, or from pictures or sentences and a model."""
-    keywords = {
+    keywords: dict[str, Any] = {
         name: ",".join(given) if FORMS[name] in JOINED else given
         for name, given in flags.items()
         if given not in (None, []) and (given != "" or FORMS[name] is Form.SOURCE)

@@ -214,8 +214,8 @@ def monitor(
     name, alarms = scorer.usual.judge_key(judge), int(table["alarm"].sum())
     if as_json:
         batches = table.astype(object).where(table.notna(), None).to_dict("records")
-        settings = {"study": scorer.study.name, "judge": name, "alpha": judge.alpha}
-        whole = settings | {"chance": chance, "alarm": bool(alarms), "batches": batches}
+        whole: dict[str, Any] = {"study": scorer.study.name, "judge": name, "alpha": judge.alpha}
+        whole |= {"chance": chance, "alarm": bool(alarms), "batches": batches}
         print(json.dumps(whole, indent=1))
     else:
         print(_batches_text(table))

@@ -4,6 +4,7 @@ import inspect
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -103,7 +104,7 @@ def requested(keywords: Mapping[str, Any]) -> BuildRequest:
     """A keyword that is None keeps its default."""
     inspect.Signature(KEYWORDS).bind(**keywords)
     read = {name: _read(name, given) for name, given in keywords.items() if given is not None}
-    return BuildRequest(name=read["out"].resolve().name, **read)
+    return BuildRequest(name=Path(keywords["out"]).expanduser().resolve().name, **read)
 
 
 def with_keywords(build: Function) -> Function:
