@@ -37,7 +37,7 @@ def _named(study: Study) -> _Named | None:
     if TableExtractor.key not in study.manifest.provenance or not part.exists():
         return None
     shape = TableExtractor.recorded(study, TableShape)
-    families = pd.Series([series(name) for name in shape.features])
+    families = pd.Series([series(name) for name in shape.features[: shape.numeric]], dtype=object)
     if not len(kept := np.flatnonzero(families.map(families.value_counts()) < LAYER)):
         return None
 

@@ -48,6 +48,12 @@ def _gaps(queries: Floats, among: NeighbourIndex, labels: Integers) -> tuple[Nei
 def copy_distance(train: Outputs, inside: RowSet) -> float | None:
     """How near a row's copies are, if many iD rows have some, in either set."""
     rows = inside.outputs
+    if rows.cells and any(rows.cells.is_category):  # to share all categories is not to be a copy
+        numeric = rows.cells.is_category.index(True)  # their features come first
+        old, new = (replace(it, features=it.features[:, :numeric]) for it in (train, rows))
+        plain = replace(inside, outputs=replace(new, cells=None))
+        if not numeric or not copy_distance(old, plain):
+            return None
     queries = rows.features[np.argsort(inside.digests)[:SAMPLE]]
     own = np.unique(inside.labels, return_inverse=True)[1] if inside.labels is not None else None
     if own is None or not own.any():

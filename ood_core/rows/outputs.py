@@ -28,6 +28,7 @@ class Need(StrEnum):
     INPUTS = "raw inputs"
     OUTLIERS = "auxiliary outliers"
     TABLE = "a table"
+    CELLS = "a table of named columns"
     OPINION = "a second backbone's features"
 
 
@@ -62,6 +63,17 @@ class Head:
 
 
 @dataclass(frozen=True, eq=False)
+class Cells:
+    """A table's rows as they were given: NaN for a gap, and a category's number, or -1 if new."""
+
+    values: Floats  # (n, columns)
+    is_category: tuple[bool, ...]
+
+    def take(self, rows: Integers) -> Cells:
+        return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
 class Outputs:
     features: Floats  # (n, d), the penultimate layer
     logits: Floats  # (n, classes)
@@ -74,6 +86,7 @@ class Outputs:
     nudged: Mapping[Nudge, Floats] = field(default_factory=dict)  # logits, if made on the way
     opinion: Floats | None = None  # the features of a second, pretrained backbone
     is_table: bool = False  # the features are the user's rows themselves, and no network's
+    cells: Cells | None = None
     _searches: dict[Outputs, Neighbours] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -88,6 +101,7 @@ class Outputs:
             Need.INPUTS: self.inputs,
             Need.OUTLIERS: self.outliers,
             Need.OPINION: self.opinion,
+            Need.CELLS: self.cells,
             Need.TABLE: self.is_table or None,
         }
         present = (need for need, value in optional.items() if value is not None)
@@ -102,6 +116,7 @@ class Outputs:
             stages=tuple(stage[rows] for stage in self.stages),
             inputs=None if self.inputs is None else self.inputs[rows],
             opinion=None if self.opinion is None else self.opinion[rows],
+            cells=self.cells and self.cells.take(rows),
             nudged={nudge: logits[rows] for nudge, logits in self.nudged.items()},
         )
 

@@ -16,12 +16,13 @@ from ood_core.detectors.indicators.base import NeighbourIndicator
 from ood_core.detectors.indicators.examples import Examples
 from ood_core.detectors.indicators.info import Available, IndicatorInfo
 
-# These point the right way on any network. The centres, which only tables have, see their shape.
-SUMMED = {"mahalanobis_unit", "relative_mahalanobis", "vim", "pca", "energy", "gen", "centres"}
+# These point the right way on any network. Only tables have the last two.
+SUMMED = {"mahalanobis_unit", "relative_mahalanobis", "vim", "pca", "energy", "gen"}
+SUMMED |= {"centres", "cells"}
 SUMMED_ON_STAGES = "mahalanobis_unit"
 STAGES_WEIGHT = 0.7  # of all the stages, against all the other members
 # Between them, they are blind to little that is plainly odd, such as a long row or a blank picture.
-GUARDS = {"mahalanobis", "centres", "gen"}
+GUARDS = {"mahalanobis", "centres", "gen", "cells"}
 # The guards' share of the false alarms. Among many features a plainly odd row is far out, and the
 # least will do. Among a table's few it is not, and the sum, which ignores length, sees less.
 LEAST_GUARDED, MOST_GUARDED, FEW_FEATURES = 0.04, 0.7, 12
@@ -40,11 +41,19 @@ def _is_light(info: IndicatorInfo) -> bool:
     return info.family in (Family.PAPER, Family.NEWER)
 
 
+def _trusted(available: Available) -> Available:
+    """Among categories, any distance would flag every row of a rare one."""
+    if "cells" not in available or not available["cells"].settings["has_categories"]:
+        return available
+    aleatoric = [key for key, it in available.items() if it.uncertainty is Uncertainty.ALEATORIC]
+    return {key: available[key] for key in ("cells", *aleatoric)}
+
+
 def _summed(available: Available) -> list[str]:
     """With all of a kind that can be packed, if `--indicators` left none of the usual ones."""
     members = []
     for kind in Uncertainty:
-        own = {key: info for key, info in available.items() if info.uncertainty is kind}
+        own = {key: info for key, info in _trusted(available).items() if info.uncertainty is kind}
         members += [
             key
             for key, info in own.items()
@@ -55,7 +64,7 @@ def _summed(available: Available) -> list[str]:
 
 def guarded_members(available: Available) -> tuple[str, ...]:
     summed = _summed(available)
-    guards = (key for key, info in available.items() if info.base in GUARDS)
+    guards = (key for key, info in _trusted(available).items() if info.base in GUARDS)
     return tuple(dict.fromkeys([*summed, *guards])) if summed else ()
 
 
@@ -84,8 +93,10 @@ class Guarded(Combiner):
         second = np.isin(keys, list(ADDED)) & ~examples
         last, earlier = (max((summed & own).sum(), 1) for own in (~staged, staged))
         self.votes_ = summed * np.where(staged, STAGES_WEIGHT * last / earlier, 1.0)
-        self.guards_ = np.array([info.base in GUARDS for info in members.values()])
-        is_plain = "mahalanobis" in members and not staged.any()
+        trusted = _trusted(members)
+        self.guards_ = np.array([key in trusted and members[key].base in GUARDS for key in keys])
+        self._has_cells = "cells" in members
+        is_plain = "mahalanobis" in trusted and not staged.any()
         self._distance = keys.index("mahalanobis") if is_plain else None
         self.added_ = EXAMPLES_WEIGHT * examples + SECOND_WEIGHT * second / max(second.sum(), 1)
         return self
@@ -98,6 +109,8 @@ class Guarded(Combiner):
         if self._distance is not None:  # a squared Mahalanobis distance counts the live features
             width = max(float(np.median(inside[:, self._distance])), FEW_FEATURES)
             guarded = max(guarded, MOST_GUARDED * (FEW_FEATURES / width) ** 2)
+        if self._has_cells:
+            guarded = MOST_GUARDED
         self.shares_ = np.append((1 - guarded) * np.array([1 - SUM_SHARE, SUM_SHARE]), guarded)
         self._fit_lead(inside, outside)
         parts = self._parts(inside)

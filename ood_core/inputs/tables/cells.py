@@ -22,6 +22,7 @@ MOST_CODES = 1000  # distinct values; a column with more holds measurements
 PADDED = r"^\s*0\d+\s*$"
 SAMPLE = 10_000  # rows by which a column's kind is judged
 _DATE_LIKE = r"\d[-/:]\d|^\s*\d{1,2}\.\d{1,2}\.\d{2,4}"
+_TIME_LIKE = r"\d{1,4}[-/. ](\d{1,2}|\pL{3,9})[-/. ]\d{2,4}|\d:\d\d|^\d{4}-([01]\d|[QW]\d+)$"
 _LIST_LIKE = r"^\s*[\[{(]\s*[-+]?\.?\d[-+.\deE]*[\s,;]+[-+.\d][-+.,;\deE\s]*[\]})]\s*$"
 _TRUTHS = pa.array(["false", "true"])
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
@@ -74,6 +75,12 @@ def is_numeric(column: pa.ChunkedArray) -> bool:
     if codes or _share(text, _DATE_LIKE) >= 0.5 or _share(text, r"^\s*[\[{].*[\s,;]") >= 0.5:
         return False
     return _share(text, _NUMBER_LIKE + r"|(?i)^\s*(true|false)\s*$") >= 0.5
+
+
+def is_time(column: pa.ChunkedArray) -> bool:
+    if not is_text(column):
+        return bool(pa.types.is_temporal(_value_type(column)))
+    return _share(column[:SAMPLE].cast(_value_type(column)), _TIME_LIKE) >= 0.5
 
 
 def list_width(column: pa.ChunkedArray) -> int:
@@ -228,7 +235,7 @@ def column_matrix(table: pa.Table, names: Sequence[str], shown: str) -> Floats:
 def check_no_total(features: Floats, shown: str, last_row: int) -> None:
     """A spreadsheet's row of sums would pass for an outlier."""
     above, last = features[:-1], features[-1]
-    adds_up = np.allclose(above.sum(axis=0, dtype=np.float64), last, rtol=1e-4, atol=0)
+    adds_up = np.allclose(np.nansum(above, axis=0, dtype=np.float64), last, rtol=1e-4, atol=0)
     if adds_up and (np.count_nonzero(above, axis=0) > 2).sum() > 1:  # and not by chance
         raise ExplorerError(
             f"{shown}, row {last_row:,} is the total of the rows above it: remove it."

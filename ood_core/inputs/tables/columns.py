@@ -12,6 +12,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_name, class_order, counterparts, listed
 from ood_core.inputs.options import Choices
 from ood_core.inputs.tables import cells, headers
+from ood_core.inputs.tables.categories import is_category
 from ood_core.inputs.tables.false_features import Suspects, is_counter
 from ood_core.inputs.tables.headers import LOGIT, is_pattern, matching
 from ood_core.inputs.tables.shape import Predictions, TableShape
@@ -53,6 +54,7 @@ class Columns:
     text: str | None = None
     feature_list: str | None = None
     features: list[str] = field(default_factory=list)  # if there is no list of them
+    categories: list[str] = field(default_factory=list)  # the last of those
     logit_list: str | None = None  # or a two-class classifier's one logit
     logits: dict[str, str] = field(default_factory=dict)  # by what follows the prefix
     predictions: Predictions | None = None
@@ -88,7 +90,7 @@ class Columns:
         headers.check_is_header(self.table, self.shown)
         raise ExplorerError(
             f"{self.shown} has no column {listed([wanted])} among "
-            f"{listed(self.table.column_names)}: give --{flag} one of its columns."
+            f"{listed(self.table.column_names)}: give ⟦{flag}⟧ one of its columns."
         )
 
     def take_one(self, use: Use, wanted: str | None, needed: bool = True) -> str | None:
@@ -96,7 +98,7 @@ class Columns:
         if not wanted or not (needed or matching(wanted, self.table.column_names)):
             return None
         if len(found := self._named(use, wanted)) > 1:
-            raise ExplorerError(f"--{use} fits {listed(found)} in {self.shown}: name one of them.")
+            raise ExplorerError(f"⟦{use}⟧ fits {listed(found)} in {self.shown}: name one of them.")
         self._take(found, use)
         return found[0]
 
@@ -159,7 +161,9 @@ class Columns:
 
     def _has_features_beside(self, names: Iterable[str | None]) -> bool:
         return Use.FEATURE in self.uses.values() or any(
-            cells.is_numeric(self.table[name]) or cells.list_width(self.table[name])
+            cells.is_numeric(self.table[name])
+            or cells.list_width(self.table[name])
+            or is_category(self.table, name, self.label)
             for name in set(self._free) - set(names)
         )
 
@@ -220,11 +224,36 @@ class Columns:
         found = (name for name in named if is_counter(name, self.table[name]))
         self.counters = self._take(found, Use.METADATA)
         self.features = self._take(numeric, Use.FEATURE)
+        if training:
+            self._take_other_predictors()
         if lists:
             self.doubts.append(
                 f"The lists of numbers in {listed([*lists])} of {self.shown} are not its features: "
                 "if they should be, give ⟦features⟧."
             )
+
+    @property
+    def are_named(self) -> bool:
+        """Whether the features are measurements with names, and no network's or picture's."""
+        names = self.features
+        if not names or all(name.casefold().startswith(PREFIX) for name in names):
+            return bool(self.categories)
+        return bool(self.categories) or headers.outside_layers(names) == names
+
+    def _take_other_predictors(self) -> None:
+        """Categories, and numbers that most rows lack. Beside a layer, they only describe it."""
+        table, declared = self.table, headers.categoricals(self.table)
+        layered = set(self.features) - set(headers.outside_layers(self.features))
+        layers = set(map(headers.series, layered))
+        free = [name for name in self._free if not headers.is_score(name)]
+        if layers and not any(headers.series(name) in layers for name in free):
+            return
+        texts = [name for name in free if name in declared or cells.is_text(table[name])]
+        numeric = [n for n in free if n not in declared and cells.is_numeric(table[n])]
+        sparse = [name for name in numeric if table[name].null_count]
+        found = (n for n in texts if n not in numeric and is_category(table, n, self.label))
+        self.categories = self._take(found, Use.FEATURE)
+        self.features += self._take(sparse, Use.FEATURE) + self.categories
 
     def _settle_chosen_features(self) -> None:
         chosen = self.used_as(Use.FEATURE)
@@ -234,7 +263,13 @@ class Columns:
                 f"⟦features⟧ fits the list {listed(lists[:1])} of {self.shown} and other columns: "
                 "name one list, or plain columns alone."
             )
-        self.feature_list, self.features = (lists[0], []) if lists else (None, chosen)
+        if lists:
+            self.feature_list = lists[0]
+            return
+        declared, table = headers.categoricals(self.table), self.table
+        words = (n for n in chosen if cells.is_text(table[n]) and not cells.is_numeric(table[n]))
+        self.categories = [*dict.fromkeys([*words, *(n for n in chosen if n in declared)])]
+        self.features = [name for name in chosen if name not in self.categories] + self.categories
 
     def _finish(self, choices: Choices) -> None:
         self._take(self._free, Use.LEFT_OUT if "*" in choices.ignore else Use.METADATA)
@@ -293,6 +328,7 @@ class Columns:
             if shape.guesses_order or len(own) < len(shape.features):
                 self._take_feature_list()
             self.features = [] if self.feature_list else own
+            self.categories = [*filter(None, counterparts(shape.categories, self.features))]
             prefixed = [name for name in self._free if name.casefold().startswith(PREFIX)]
             by_prefix = any(name.casefold().startswith(PREFIX) for name in own)
             if not self.feature_list:

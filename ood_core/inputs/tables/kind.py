@@ -17,6 +17,7 @@ from ood_core.inputs.kind import Extractor, Packed, Packing, Setup
 from ood_core.inputs.options import LARGEST_VALUE, LIMITS, BuildOptions, Choices, Limits
 from ood_core.inputs.sources import Piece, Source, Sources
 from ood_core.inputs.tables.arrays import memory_table
+from ood_core.inputs.tables.categories import filled, fit_coding, one_hot
 from ood_core.inputs.tables.columns import PREFIX, Columns, Use
 from ood_core.inputs.tables.headers import LAYER, is_pattern, matching, series
 from ood_core.inputs.tables.pieces import TableChunk, table_pieces
@@ -24,6 +25,7 @@ from ood_core.inputs.tables.reader import TableReader
 from ood_core.inputs.tables.shape import Scale, TableShape
 from ood_core.inputs.tables.sheet import Sheet
 from ood_core.packs.pack import Pack
+from ood_core.rows.outputs import Cells
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
 from ood_core.study.scoring_part import read_row_features
 from ood_core.study.study import Study
@@ -121,19 +123,25 @@ class TableExtractor(Extractor):
         return Setup(extractor, read, shape.classes, shape, _facts(sheet.columns, shape), doubts)
 
     def settled(self, setup: Setup, train: RowSet, options: BuildOptions) -> Setup:
-        names, features = self.shape.features, train.outputs.features
-        if scale := fit_scale(features, names, options.scale):
-            shape = self.shape.model_copy(update={"scale": scale})
+        shape, features, facts = self.shape, train.outputs.features, setup.facts
+        if shape.by_cell:
+            shape = shape.model_copy(update={"coding": (coding := fit_coding(features, shape))})
+            features = filled(features, coding)
+        wanted = True if options.scale is None and shape.categories else options.scale
+        if shape.numeric and (scale := fit_scale(features, shape.features, wanted)):
+            shape = shape.model_copy(update={"scale": scale})
             why = "" if options.scale else ", since their units differ (⟦scale=False⟧ leaves them)"
-            facts = {**setup.facts, "Scale": f"features are standardised to one scale{why}"}
-            return replace(setup, extractor=replace(self, shape=shape), record=shape, facts=facts)
-        return setup
+            facts = {**facts, "Scale": f"features are standardised to one scale{why}"}
+        return replace(setup, extractor=replace(self, shape=shape), record=shape, facts=facts)
 
     def on_scale(self, rows: RowSet) -> RowSet:
-        if self.shape.scale is None:
-            return rows
-        features = scaled(rows.outputs.features, self.shape.scale)
-        return replace(rows, outputs=replace(rows.outputs, features=features))
+        shape, given, cells = self.shape, rows.outputs.features, None
+        features = filled(given, shape.coding) if shape.coding else given
+        features = scaled(features, shape.scale) if shape.scale else features
+        if shape.coding:
+            cells = Cells(given, tuple(name in shape.categories for name in shape.features))
+            features = np.hstack([features, one_hot(given, shape.coding)])
+        return replace(rows, outputs=replace(rows.outputs, features=features, cells=cells))
 
     @classmethod
     def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
@@ -147,8 +155,10 @@ class TableExtractor(Extractor):
         winners = np.arange(len(study.classes)) == study.predicted[rows, None]
         shares = np.where(winners, sure, (1 - sure) / (len(study.classes) - 1))
         logits = head(features) if head else np.log(shares)
-        features = unscaled(features, shape.scale, slice(None))
-        trial = pd.DataFrame(features, columns=list(shape.features) or None)
+        features = unscaled(features, shape.scale, slice(shape.numeric))
+        trial = pd.DataFrame(features, columns=list(shape.features[: shape.numeric]) or None)
+        for name in shape.categories:
+            trial[name] = np.asarray(study.column(name))[rows]
         if not shape.features:
             trial = pd.DataFrame({shape.feature_list or "features": list(features)})
         if shape.logits:
@@ -211,6 +221,8 @@ def _sheet(source: Source, name: str, reader: TableReader, progress: Progress) -
 def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
     in_list = f"the list in {listed([columns.feature_list or ''])}"
     facts = {"Features": f"{shape.width:,}: {listed(shape.features, 12) or in_list}"}
+    if shape.categories:
+        facts["Features"] += f" ({len(shape.categories):,} of categories)"
     if columns.id and columns.id.casefold() != "id":
         facts["Ids"] = listed([columns.id])
     kept_out = {

@@ -13,6 +13,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_name, class_order, counterparts, listed, natural
 from ood_core.inputs.options import LARGEST_VALUE, LIMITS, Choices, Limits
 from ood_core.inputs.tables import cells, headers, logits
+from ood_core.inputs.tables.categories import UNSEEN, categories_of, coincide, told_apart
 from ood_core.inputs.tables.columns import Columns, Use
 from ood_core.inputs.tables.false_features import counts_on, rising
 from ood_core.inputs.tables.formats import read_source, remark_on
@@ -31,6 +32,9 @@ from ood_core.inputs.tables.sheet import (
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
+
+MOST_NAMED = 400  # columns; each is predicted from all the others
+MOST_UNSEEN = 0.25  # of the iD rows, in one column
 
 
 def _precision(features: Floats) -> Literal["float32", "float64"]:
@@ -100,8 +104,13 @@ class TableReader:
             )
         self.limits.check(shown, features=len(columns.features))
         names = columns.features
-        names = sorted(names, key=natural) if are_prefixed(names) else names
-        features = sheet.numbers(names, columns.feature_list)
+        known = {name: categories_of(sheet.table, name, shown) for name in columns.categories}
+        if known:
+            features = sheet.predictors(names, [*known.values()])
+        else:
+            names = sorted(names, key=natural) if are_prefixed(names) else names
+            features = sheet.numbers(names, columns.feature_list)
+        numeric = names[: len(names) - len(known)]
         self.limits.check(shown, features=features.shape[1])
         keys, class_names = logits.logit_classes(sheet, present, classes, self.limits)
         softened = logits.are_probabilities(sheet)
@@ -118,7 +127,7 @@ class TableReader:
             logit_list=columns.logit_list,
             meta=tuple(dict.fromkeys([*self.choices.meta, *columns.used_as(Use.METADATA)])),
             ignore=tuple(dict.fromkeys([*self.choices.ignore, *columns.used_as(Use.LEFT_OUT)])),
-            array_features=certain_order(columns.features),
+            array_features=None if known else certain_order(columns.features),
             array_logits=logits.array_order(sheet, keys, classes),
             least_probability=logits.least_probability(sheet, class_names)
             if softened or columns.has_probabilities
@@ -127,7 +136,10 @@ class TableReader:
             predictions=columns.predictions,
             logits_are_probabilities=softened,
             codes=tuple(sheet.codes()),
-            rising={} if self.choices.features else rising(names, features),
+            rising={} if self.choices.features else rising(numeric, features),
+            by_cell=bool(known) or (columns.are_named and len(names) <= MOST_NAMED),
+            categories=known,
+            rows_coincide=bool(known) and coincide(features),
         )
         rows = self._row_set(sheet, info, features, names, self.shape)
         if lost := sorted(set(present) - set(np.asarray(rows.labels))):
@@ -140,8 +152,15 @@ class TableReader:
         assert self.shape is not None
         if info.kind is SetKind.IN:
             sheet.columns.take_one(Use.GROUP, self.choices.group)
-        sheet.check_spelt([*filter(None, counterparts(self.asked, self.shape.codes))])
+        spelt = [*self.asked, *self.shape.categories]
+        sheet.check_spelt([*filter(None, counterparts(dict.fromkeys(spelt), self.shape.codes))])
         features, names = self._features(sheet, self.shape)
+        for at, name in enumerate(self.shape.categories, self.shape.numeric):
+            if info.kind is SetKind.IN and (features[:, at] == UNSEEN).mean() > MOST_UNSEEN:
+                raise ExplorerError(
+                    f"Many iD rows of {sheet.shown} have a {listed([name])} that no training row "
+                    "has, which would hide all else that is odd: build with it under ⟦meta⟧."
+                )
         for name, last in self.shape.rising.items() if info.kind is not SetKind.OOD else ():
             if counts_on(features[:, self.shape.features.index(name)], last):
                 raise ExplorerError(
@@ -212,7 +231,9 @@ class TableReader:
         columns, shown = sheet.columns, sheet.shown
         if shape.features and not columns.feature_list:
             self._check_same_names(sheet, shape)
-            return sheet.numbers(columns.features, None), columns.features
+            return sheet.predictors(
+                columns.features, [*shape.categories.values()]
+            ), columns.features
         if not columns.feature_list:
             headers.check_is_header(sheet.table, shown, columns.features)
         names = columns.features
@@ -300,17 +321,22 @@ class TableReader:
             features.astype(shape.precision, copy=False),
             logits.read_logits(sheet, shape, labels, self.warnings),
         )
+        digests = digest_rows(outputs.features)
         rows = RowSet(
             info,
             outputs,
-            digest_rows(outputs.features),
+            told_apart(digests) if shape.rows_coincide and self.for_study else digests,
             labels=labels,
             ids=ids,
             pictures=self._pictures(sheet),
             groups=sheet.text(sheet.columns.group, class_name),
             metadata=sheet.metadata(self.limits, self.for_study, self.asked, shape.codes),
         )
-        lacking = rows_with_gaps(features, outputs.logits)
+        if shape.by_cell:  # only a row of nothing, or one without its logits, cannot be judged
+            features = np.nan_to_num(features[:, : shape.numeric])
+            lacking = sheet.blank_rows() | rows_with_gaps(outputs.logits)
+        else:
+            lacking = rows_with_gaps(features, outputs.logits)
         if lacking.any():
             if not self.for_study:
                 refuse_gaps(sheet, features, names, lacking)

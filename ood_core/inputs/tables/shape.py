@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
 from ood_core.base.records import Record
 
@@ -12,6 +12,19 @@ class Scale(Record):
 
     centres: tuple[float, ...]
     spreads: tuple[PositiveFloat, ...]
+
+
+class Level(Record):
+    """A category, or with no code a gap, that has a feature of its own."""
+
+    column: NonNegativeInt
+    code: int | None
+    share: PositiveFloat  # of the training rows
+
+
+class Coding(Record):
+    fills: tuple[float, ...]  # for each numeric column's gaps
+    levels: tuple[Level, ...]
 
 
 class Predictions(Record):
@@ -59,15 +72,26 @@ class TableShape(Record):
     logits_are_probabilities: bool = False
     codes: tuple[str, ...] = ()  # metadata such as `01`, which must not be read as numbers
     rising: dict[str, float] = Field(default_factory=dict)  # the last values of likely counters
+    by_cell: bool = False  # a gap is a value, and not a fault
+    categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # of the last `features`
+    coding: Coding | None = None
+    rows_coincide: bool = False  # by chance, so that equal rows are not copies of one
+
+    @property
+    def numeric(self) -> int:
+        return self.width - len(self.categories)
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
         orders = (self.array_features, self.features), (self.array_logits, self.logits)
         lengths = {len(self.scale.centres), len(self.scale.spreads)} if self.scale else set()
+        lengths |= {len(self.coding.fills)} if self.coding else set()
         strange = self.rising.keys() - set(self.features)
         if (
             strange
-            or lengths - {self.width}
+            or lengths - {self.numeric}
+            or self.features[self.numeric :] != tuple(self.categories)
+            or any(it.column >= self.width for it in (self.coding.levels if self.coding else ()))
             or any(a and sorted(a) != sorted(b) for a, b in orders)
         ):
             raise ValueError("The record of the table's columns contradicts itself.")

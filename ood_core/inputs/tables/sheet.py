@@ -1,6 +1,5 @@
 """A table whose columns have each been given a use."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
@@ -16,6 +15,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_name, counterparts, listed, natural, plain_number
 from ood_core.inputs.options import Limits
 from ood_core.inputs.tables import cells, headers
+from ood_core.inputs.tables.categories import as_written, codes_of
 from ood_core.inputs.tables.cells import MOST_CODES, WRITTEN
 from ood_core.inputs.tables.columns import PREFIX, Columns, Use
 from ood_core.inputs.tables.shape import TableShape
@@ -52,6 +52,14 @@ class Sheet:
             return cells.list_matrix(self.table[list_name], self.shown, list_name)
         return cells.column_matrix(self.table, names, self.shown)
 
+    def predictors(self, names: Sequence[str], known: Sequence[Sequence[str]]) -> Floats:
+        """The numbers, then each category's place among those that its column is `known` for."""
+        numeric = names[: len(names) - len(known)]
+        pairs = zip(names[len(numeric) :], known, strict=True)
+        codes = [codes_of(self.table, name, self.shown, own) for name, own in pairs]
+        numbers = self.numbers(numeric, None) if numeric else np.empty((len(self.table), 0))
+        return np.column_stack([numbers, *codes]) if codes else numbers
+
     def blank_rows(self) -> Mask:
         blank: Mask = np.asarray(reduce(pc.and_, map(pc.is_null, self.table.columns)))
         return blank
@@ -59,7 +67,7 @@ class Sheet:
     def codes(self) -> list[str]:
         """The metadata whose text, such as `01`, would not survive being read as numbers."""
         found = []
-        for name in self.columns.used_as(Use.METADATA, Use.GROUP):
+        for name in (*self.columns.used_as(Use.METADATA, Use.GROUP), *self.columns.categories):
             if cells.is_text(column := self.table[name]):
                 distinct = column.unique()[:MOST_CODES].drop_null().to_pylist()
                 found += [name] * any(map(_is_code, distinct))
@@ -86,7 +94,7 @@ class Sheet:
 
         Those, and the `codes`, keep the spelling of their file.
         """
-        names = self.columns.used_as(Use.METADATA, Use.GROUP)
+        names = self.columns.used_as(Use.METADATA, Use.GROUP) + self.columns.categories
         names = [name for name in names if whole or headers.is_score(name)]
         if (group := self.columns.group) and group not in names:  # it is the id too
             names.append(group)
@@ -95,7 +103,7 @@ class Sheet:
         limits.check(self.shown, bytes=sum(cells.decoded_bytes(self.table[n]) for n in names))
         categories = headers.categoricals(self.table)
         spelt = counterparts(dict.fromkeys([*asked, *codes]), names)
-        columns = {n: _as_written(self.table, n) if n in spelt else self.table[n] for n in names}
+        columns = {n: as_written(self.table, n) if n in spelt else self.table[n] for n in names}
         try:
             kept = {name: cells.typed(columns[name], name in categories) for name in names}
         except (pa.ArrowException, ValueError, OverflowError) as error:
@@ -199,16 +207,6 @@ def check_order(shown: str, shape: TableShape, names: Sequence[str]) -> None:
             f"The features of {shown} have names ({listed(names)}), and the training table's do "
             f"not: call them {PREFIX}0, {PREFIX}1 and so on, in the training table's order."
         )
-
-
-def _as_written(table: pa.Table, name: str) -> pa.ChunkedArray:
-    """A column of codes, as text if its file spelt any otherwise than a number is."""
-    column, marks = table[name], table.field(name).metadata or {}
-    if not (written := json.loads(marks.get(WRITTEN, "{}"))):
-        return column
-    values = column.drop_null().unique()
-    words = [written.get(word := class_name(str(value)), word) for value in values.to_pylist()]
-    return pc.take(pa.array(words), pc.index_in(column, values))
 
 
 def _is_code(word: str) -> bool:

@@ -114,6 +114,8 @@ def _holds(contents: Contents, is_table: bool) -> str:
         held += [f"all {rows:,} training rows" + (" as they are" if is_table else "' features")]
     elif "centres" in contents.keys:
         held += ["centres of ten or more training rows"]
+    if "cells" in contents.keys:
+        held += ["each column's categories or range"]
     for examples in (s for s in contents.indicators if isinstance(s, Examples)):
         plain = "the marked rows and up to 1,000 training rows" + "' features" * (not is_table)
         held += [plain if examples.holds_rows else "the marked rows, blurred"]
