@@ -33,10 +33,12 @@ def as_written(table: pa.Table, name: str) -> pa.ChunkedArray:
 
 
 def words_of(table: pa.Table, name: str, shown: str) -> tuple[Array, Array]:
-    """A column's distinct texts, with "" for any gap, and each row's place among them."""
+    """A column's distinct texts, in lower case and "" for a gap, and each row's place among them."""
     words, places = cells.texts(as_written(table, name), shown, name)
     tidy = map(class_name, words)
-    return np.array(["" if word in cells.GAPS else word for word in tidy], object), places
+    return np.array(
+        ["" if word in cells.GAPS else word.casefold() for word in tidy], object
+    ), places
 
 
 def is_category(table: pa.Table, name: str, label: str | None) -> bool:

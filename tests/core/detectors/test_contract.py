@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from ood_core.detectors.indicators import INDICATORS, Uncertainty
 from ood_core.detectors.indicators.trained.outliers import auxiliary_outliers
-from ood_core.rows.outputs import Head, Need, Outputs
+from ood_core.rows.outputs import Cells, Head, Need, Outputs
 from ood_core.study import storage
 from ood_core.toy.network import train_network
 
@@ -24,7 +24,13 @@ ANGLES = RANDOM.uniform(0, 2 * np.pi, 100)
 FAR = CENTRES.mean(axis=0) + 6 * np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 MIXED = np.concatenate([UNSEEN[:40], BETWEEN[:10], FAR[:10]])
 NETWORK = train_network(POINTS, LABELS, (32, 32, 3), 150, RANDOM)
-TRAIN = replace(NETWORK.outputs(POINTS), labels=LABELS, outliers=auxiliary_outliers(POINTS, 450))
+
+
+def outputs(points):
+    return replace(NETWORK.outputs(points), cells=Cells(points, (False, False)))
+
+
+TRAIN = replace(outputs(POINTS), labels=LABELS, outliers=auxiliary_outliers(POINTS, 450))
 
 
 def quick(key, effort):
@@ -38,7 +44,7 @@ def fitted(key):
 
 
 def scores(indicator, points):
-    return indicator.score(NETWORK.outputs(points))
+    return indicator.score(outputs(points))
 
 
 def test_it_is_high_for_the_outliers_of_its_own_kind(key):
@@ -74,7 +80,8 @@ def plain_rows(features, labels=()):
     head = Head(np.random.default_rng(0).normal(size=(3, width)), np.arange(3.0))
     outliers = np.random.default_rng(1).normal(0, 9, (30, width))
     labels = np.array(labels, int)
-    return Outputs(features, head(features), labels, head=head, inputs=features, outliers=outliers)
+    rows = Outputs(features, head(features), labels, head=head, inputs=features, outliers=outliers)
+    return replace(rows, cells=Cells(features, (False,) * width))
 
 
 DEGENERATE = {
@@ -98,7 +105,12 @@ def test_scores_stay_finite_with_dead_or_constant_features(key, damage):
 
 def test_it_uses_only_what_it_declares_and_alters_none_of_it(key):
     needs = INDICATORS[key].facts.needs
-    optional = {"head": Need.HEAD, "inputs": Need.INPUTS, "outliers": Need.OUTLIERS}
+    optional = {
+        "head": Need.HEAD,
+        "inputs": Need.INPUTS,
+        "outliers": Need.OUTLIERS,
+        "cells": Need.CELLS,
+    }
     rows = plain_rows(POINTS[:90].copy(), LABELS[:90])
     for array in (rows.features, rows.logits, rows.labels, rows.outliers):
         array.flags.writeable = False

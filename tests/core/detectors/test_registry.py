@@ -18,8 +18,8 @@ from tests.own_examples import blobs, built
 
 LENGTH = """
 from dataclasses import dataclass, replace
-from ood_core.indicators.base import Indicator
-from ood_core.indicators.knn import NeighbourDistance
+from ood_core.detectors.indicators.base import Indicator
+from ood_core.detectors.indicators.knn import NeighbourDistance
 
 @dataclass
 class Length(Indicator):
@@ -32,9 +32,9 @@ class Length(Indicator):
 
 def test_a_new_indicator_is_one_file(tmp_path):
     copy = shutil.copytree(Path(ood_core.__file__).parent, tmp_path / "ood_core")
-    (copy / "indicators" / "length.py").write_text(LENGTH)
+    (copy / "detectors" / "indicators" / "length.py").write_text(LENGTH)
     script = (
-        "from ood_core.indicators.bank import default_indicators as usual;"
+        "from ood_core.detectors.indicators.bank import default_indicators as usual;"
         "print(*(each.facts.key for each in usual()))"
     )
     keys = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
@@ -66,7 +66,7 @@ def test_a_study_with_an_unknown_indicator_opens_from_its_own_facts(stranger):
 
 def test_new_rows_are_judged_by_all_but_the_unknown_indicator(stranger, tmp_path):
     scorer, rows = Scorer(stranger[1]), blobs(300, seed=3)
-    assert "score_vim" not in scorer.score(rows)
+    assert "score_vim" not in scorer.score(rows, Judge("together"))
     for detector in ("vim", "extended"):
         with pytest.raises(ExplorerError, match="vim"):
             scorer.score(rows, Judge(detector))

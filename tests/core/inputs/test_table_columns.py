@@ -165,13 +165,13 @@ def test_score_gives_a_line_a_row_or_refuses(saved, text, complaint, named):
         scored(set_up(table).record if named else released(set_up(arrays).record), saved(text))
 
 
-def test_build_sets_rows_with_gaps_aside_and_names_them(saved):
+def test_build_sets_aside_rows_with_gaps_in_a_networks_features(saved):
     table = TABLE.astype(object).assign(id=[f"r{at}" for at in range(60)], country="NA")
     table.loc[[3, 41], "f2"], table.loc[5, "label"], table.loc[9] = "NA", "NA", None
-    setup = set_up(saved(table))
+    setup = set_up(saved(table.rename(columns={f"f{at}": f"feature_{at}" for at in range(6)})))
     rows, said = setup.train, " ".join(setup.train.warnings)
     assert rows.positions.tolist() == [at for at in range(60) if at not in (3, 9, 41)]
-    assert "gap in f2: rows 4 (r3), 42 (r41)" in said and "label NA" in said
+    assert "gap in feature_2: rows 4 (r3), 42 (r41)" in said and "label NA" in said
     assert setup.classes == tuple(CLASSES) and set(rows.metadata["country"]) == {"NA"}
     continents = TABLE.replace({"label": {"ant": "NA", "bee": "EU", "cat": "AS"}})
     assert set_up(saved(continents)).classes == ("AS", "EU", "NA")

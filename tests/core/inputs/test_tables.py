@@ -166,7 +166,10 @@ def with_cell(value):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        (TABLE.assign(f2=[None] * 4 + [1.5] * 8).to_csv(), "4 of the 12 rows .* in f2.*`meta=`"),
+        (
+            TABLE.assign(feature_0=1.5, feature_1=[None] * 4 + [1.5] * 8).to_csv(),
+            "4 of the 12 rows .* in feature_1.*`meta=`",
+        ),
         (with_cell("-inf"), "row 5, column f2 is infinite"),
         (with_cell("1e20"), "row 5, column f2 holds 1e.20, past the limit"),
         (with_cell("#DIV/0!"), "row 5, column f2 holds '#DIV/0!'"),

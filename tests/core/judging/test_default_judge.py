@@ -85,7 +85,7 @@ def test_a_rate_that_cannot_be_met_is_refused_everywhere_with_the_lowest_that_ca
         lambda: ood_core.choose(study, 0.01),
         lambda: ood_core.improve(study, alpha=0.01),
     ):
-        with pytest.raises(ExplorerError, match=r"can meet is 1\.7%, so give --\w+ 0\.017"):
+        with pytest.raises(ExplorerError, match=r"can meet is 1\.7%, so give `\w+=0\.017"):
             asked()  # 60 calibration rows give p = 1 / 61 at the least
     assert Scorer(study).score(new, Judge(alpha=0.017)).flagged.mean() > 0.9
 
