@@ -33,7 +33,7 @@ def as_written(table: pa.Table, name: str) -> pa.ChunkedArray:
 
 
 def words_of(table: pa.Table, name: str, shown: str) -> tuple[Array, Array]:
-    """A column's distinct texts, in lower case and "" for a gap, and each row's place among them."""
+    """A column's distinct texts, in lower case or "" for a gap, and each row's place there."""
     words, places = cells.texts(as_written(table, name), shown, name)
     tidy = map(class_name, words)
     return np.array(

@@ -103,6 +103,7 @@ def test_a_table_of_categories_alone_makes_a_study(tmp_path):
     table = members(600, 0)[["plan", "branch", "label"]]
     built = ood_core.build(train=table, out=tmp_path / "s", layouts=False)
     assert Scorer(built).score(table[:20].assign(plan="gold"))["flagged"].all()
+    assert Scorer(built).score(NEW[["plan", "branch"]])["flagged"].mean() < 0.1
 
 
 def test_a_category_that_is_new_in_the_id_rows_is_refused():

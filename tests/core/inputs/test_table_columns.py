@@ -150,7 +150,6 @@ def test_a_stored_study_takes_arrays_in_its_training_tables_order():
     ("text", "complaint"),
     [
         ("a,b\n1,2\n,\n3,4\n", "row 2 is empty"),
-        ("a,b\n1,2\n3,NA\n", "row 2, column b is empty or NaN"),
         ("5,7\n1,2\n3,4\n", "no header"),
         ("1,2\n3,4\n5,6\n", "no header"),
         ("0,1\n2,3\n4,5\n", "no header"),
@@ -163,6 +162,11 @@ def test_score_gives_a_line_a_row_or_refuses(saved, text, complaint, named):
     table = TABLE[["f0", "f1", "label"]].set_axis(["a", "b", "label"], axis=1)
     with pytest.raises(ExplorerError, match=complaint):
         scored(set_up(table).record if named else released(set_up(arrays).record), saved(text))
+
+
+def test_a_stored_study_still_refuses_a_gap(saved):
+    with pytest.raises(ExplorerError, match="row 1, column f2 is empty or NaN"):
+        scored(released(set_up(TABLE).record), saved(TABLE.assign(f2="NA")))
 
 
 def test_build_sets_aside_rows_with_gaps_in_a_networks_features(saved):
