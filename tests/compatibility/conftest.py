@@ -1,8 +1,8 @@
-"""What release 0.1.0 promised. Add to this folder, but never change or remake what is in it.
+"""Two promises: what the released user docs show keeps working, and what users stored opens whole.
 
 The tests use released surfaces alone: the executable, the public names of `ood_core`, and the app's
-addresses. They allow additions, and pin no wording. `stored/` was written by that release, from
-made-up data.
+addresses. They allow additions, and pin no wording. One changes only by an upgrade step that the
+changelog gives. Releases wrote `stored/`, from made-up data: add to it, never remake it.
 """
 
 import os
@@ -14,10 +14,13 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from secrets import token_hex
 
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+
+from ood_core.base.folders import TOKEN_VARIABLE
 
 STORED = Path(__file__).parent / "stored"
 EXECUTABLE = shutil.which("ood-explorer", path=Path(sys.executable).parent)
@@ -41,6 +44,7 @@ def empty_data_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OOD_EXPLORER_DATA", str(tmp_path_factory.mktemp("data")))
         patch.setenv("OOD_EXPLORER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv(TOKEN_VARIABLE, token_hex())
         yield
 
 

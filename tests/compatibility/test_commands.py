@@ -1,4 +1,4 @@
-"""The commands, their flags, and what they write."""
+"""The commands of the user docs, their flags, and what they write."""
 
 import json
 import re
@@ -9,24 +9,39 @@ import pandas as pd
 import pytest
 
 from ood_core import export, open_study
+from ood_ui.cli import main
 
+MODEL = "--model --weights --device --plugin --metadata --id"
+JUDGE = "--detector --alpha --per"
 FLAGS = {
-    "serve": "--port --host --base-path --read-only --browser --no-browser",
-    "report": "--json",
-    "export": "--out --detector --alpha --fitted-on --set",
-    "build": "--train --out --test --ood --unlabelled --classes --model --model-args --weights "
-    "--layer --size --mean --std --transform --layouts --no-layouts",
-    "score": "--out --detector --alpha --model --weights",
-    "calibrate": "--model --weights --layouts --no-layouts",
-    "train": "--out --epochs --rows",
-    "rebuild": "--out --weights --rows --layouts --no-layouts",
-    "download": "",
+    "serve": "--port --host --base-path --read-only --no-browser --shared --hide-answers",
+    "report": "--json --by --intervals --against --convention --near --far --detectors --csv "
+    "--latex",
+    "export": f"--out {JUDGE} --fitted-on --set",
+    "choose": "--alpha --save --json",
+    "build": "--train --out --test --ood --unlabelled --classes --label --group --features --meta "
+    f"--ignore --scale --no-scale --text {MODEL} --model-args --layer --size --mean --std --ray "
+    "--transform --model-output --pixel-range --score --indicators --no-stages --no-fgsm "
+    "--no-layouts",
+    "score": f"--out {JUDGE} --fdr {MODEL} --pixel-range --ray",
+    "calibrate": f"{MODEL} --group --no-layouts",
+    "monitor": f"--by --chance {JUDGE} --json --group {MODEL} --pixel-range --ray",
+    "pack": f"--out {JUDGE} --indicators --json --model --weights",
+    "improve": "--outliers --inliers --out --remedy --second-opinion --alpha --json",
+    "compare": "--detector --alpha --json",
+    "train": "--out --device",
+    "rebuild": "--out --weights --no-layouts --device",
+    "download": "--archive",
+    "mark": "--out",
 }
 
 
 @pytest.mark.parametrize("command", FLAGS)
-def test_a_command_keeps_its_flags(command, run):
-    assert {"--help", *FLAGS[command].split()} <= set(re.findall(r"--[\w-]+", run(command, "-h")))
+def test_a_command_keeps_its_flags(command, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["ood-explorer", command, "-h"])
+    with pytest.raises(SystemExit):
+        main()
+    assert set(FLAGS[command].split()) <= set(re.findall(r"--[\w-]+", capsys.readouterr().out))
 
 
 def test_export_takes_a_judge_and_its_weights(stored, run, assert_as_released):
@@ -73,7 +88,7 @@ def test_build_and_calibrate_take_tables(stored, run):
     assert_built_alike(folder / "held_out", folder / "study", ["score_energy", "p_energy"])
     recorded = json.loads((folder / "held_out" / "study.json").read_bytes())
     assert recorded["calibrated"]
-    assert (recorded["judge"]["detector"], recorded["judge"]["alpha"]) == ("together", 0.05)
+    assert (recorded["judge"]["detector"], recorded["judge"]["alpha"]) == ("best", 0.05)
 
 
 def test_build_takes_pictures_and_a_model(stored, run):

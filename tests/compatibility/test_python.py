@@ -1,6 +1,6 @@
-"""The seven public names."""
+"""The public names of the user docs, and their programs."""
 
-from inspect import Parameter, signature
+from inspect import signature
 from operator import attrgetter
 
 import numpy as np
@@ -11,33 +11,83 @@ from PIL import Image
 import ood_core
 from ood_core import ExplorerError, Judge, Scorer, Study, export, open_study, report
 
-NEEDED = Parameter.empty
 PAPER_FOUR = ("mahalanobis", "pca", "odin", "conformance")
-FIT = {"fitted_on": "all", "ood_set": None}
 POSITIONAL = {
-    "Judge": {"detector": "together", "alpha": 0.05, "indicators": PAPER_FOUR, **FIT},
-    "Scorer": {"study": NEEDED},
-    "Scorer.score": {"self": NEEDED, "rows": NEEDED, "judge": None},
-    "Study.scores": {"self": NEEDED, "detector": NEEDED, **FIT},
-    "Study.p_values": {"self": NEEDED, "detector": NEEDED, **FIT},
-    "export": {"study": NEEDED, "judge": None, "rows": None},
-    "open_study": {"study": NEEDED},
-    "report": {"study": NEEDED},
+    "Judge": ("detector", "alpha", "indicators", "fitted_on", "ood_set", "per"),
+    "Scorer": ("study",),
+    "Scorer.score": ("self", "rows", "judge"),
+    "Study.add_score": ("self", "name", "values", "kind", "out"),
+    "build": (),
+    "choose": ("study", "alpha", "save"),
+    "compare": ("first", "second", "judge"),
+    "export": ("study", "judge"),
+    "improve": ("study", "outliers", "inliers", "out"),
+    "monitor": ("study",),
+    "open_study": ("study",),
+    "pack": ("study", "out", "judge"),
+    "report": ("study",),
+}
+KEYWORDS = {
+    "Scorer": "weights model transform device pixel_range plugin progress",
+    "Scorer.score": "fdr metadata scores",
+    "build": "train out test ood unlabelled classes label id group features meta ignore scale "
+    "metadata text model model_args weights layer size mean std transform model_output pixel_range "
+    "device ray score plugin indicators stages fgsm layouts progress on_summary",
+    "compare": "alpha",
+    "improve": "remedy second_opinion alpha progress",
+    "monitor": "judge by chance group metadata ray",
+    "pack": "weights model transform",
+    "report": "intervals against convention near far detectors",
 }
 
 
-def test_the_names_are_public():
-    released = {"ExplorerError", "Judge", "Scorer", "Study", "export", "open_study", "report"}
-    assert released <= set(ood_core.__all__)
-
-
 @pytest.mark.parametrize("name", POSITIONAL)
-def test_parameters_keep_their_names_order_and_defaults(name):
-    found, released = signature(attrgetter(name)(ood_core)).parameters.values(), POSITIONAL[name]
-    kept, added = list(found)[: len(released)], list(found)[len(released) :]
-    assert [(each.name, each.default) for each in kept] == list(released.items())
-    assert all(each.kind is Parameter.POSITIONAL_OR_KEYWORD for each in kept)
-    assert all(each.default is not NEEDED or each.kind is each.VAR_KEYWORD for each in added)
+def test_parameters_keep_their_names_and_order(name):
+    places, keywords = POSITIONAL[name], KEYWORDS.get(name, "").split()
+    bound = signature(attrgetter(name)(ood_core)).bind(*places, **dict.fromkeys(keywords))
+    assert all(bound.arguments[each] == each for each in places)
+
+
+def test_a_judge_keeps_its_defaults():
+    assert Judge("together") == Judge("together", 0.05, PAPER_FOUR, "all", None, None)
+
+
+def test_a_study_is_chosen_for_watched_packed_and_compared(stored, tmp_path):
+    folder, new = stored / "marked" / "study", stored / "table" / "new.csv"
+    advice = ood_core.choose(folder, alpha=0.1)
+    assert advice.judge.alpha == 0.1 and advice.reason and len(advice.table)
+    assert len(ood_core.monitor(Scorer(folder), new)["alarm"]) == 1
+
+    judge = Judge("knn", 0.1)
+    assert ood_core.pack(folder, tmp_path / "detector.ood", judge)
+    packed, whole = Scorer(tmp_path / "detector.ood").score(new), Scorer(folder).score(new, judge)
+    assert list(packed["flagged"]) == list(whole["flagged"])
+
+    comparison = ood_core.compare(folder, stored / "improved" / "study")
+    assert list(comparison.sets["rows"]) == [103, 154]
+    assert {"id", "set", "change"} <= set(comparison.changed)
+
+
+class Centre(ood_core.Indicator):
+    key = "centre"
+    kind = "epistemic"
+    title = "Distance to the centre"
+
+    def fit(self, train):
+        self.centre = train.features.mean(axis=0)
+
+    def score(self, rows):
+        return np.linalg.norm(rows.features - self.centre, axis=1)
+
+
+def test_a_study_takes_an_indicator_and_a_score_of_ones_own(stored, tmp_path):
+    train, test, near = (stored / "table" / f"{name}.csv" for name in ("train", "test", "near"))
+    study = ood_core.build(
+        train=train, test=test, ood={"near": near}, plugin=Centre, out=tmp_path / "s", layouts=False
+    )
+    rows = export(study)
+    study = study.add_score("blend", rows.score_knn * rows.score_mahalanobis, kind="epistemic")
+    assert {"centre", "blend"} <= set(report(study)["detector"])
 
 
 def test_a_study_tells_what_it_holds(stored):

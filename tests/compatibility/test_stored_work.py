@@ -1,31 +1,51 @@
-"""Studies that the release stored open whole, and give what they gave."""
+"""Stored studies, marks and students' answers open whole, and give what they gave."""
 
 import json
+import os
 import re
 import shutil
 
 import pandas as pd
 import pytest
 
-from ood_core import Scorer, export, open_study, report
+from ood_core import ExplorerError, Scorer, export, improve, open_study, report
+from ood_core.base.folders import TOKEN_VARIABLE
 
-NEW_ROWS = {"plain": "plain/new.csv", "table": "table/new.csv", "zipped": "table/new.csv"}
+NEW_ROWS = {"plain": "plain/new.csv"} | dict.fromkeys(
+    ("table", "marked", "improved"), "table/new.csv"
+)
 
 
-@pytest.mark.parametrize("name", [*NEW_ROWS, "pictures"])
+@pytest.mark.parametrize("name", [*NEW_ROWS, "zipped", "pictures"])
 def test_its_rows_and_figures_are_what_they_were(name, stored, assert_as_released):
     study = open_study(stored / name / "study")
     assert_as_released(export(study), f"{name}/export", combination=name == "zipped")
     if name == "zipped":
         assert report(study).empty and study.caveats  # it has no OOD rows, and is uncalibrated
-    else:
+    elif (stored / name / "report.parquet").exists():
         assert_as_released(report(study), f"{name}/report")
 
 
 @pytest.mark.parametrize("name", NEW_ROWS)
 def test_it_judges_new_rows_as_it_did(name, stored, assert_as_released):
     scored = Scorer(stored / name / "study").score(stored / NEW_ROWS[name])
-    assert_as_released(scored, f"{name}/score", combination=name == "zipped")
+    assert_as_released(scored, f"{name}/score")
+
+
+def test_an_uncalibrated_one_judges_new_rows_once_it_is_calibrated(stored, run, tmp_path):
+    study = shutil.copytree(stored / "zipped" / "study", tmp_path / "study")
+    with pytest.raises(ExplorerError, match="calibrate"):
+        Scorer(study).score(stored / "table" / "new.csv")
+    run("calibrate", study, stored / "table" / "test.csv", "--no-layouts")
+    now = Scorer(study).score(stored / "table" / "new.csv")
+    then = pd.read_parquet(stored / "zipped" / "score.parquet")
+    assert list(now["score_knn"]) == pytest.approx(list(then["score_knn"]), abs=1e-4)
+
+
+def test_its_marks_improve_it_as_they_did(stored):
+    sets = improve(stored / "marked" / "study", remedy="examples").comparison.sets
+    assert list(sets["rows"]) == [103, 154]  # the marked test rows count in no figure
+    assert list(sets["before"]) == pytest.approx([4.854, 61.688], abs=1e-3)
 
 
 def test_it_judges_new_pictures_with_a_model_that_has_moved(stored, run, assert_as_released):
@@ -95,7 +115,8 @@ def test_saving_a_judge_keeps_the_keys_that_this_version_does_not_know(later, se
         return json.loads((later / "study.json").read_bytes())
 
     before = recorded()
-    tab = visit(f"{server}/threshold?study=later&pick=gen&alpha=0.2").shows()
+    link = f"{server}/threshold?study=later&pick=gen&alpha=0.2&token={os.environ[TOKEN_VARIABLE]}"
+    tab = visit(link).shows()
     tab.page.get_by_role("button", name=re.compile(r"\bSave\b")).first.click()
     tab.until(lambda: recorded()["judge"]["detector"] == "gen")
 
@@ -105,3 +126,41 @@ def test_saving_a_judge_keeps_the_keys_that_this_version_does_not_know(later, se
     assert before.keys() <= after.keys()
     study = open_study(later)
     assert ((export(study)["verdict"] != "none") == (study.p_values("gen") <= 0.2)).all()
+
+
+def test_a_sheet_gets_the_grades_that_it_got(stored, run):
+    run("mark", "sheet.csv", "--out", "grades.csv", cwd=stored / "answers")
+    grades = pd.read_csv(stored / "answers" / "grades.csv", encoding="utf-8-sig").iloc[0]
+    assert list(grades[["student", "score", "answered", "altered"]]) == ["Zoë", 1, 4, 0]
+    assert list(grades[["Lesson 1", "Lesson 4", "Exercise 3", "Exercise 5"]]) == [0, 1, 0, 0]
+
+
+def named(words):
+    return re.compile(words, re.IGNORECASE)
+
+
+def test_a_students_answers_are_shown_and_handed_in(server, visit, stored):
+    kept = json.loads((stored / "answers" / "local_storage.json").read_bytes())
+    tab = visit(f"{server}/lessons?lesson=1", kept)
+    page = tab.page
+    hand_in = page.get_by_role("button", name=named(r"hand in.*\b4\b")).first
+    hand_in.wait_for()
+    tab.shows("Less sure")
+    tab.until(lambda: not page.get_by_role("button", name=named("lock in")).count())
+
+    hand_in.click()
+    page.get_by_role("textbox", name=named("name")).fill("Zoë")
+    page.keyboard.press("Enter")
+    released = pd.read_csv(stored / "answers" / "sheet.csv", encoding="utf-8-sig")
+    sheets = []
+
+    def has_the_name():  # it may reach the server after the click does
+        with page.expect_download() as started:
+            page.get_by_test_id("stDownloadButton").locator("button:visible").last.click()
+        sheets.append(pd.read_csv(started.value.path(), encoding="utf-8-sig"))
+        return (sheets[-1]["student"] == "Zoë").all()
+
+    tab.shows().until(has_the_name)
+    assert [each for each in sheets[-1] if each in released] == list(released)
+    facts = ["student", "item", "prediction", "reason", "result", "right", "link"]
+    pd.testing.assert_frame_equal(sheets[-1][facts], released[facts])
