@@ -12,7 +12,7 @@ from ood_ui.refusals import for_page
 from ood_ui.text import plain
 
 
-class Entry(NamedTuple):
+class PageInfo(NamedTuple):
     path: str
     title: str
     icon: str
@@ -21,19 +21,19 @@ class Entry(NamedTuple):
 
 
 PAGES = {
-    "start": Entry("", "Start", "home"),
-    "moons": Entry("moons", "Half-moons", "gesture"),
-    "feature_map": Entry("map", "Feature map", "scatter_plot", of_study=True),
-    "missed": Entry("missed", "Missed OODs", "search", of_study=True),
-    "improve": Entry("improve", "Improve", "healing", of_study=True),
-    "results": Entry("results", "Results", "leaderboard"),
-    "lessons": Entry("lessons", "Lessons", "school", "Learn"),
-    "taxonomy": Entry("taxonomy", "Taxonomy", "category", "Learn"),
-    "exercises": Entry("exercises", "Exercises", "edit_note", "Learn"),
-    "glossary": Entry("glossary", "Glossary", "menu_book", "Learn"),
-    "your_data": Entry("data", "Your data", "upload_file", "Your model"),
-    "threshold": Entry("threshold", "Choose a threshold", "tune", "Your model", of_study=True),
-    "try_picture": Entry("picture", "Try a picture", "image_search", "Your model"),
+    "start": PageInfo("", "Start", "home"),
+    "moons": PageInfo("moons", "Half-moons", "gesture"),
+    "feature_map": PageInfo("map", "Feature map", "scatter_plot", of_study=True),
+    "missed": PageInfo("missed", "Missed OODs", "search", of_study=True),
+    "improve": PageInfo("improve", "Improve", "healing", of_study=True),
+    "results": PageInfo("results", "Results", "leaderboard"),
+    "lessons": PageInfo("lessons", "Lessons", "school", "Learn"),
+    "taxonomy": PageInfo("taxonomy", "Taxonomy", "category", "Learn"),
+    "exercises": PageInfo("exercises", "Exercises", "edit_note", "Learn"),
+    "glossary": PageInfo("glossary", "Glossary", "menu_book", "Learn"),
+    "your_data": PageInfo("data", "Your data", "upload_file", "Your model"),
+    "threshold": PageInfo("threshold", "Choose a threshold", "tune", "Your model", of_study=True),
+    "try_picture": PageInfo("picture", "Try a picture", "image_search", "Your model"),
 }
 
 

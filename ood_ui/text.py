@@ -21,7 +21,7 @@ def command_line(words: list[str]) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """On one line, with a mark where it is cut."""
+    """On one line, with an ellipsis where it is cut."""
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[:most].rstrip()}…"
 

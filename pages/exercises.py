@@ -7,14 +7,14 @@ from ood_ui import navigation
 from ood_ui.views.learning import asking, exercises
 
 with st.spinner("Training the network"):
-    sheet = exercises.open_sheet()
+    assignment = exercises.open_assignment()
 
-asking.heading(sheet.text.title, "exercise", sheet.number, exercises.TOPICS, [OFFERED], "seed")
+asking.heading(assignment.text.title, "exercise", assignment.number, exercises.TOPICS, [OFFERED], "seed")
 picture, words = st.columns([1.6, 1], gap="medium")
 with picture:
-    exercises.scene(sheet)
+    exercises.scene(assignment)
 with words:
     if navigation.presenting():
-        exercises.presented_question(sheet)
+        exercises.presented_question(assignment)
     else:
-        exercises.question(sheet)
+        exercises.question(assignment)

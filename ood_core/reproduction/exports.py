@@ -22,8 +22,8 @@ MOST_LINES, MOST_INTERVALS = 32, 3  # down and across a page of LaTeX's article
 
 _LATEX = str.maketrans(
     {
-        **{mark: "\\" + mark for mark in "&%$#_{}"},
-        **{mark: "{" + mark + "}" for mark in "[]*"},  # after \\, these would be read as options
+        **{sign: "\\" + sign for sign in "&%$#_{}"},
+        **{sign: "{" + sign + "}" for sign in "[]*"},  # after \\, these would be read as options
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",

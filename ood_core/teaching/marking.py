@@ -1,4 +1,4 @@
-"""Marks a class's sheets. Of a sheet it believes only the name, the predictions and the reasons."""
+"""Grading a class's sheets. Of a sheet it believes only the name, the predictions and the reasons."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -32,7 +32,7 @@ class Solution(NamedTuple):
     answer: str
 
 
-class Line(NamedTuple):
+class GradedAnswer(NamedTuple):
     student: str
     file: str
     question: str  # such as "Exercise 7", whatever the seed
@@ -68,7 +68,7 @@ def is_sheet(path: Path) -> bool:
         return False
 
 
-def _marked(row: dict[str, str], path: Path, solve: Solver) -> Line:
+def _graded(row: dict[str, str], path: Path, solve: Solver) -> GradedAnswer:
     found = _ITEM.fullmatch(_tidy(row["item"]))
     if not found or (found[1].title() == "Exercise") != bool(found[3]):
         raise ExplorerError("it names no lesson, and no exercise with its seed.")
@@ -78,7 +78,7 @@ def _marked(row: dict[str, str], path: Path, solve: Solver) -> Line:
     prediction, claimed = (_tidy(row[name]).casefold() for name in ("prediction", "result"))
     if prediction not in spelt:
         raise ExplorerError(f"{row['prediction']!r} is none of its options.")
-    return Line(
+    return GradedAnswer(
         _tidy(row["student"]),
         str(path),
         f"{found[1].title()} {int(found[2])}",
@@ -92,8 +92,8 @@ def _marked(row: dict[str, str], path: Path, solve: Solver) -> Line:
 
 
 @dataclass
-class Marks:
-    sheets: dict[tuple[str, str], list[Line]] = field(default_factory=dict)  # by name and file
+class Grading:
+    sheets: dict[tuple[str, str], list[GradedAnswer]] = field(default_factory=dict)  # by name and file
     problems: list[str] = field(default_factory=list)  # what could not be read
     remarks: list[str] = field(default_factory=list)
 
@@ -110,11 +110,11 @@ class Marks:
             self.problems.append(f"{path} has no answers.")
         for row in rows:
             try:
-                self._add(_marked(row, path, solve))
+                self._add(_graded(row, path, solve))
             except ExplorerError as error:
                 self.problems.append(f"{path}: {row['item']!r} is not marked: {error}")
 
-    def _add(self, line: Line) -> None:
+    def _add(self, line: GradedAnswer) -> None:
         lines = self.sheets.setdefault((line.student, line.file), [])
         if any((each.question, each.seed) == (line.question, line.seed) for each in lines):
             raise ExplorerError("it is there twice, so only the first counts.")
@@ -141,7 +141,7 @@ class Marks:
         order = sorted(
             every, key=lambda each: (item_order(each.question), each.right, each.student)
         )
-        return pd.DataFrame(order, columns=list(Line._fields))
+        return pd.DataFrame(order, columns=list(GradedAnswer._fields))
 
     def reasons(self) -> pd.DataFrame:
         columns = ["question", "student", "seed", "prediction", "answer", "right", "reason", "file"]
@@ -189,10 +189,10 @@ def sheet_files(sources: Iterable[Path]) -> list[Path]:
     return list({path.resolve(): path for path in found}.values())
 
 
-def mark_sheets(paths: Sequence[Path], solve: Solver, progress: Progress = silent) -> Marks:
-    marks = Marks()
+def grade_sheets(paths: Sequence[Path], solve: Solver, progress: Progress = silent) -> Grading:
+    grading = Grading()
     for number, path in enumerate(paths):
         progress("Working out the answers", number / len(paths))
-        marks.read(path, solve)
-    marks.drop_earlier_copies()
-    return marks
+        grading.read(path, solve)
+    grading.drop_earlier_copies()
+    return grading

@@ -10,7 +10,7 @@ from ood_core.base.stats.softmax import softmax
 from ood_core.toy.scene_results import SceneResults
 
 
-class Reading(NamedTuple):
+class ProbeScore(NamedTuple):
     score: float
     p: float
     flagged: bool
@@ -54,9 +54,9 @@ class Probe:
         toy_model = self.results.toy_model
         return np.bincount(toy_model.labels[self.neighbours], minlength=toy_model.training.classes)
 
-    def reading(self, key: str, alpha: float) -> Reading:
+    def reading(self, key: str, alpha: float) -> ProbeScore:
         ranked = self.results.at_points(key, self.points)
         verdicts = ranked.verdicts(self.results.judge(key, alpha))
-        return Reading(
+        return ProbeScore(
             float(ranked.scores(key)[0]), float(verdicts.p[0]), bool(verdicts.flagged[0])
         )

@@ -16,7 +16,7 @@ CLUSTER_ROWS = 500  # 100 to fit and 400 to test
 OUTLIERS = 2000
 
 
-class Stream(IntEnum):
+class Randomness(IntEnum):
     TRAIN = 0
     HELD_OUT = 1
     WEIGHTS = 2
@@ -25,14 +25,14 @@ class Stream(IntEnum):
     CLUSTER = 5
 
 
-def generator(stream: Stream, seed: int) -> np.random.Generator:
+def generator(stream: Randomness, seed: int) -> np.random.Generator:
     return np.random.default_rng([stream, seed])
 
 
 def training_rows(training: Training) -> tuple[Floats, Integers]:
     """The sample, less its gaps, and then the painted points."""
-    points, labels = training.truth.sample(training.size, generator(Stream.TRAIN, training.seed))
-    luck = generator(Stream.GAPS, training.seed).random(training.size)
+    points, labels = training.truth.sample(training.size, generator(Randomness.TRAIN, training.seed))
+    luck = generator(Randomness.GAPS, training.seed).random(training.size)
     kept = np.ones(training.size, bool)
     for gap in training.gaps:
         kept &= (np.hypot(*(points - gap[:2]).T) > gap.radius) | (luck < gap.kept)
@@ -47,19 +47,19 @@ def training_rows(training: Training) -> tuple[Floats, Integers]:
 
 def held_out_rows(training: Training) -> tuple[Floats, Integers, Integers]:
     """Fresh iD points, their labels and their roles. Painting and gaps do not touch them."""
-    points, labels = training.truth.sample(HELD_OUT, generator(Stream.HELD_OUT, training.seed))
+    points, labels = training.truth.sample(HELD_OUT, generator(Randomness.HELD_OUT, training.seed))
     return points, labels, in_roles(digest_rows(points))
 
 
 def auxiliary_outliers(training: Training) -> Floats:
     """Uniform over the frame, wherever the clusters are."""
     corners = (FRAME.left, FRAME.bottom), (FRAME.right, FRAME.top)
-    return generator(Stream.OUTLIERS, training.seed).uniform(*corners, (OUTLIERS, 2))
+    return generator(Randomness.OUTLIERS, training.seed).uniform(*corners, (OUTLIERS, 2))
 
 
 @cache
 def _draws(name: str) -> tuple[Floats, Integers]:
-    offsets = generator(Stream.CLUSTER, ord(name)).standard_normal((CLUSTER_ROWS, 2))
+    offsets = generator(Randomness.CLUSTER, ord(name)).standard_normal((CLUSTER_ROWS, 2))
     return offsets, ood_roles(digest_rows(offsets))
 
 

@@ -26,7 +26,7 @@ Place = Cluster | Frame | None
 
 def trained_network(training: Training) -> Network:
     widths = (*training.hidden, training.classes)
-    generator = rows.generator(rows.Stream.WEIGHTS, training.seed)
+    generator = rows.generator(rows.Randomness.WEIGHTS, training.seed)
     return train_network(*rows.training_rows(training), widths, training.steps, generator)
 
 

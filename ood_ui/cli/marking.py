@@ -1,4 +1,4 @@
-"""The command that marks a class's sheets."""
+"""The command that grading a class's sheets."""
 
 from functools import cache
 from pathlib import Path
@@ -51,7 +51,7 @@ def mark(
     """Mark the sheets that students handed in, working out each answer again from its seed."""
     from ood_core.base.table_files import check_table_path, save_table
     from ood_core.study.overwriting import OutFile, has_columns
-    from ood_core.teaching.marking import is_sheet, mark_sheets, sheet_files
+    from ood_core.teaching.marking import is_sheet, grade_sheets, sheet_files
 
     check_table_path(out)
     reasons = out.with_stem(f"{out.stem}-reasons")
@@ -65,18 +65,18 @@ def mark(
     own = out.resolve(), reasons.resolve()
     files = [path for path in sheet_files(sheets) if path.resolve() not in own]
     with ProgressBar() as progress:
-        marks = mark_sheets(files, _solve, progress)
-    say_all([*marks.problems, *marks.remarks])
-    if not marks.sheets:
+        grading = grade_sheets(files, _solve, progress)
+    say_all([*grading.problems, *grading.remarks])
+    if not grading.sheets:
         raise ExplorerError("There is nothing to mark: give the files that Hand in downloads.")
-    grades = marks.grades()
-    for output, table in zip(outputs, (grades, marks.reasons()), strict=True):
+    grades = grading.grades()
+    for output, table in zip(outputs, (grades, grading.reasons()), strict=True):
         save_table(table, output.path, for_excel=True)
         output.written()
     print(f"{'question':<13}{'wrong':>12}  commonest mistake")
-    for question, wrong, answers, mistake in marks.questions().itertuples(index=False):
+    for question, wrong, answers, mistake in grading.questions().itertuples(index=False):
         print(f"{question:<13}{f'{wrong} of {answers}':>12}  {mistake}".rstrip())
     for file in grades["file"][grades["altered"] > 0].unique():
         print(f"{file} claims a result that its seed does not give.")
-    print(f"Sheets marked: {len(grades)}. Files or lines not read: {len(marks.problems)}.")
+    print(f"Sheets marked: {len(grades)}. Files or lines not read: {len(grading.problems)}.")
     say(f"Wrote {out} and {reasons}")

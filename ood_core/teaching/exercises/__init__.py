@@ -23,7 +23,7 @@ EXERCISES: tuple[Callable[[np.random.Generator], Exercise], ...] = (
     on_pictures.picture_verdict,
     on_pictures.temperature,
 )
-OFFERED = range(6, len(EXERCISES) + 1)  # the rest are only marked
+OFFERED = range(6, len(EXERCISES) + 1)  # the rest are only graded
 _POSED = Memo(
     lambda number, seed: EXERCISES[number - 1](np.random.default_rng([number, seed])), 400
 )

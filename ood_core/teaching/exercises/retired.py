@@ -1,4 +1,4 @@
-"""The answers to exercises 1 to 5, which no page asks: sheets that hold them are marked."""
+"""The answers to exercises 1 to 5, which no page asks: sheets that hold them are graded."""
 
 from dataclasses import replace
 

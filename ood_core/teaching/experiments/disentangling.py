@@ -1,4 +1,8 @@
-"""Trains the three methods on one training set, after de Jong et al. (arXiv 2408.12175)."""
+"""x
+
+Lesson 7 trains three methods on each training set, after de Jong et al. (arXiv 2408.12175).
+Lessons 9 and 10 run the `fashion` study's network on clean, spoilt and strange pictures.
+"""
 
 from dataclasses import replace
 
@@ -35,15 +39,15 @@ def _last_layer(ensemble: DeepEnsemble, rows: Outputs) -> Outputs:
     return Outputs(features, head(features), head=head)
 
 
-def measure(condition: Condition, effort: float = 1.0) -> dict[str, Array]:
+def measure_split(condition: Condition, effort: float = 1.0) -> dict[str, Array]:
     """Each method's `split` (2, n) and `predicted` class on the test pictures, methods first."""
-    pictures = training_set(condition)
-    classes, labels = np.unique(pictures.labels, return_inverse=True)
+    chosen = training_set(condition)
+    classes, labels = np.unique(chosen.labels, return_inverse=True)
 
     def rows(images: Array) -> Outputs:
         return Outputs(images[:, :0], np.empty((len(images), len(classes))), inputs=images)
 
-    train = replace(rows(pictures.images), labels=labels)
+    train = replace(rows(chosen.images), labels=labels)
     test = rows(design.pictures().images[design.tested()])
     ensemble = DeepEnsemble(effort).fit(train)
     laplace = LaplaceEntropy().fit(_last_layer(ensemble, train))

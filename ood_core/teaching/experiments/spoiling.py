@@ -23,7 +23,7 @@ def spoilt(image: Array, kind: str, amount: int) -> Array:
     return np.asarray(distorted(picture, {kind: amount}, len(image)))[..., :1]
 
 
-def measure(count: int = design.TESTED) -> dict[str, Array]:
+def measure_spoilt(count: int = design.TESTED) -> dict[str, Array]:
     """Thresholds come from the study's calibration rows, and all figures from its test rows."""
     from ood_core.shipped.recipe_networks import load_model, load_source
     from ood_core.shipped.recipes import RECIPES
@@ -38,8 +38,8 @@ def measure(count: int = design.TESTED) -> dict[str, Array]:
     images, positions = design.pictures().images, study.rows["position"].to_numpy()
     usual = bank.score(model.outputs(images[positions[study.roles == Role.CALIBRATION]]))
 
-    def run(name: str, pictures: Array) -> dict[str, Array]:
-        outputs = model.outputs(pictures)
+    def run(name: str, shown: Array) -> dict[str, Array]:
+        outputs = model.outputs(shown)
         scores = bank.score(outputs)
         p = [p_values(usual[key], scores[key]) for key in design.SCORES]
         made = {

@@ -11,7 +11,7 @@ from ood_core.base.stats.metrics import metrics, risks
 from ood_core.base.stats.rates import Rate
 from ood_core.teaching.experiments import design
 from ood_core.teaching.experiments.design import KNOWN, SCORES, STRANGERS
-from ood_core.teaching.lessons.shift import Batch, known, strangers
+from ood_core.teaching.lessons.shift import AnsweredPictures, known, strangers
 
 KEYS = ("sbp", "laplace_entropy", "laplace_information", "mahalanobis")
 SHARES = (0, 10, 25, 50)  # the percentage of the stream that is strangers
@@ -23,7 +23,7 @@ def scores(rows: str, key: str) -> Scores:
 
 
 @dataclass(frozen=True, eq=False)
-class Stream:
+class Refusals:
     """All the known pictures, then some strangers. Any answer to a stranger is wrong."""
 
     order: Integers  # the first to be refused comes first
@@ -38,7 +38,7 @@ class Stream:
     def aurc(self) -> float:
         return float(self.risks.mean())
 
-    def refused(self, coverage: int, count: int) -> list[tuple[Batch, int]]:
+    def refused(self, coverage: int, count: int) -> list[tuple[AnsweredPictures, int]]:
         """Evenly spaced among the refused, so that they are no worst cases."""
         refused = self.order[: len(self.order) - self.errors(coverage).total]
         size, step = len(known().names), max(1, len(refused) // count)
@@ -47,11 +47,11 @@ class Stream:
 
 
 @cache
-def stream(key: str, share: int) -> Stream:
+def stream(key: str, share: int) -> Refusals:
     count = len(known().names) * share // (100 - share)
     scored = np.concatenate([scores(KNOWN, key), scores(STRANGERS, key)[:count]])
     wrong = np.concatenate([~known().right, np.ones(count, bool)])
-    return Stream(np.argsort(scored, kind="stable")[::-1], risks(scored, wrong))
+    return Refusals(np.argsort(scored, kind="stable")[::-1], risks(scored, wrong))
 
 
 class Talents(NamedTuple):

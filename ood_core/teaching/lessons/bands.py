@@ -10,9 +10,9 @@ class Bands(NamedTuple):
 
     @property
     def options(self) -> tuple[str, ...]:
-        marks = [f"{round(100 * edge, 1):g}%" for edge in self.edges]
-        between = (f"{low} to {high}" for low, high in pairwise(marks))
-        return (f"Under {marks[0]}", *between, f"{marks[-1]} or more")
+        edges = [f"{round(100 * edge, 1):g}%" for edge in self.edges]
+        between = (f"{low} to {high}" for low, high in pairwise(edges))
+        return (f"Under {edges[0]}", *between, f"{edges[-1]} or more")
 
     def of(self, share: float) -> str:
         return self.options[bisect_right(self.edges, share)]

@@ -17,7 +17,7 @@ CAUGHT_FROM = 0.9  # a cluster counts as caught when this share of it is flagged
 
 
 @dataclass(frozen=True)
-class Record:
+class Performance:
     """How one detector does."""
 
     catches: dict[str, Rate]  # by cluster
@@ -28,9 +28,9 @@ class Record:
         return [name for name, rate in self.catches.items() if rate.share < CAUGHT_FROM]
 
 
-def record(results: SceneResults, detector: Detector) -> Record:
+def performance(results: SceneResults, detector: Detector) -> Performance:
     """`each` is the OR of the paper's four, each at ALPHA."""
-    return Record(results.catches(detector, ALPHA), results.false_alarms(detector, ALPHA))
+    return Performance(results.catches(detector, ALPHA), results.false_alarms(detector, ALPHA))
 
 
 def caught_by_own_shapes(results: SceneResults, cluster: str) -> Rate:

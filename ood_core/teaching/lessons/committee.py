@@ -8,7 +8,7 @@ from ood_core.base.arrays import Floats
 from ood_core.base.stats.softmax import Split, softmax, split_entropy
 from ood_core.toy import Training
 from ood_core.toy.network import Network, train_network
-from ood_core.toy.rows import Stream, training_rows
+from ood_core.toy.rows import Randomness, training_rows
 
 MEMBERS = 5
 
@@ -32,5 +32,5 @@ class Committee:
 def train_committee(training: Training) -> Committee:
     """The members differ only in their starting weights."""
     rows, widths = training_rows(training), (*training.hidden, training.classes)
-    starts = np.random.default_rng([Stream.WEIGHTS, training.seed]).spawn(MEMBERS)
+    starts = np.random.default_rng([Randomness.WEIGHTS, training.seed]).spawn(MEMBERS)
     return Committee(tuple(train_network(*rows, widths, training.steps, each) for each in starts))

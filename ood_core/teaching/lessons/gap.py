@@ -25,7 +25,7 @@ _POOL = 2000  # about a fifth of it falls in the gap
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class Addition:
     """A committee trained after some points were added. They are the last of `points`."""
 
     added: int
@@ -49,13 +49,13 @@ def _mean_distance(points: Floats) -> float:
     return float(np.sort(np.hypot(*(points - PROBE).T))[:NEIGHBOURS].mean())
 
 
-def _step(seed: int, added: int, in_gap: bool) -> Step:
+def _step(seed: int, added: int, in_gap: bool) -> Addition:
     training = replace(START, seed=seed)
     training = replace(training, painted=_new_points(training, added, in_gap))
     committee = train_committee(training)
     points, labels = training_rows(training)
     expected, mutual = committee.split(PROBE)
-    return Step(
+    return Addition(
         added,
         points,
         labels,
@@ -70,7 +70,7 @@ def _step(seed: int, added: int, in_gap: bool) -> Step:
 _STEPS = Memo(_step, 64)
 
 
-def step(seed: int, added: int, in_gap: bool) -> Step:
+def step(seed: int, added: int, in_gap: bool) -> Addition:
     return _STEPS(seed, added, in_gap or not added)
 
 
@@ -87,5 +87,5 @@ def true_entropy() -> float:
 
 
 def distance_without_gap(seed: int) -> float:
-    """What `Step.distance` would have been, had no points been cut out."""
+    """What `Addition.distance` would have been, had no points been cut out."""
     return _mean_distance(training_rows(replace(START, seed=seed, gaps=()))[0])

@@ -26,7 +26,7 @@ class Answer(NamedTuple):
         return self.prediction == self.result
 
     @property
-    def unmarked(self) -> "Answer":
+    def without_result(self) -> "Answer":
         return self._replace(result="", evidence="")
 
 

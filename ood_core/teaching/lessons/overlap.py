@@ -22,7 +22,7 @@ TRUTH = Training(overlap=OVERLAP).truth
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class SampleSize:
     """A committee trained on one size of sample."""
 
     points: Floats
@@ -34,13 +34,13 @@ class Step:
     best_errors: Rate  # of the classifier that knows the truth, on the same rows
 
 
-def _step(seed: int, size: int) -> Step:
+def _step(seed: int, size: int) -> SampleSize:
     training = Training(size=size, overlap=OVERLAP, seed=seed)
     committee = train_committee(training)
     points, labels, roles = held_out_rows(training)
     points, labels = points[roles == Role.TEST], labels[roles == Role.TEST]
     expected, mutual = committee.split(PROBE)
-    return Step(
+    return SampleSize(
         *training_rows(training),
         FRAME.image(committee.shares(FRAME.points())[:, 1].astype(np.float32)),
         float(expected[0]),
@@ -53,7 +53,7 @@ def _step(seed: int, size: int) -> Step:
 _STEPS = Memo(_step, 64)
 
 
-def step(seed: int, size: int) -> Step:
+def step(seed: int, size: int) -> SampleSize:
     """A larger sample begins with the smaller one, so a step only ever adds points."""
     return _STEPS(seed, size)
 

@@ -20,7 +20,7 @@ AU_KEY, EU_KEY = "sbp", "mahalanobis"
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class AnsweredPictures:
     kind: str
     amount: int
     positions: Integers  # in the set of pictures
@@ -54,10 +54,10 @@ class Batch:
         return spoilt(design.pictures().images[self.positions[row]], self.kind, self.amount)
 
 
-def _batch(name: str, rows: str, kind: str = "", amount: int = 0) -> Batch:
+def _batch(name: str, rows: str, kind: str = "", amount: int = 0) -> AnsweredPictures:
     arrays, pictures = design.results(), design.pictures()
     positions, logits = arrays[f"{rows}.positions"], arrays[f"{name}.logits"].astype(float)
-    return Batch(
+    return AnsweredPictures(
         kind,
         amount,
         positions,
@@ -70,16 +70,16 @@ def _batch(name: str, rows: str, kind: str = "", amount: int = 0) -> Batch:
 
 
 @cache
-def known(kind: str = "", amount: int = 0) -> Batch:
+def known(kind: str = "", amount: int = 0) -> AnsweredPictures:
     return _batch(f"{kind}{amount}" if amount else KNOWN, KNOWN, kind, amount)
 
 
 @cache
-def strangers() -> Batch:
+def strangers() -> AnsweredPictures:
     return _batch(STRANGERS, STRANGERS)
 
 
-def shoe_facts(batch: Batch) -> dict[str, Rate]:
+def shoe_facts(batch: AnsweredPictures) -> dict[str, Rate]:
     """What the EU indicator flags: of the shoes, and of the pictures that are misclassified."""
     shoes, flagged = batch.names == SHOE, batch.flagged[EU_KEY]
     return {

@@ -51,7 +51,7 @@ def clues(study: Study) -> Clues:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Detection:
     """On the test rows."""
 
     auroc: float  # the mean over the OOD sets
@@ -59,11 +59,11 @@ class Trial:
 
 
 @per_study
-def trial(study: Study, key: str) -> Trial:
+def trial(study: Study, key: str) -> Detection:
     scores, inside = study.scores(key), study.test_rows(IN_SET)
     aurocs = [metrics(scores[inside], scores[study.test_rows(s)]).auroc for s in study.ood_sets]
     flagged = study.p_values(key)[study.test_rows(*study.ood_sets)] <= ALPHA
-    return Trial(float(np.mean(aurocs)), Rate.of(flagged))
+    return Detection(float(np.mean(aurocs)), Rate.of(flagged))
 
 
 @per_study

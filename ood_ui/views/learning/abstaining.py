@@ -6,7 +6,7 @@ import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS
 from ood_core.teaching.lessons.abstaining import COVERAGES, KEYS, SHARES, stream, talents
-from ood_core.teaching.lessons.shift import AU_KEY, CLASSES, EU_KEY, Batch, known, strangers
+from ood_core.teaching.lessons.shift import AU_KEY, CLASSES, EU_KEY, AnsweredPictures, known, strangers
 from ood_ui import palette, url
 from ood_ui.views.learning import cards, charts
 from ood_ui.views.learning.base import Facts, Lesson, Outcome
@@ -52,7 +52,7 @@ class Abstaining(Lesson):
             st.markdown("Every picture is answered. Lower the coverage to see which go first.")
             return
 
-        def shown(batch: Batch, row: int) -> str:
+        def shown(batch: AnsweredPictures, row: int) -> str:
             name = batch.names[row]
             fate = "stranger" if name not in CLASSES else "right" if batch.right[row] else "mistake"
             return cards.card(

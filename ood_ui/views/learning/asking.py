@@ -29,7 +29,7 @@ def prediction_form(
             with st.spinner("Running the experiment"):
                 answer = judged(prediction, st.session_state[reason])
             if answer:
-                notebook().work.record(answer.unmarked if answers_are_hidden() else answer)
+                notebook().work.record(answer.without_result if answers_are_hidden() else answer)
 
     with st.form(f"form.{draft}", enter_to_submit=False):  # or Enter would lock half a reason
         st.radio(bold(question), options, index=None, key=choice)

@@ -10,7 +10,7 @@ from PIL import Image
 from ood_core.base.arrays import Array
 from ood_core.detectors.indicators import INDICATORS, Uncertainty
 from ood_core.inputs.pictures.lookup import png_bytes
-from ood_core.teaching.lessons.shift import Batch
+from ood_core.teaching.lessons.shift import AnsweredPictures
 from ood_ui import palette
 
 ACROSS = 6
@@ -35,7 +35,7 @@ def card(image: Array, alt: str, lines: Sequence[str], flagged_by: Iterable[str]
     )
 
 
-def answered_card(batch: Batch, row: int, keys: Sequence[str] = ()) -> str:
+def answered_card(batch: AnsweredPictures, row: int, keys: Sequence[str] = ()) -> str:
     """With what the network says of it, and which of those indicators flag it."""
     lines = [
         f"{'✔' if batch.right[row] else '✘'} {batch.predicted[row]}",

@@ -10,10 +10,10 @@ from ood_core.teaching.lessons.bands import around_alpha
 from ood_core.teaching.lessons.combining import (
     ALPHA,
     CAUGHT_FROM,
-    Record,
+    Performance,
     caught_by_own_shapes,
     if_independent,
-    record,
+    performance,
 )
 from ood_core.toy import Scene, results_of
 from ood_core.toy.scene_results import Detector
@@ -42,7 +42,7 @@ def _drag(name: str, x: float, y: float, radius: float, done: bool) -> None:
     address.edit_scene(lambda scene: panels.moved(scene, name, x, y, radius), done=done)
 
 
-def _misses(found: Record) -> str:
+def _misses(found: Performance) -> str:
     return with_and(found.missed) or "no cluster"
 
 
@@ -85,10 +85,10 @@ class Combining(Lesson):
         )
 
     def chart(self, height: int) -> None:
-        records = [record(self.results, detector) for detector in self.detectors.values()]
-        sizes = record(self.results, PAPER_FOUR[0])
-        columns = {name: [each.catches[name] for each in records] for name in sizes.catches}
-        columns["False alarms"] = [each.false_alarms for each in records]
+        performances = [performance(self.results, detector) for detector in self.detectors.values()]
+        sizes = performance(self.results, PAPER_FOUR[0])
+        columns = {name: [each.catches[name] for each in performances] for name in sizes.catches}
+        columns["False alarms"] = [each.false_alarms for each in performances]
         totals = [*sizes.catches.values(), sizes.false_alarms]
         rows = {"range": [len(PAPER_FOUR) + 1.5, -0.5], "type": "category", "showgrid": False}
         layout: charts.Spec = {"yaxis": rows, "annotations": []}
@@ -138,7 +138,7 @@ class Combining(Lesson):
     def reading(self) -> Facts | None:
         if self.shown is None:
             return None
-        found = record(self.results, self.shown)
+        found = performance(self.results, self.shown)
         catches = with_and([f"{rate.fraction} in {name}" for name, rate in found.catches.items()])
         return {"name": self.name, "catches": catches, "false_alarms": found.false_alarms}
 
@@ -149,14 +149,14 @@ class Combining(Lesson):
     @classmethod
     def outcome(cls, seed: int) -> Outcome:
         results = results_of(Scene())
-        either, ensemble = record(results, "each"), record(results, "ensemble")
+        either, ensemble = performance(results, "each"), performance(results, "ensemble")
         alone = [
-            f"{results.title(key)} falls short on {_misses(record(results, key))}"
+            f"{results.title(key)} falls short on {_misses(performance(results, key))}"
             for key in PAPER_FOUR
         ]
         facts = {
             "misses": "; ".join(alone) + ".",
-            "b": {key: record(results, key).catches["B"] for key in PAPER_FOUR},
+            "b": {key: performance(results, key).catches["B"] for key in PAPER_FOUR},
             "b_by_own_shapes": caught_by_own_shapes(results, "B"),
             "caught_from": CAUGHT_FROM,
             "either": either,

@@ -25,7 +25,7 @@ HIGHEST_SEED = int(limits.SEED.high)
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Assignment:
     number: int
     seed: int
 
@@ -54,25 +54,25 @@ class Sheet:
         )
 
 
-def open_sheet() -> Sheet:
+def open_assignment() -> Assignment:
     number = url.choice("exercise", OFFERED, OFFERED[0])
     own = notebook().work.seed
     if own is not None and url.raw("seed") is None and not navigation.presenting():
         url.correct(seed=own)
     seed = url.integer("seed", 0, HIGHEST_SEED, 0)
     exercise(number, seed)  # while the page shows that it is busy
-    return Sheet(number, seed)
+    return Assignment(number, seed)
 
 
-def scene(sheet: Sheet) -> None:
-    exercise_pictures.draw(EXERCISES[sheet.number - 1].__name__, sheet.posed)
+def scene(assignment: Assignment) -> None:
+    exercise_pictures.draw(EXERCISES[assignment.number - 1].__name__, assignment.posed)
 
 
-def _solution(sheet: Sheet, prediction: str) -> None:
-    asking.verdict(prediction, sheet.posed.answer, sheet.say("Result"))
-    st.markdown(sheet.say("Why"))
-    if isinstance(sheet.posed, OnThePlane):
-        st.markdown(f"[Open this scene in the playground](./{scene_link(sheet.posed.scene)})")
+def _solution(assignment: Assignment, prediction: str) -> None:
+    asking.verdict(prediction, assignment.posed.answer, assignment.say("Result"))
+    st.markdown(assignment.say("Why"))
+    if isinstance(assignment.posed, OnThePlane):
+        st.markdown(f"[Open this scene in the playground](./{scene_link(assignment.posed.scene)})")
 
 
 def _take_seed(seed: int | None) -> None:
@@ -94,42 +94,42 @@ def _ask_for_seed() -> None:
         st.button("I have none: pick one", on_click=lambda: _take_seed(randint(1, HIGHEST_SEED)))
 
 
-def _judged(sheet: Sheet, prediction: str, reason: str) -> Answer | None:
+def _judged(assignment: Assignment, prediction: str, reason: str) -> Answer | None:
     # The click may also have committed a seed that was being typed.
-    if (seed := st.session_state["url.seed"]) != sheet.seed:
+    if (seed := st.session_state["url.seed"]) != assignment.seed:
         st.toast(f"Seed {seed} has another picture, so nothing is locked in yet.")
         return None
     notebook().work.edit(seed=seed)
-    return sheet.judged(prediction, reason)
+    return assignment.judged(prediction, reason)
 
 
-def question(sheet: Sheet) -> None:
-    st.markdown(sheet.say("Setup"))
+def question(assignment: Assignment) -> None:
+    st.markdown(assignment.say("Setup"))
     if url.raw("seed") is None:
         _ask_for_seed()
         return
-    _seed_box(**url.typed(url.control("url.seed", sheet.seed, _take_seed)))
-    if given := notebook().work.answers.get(sheet.item):
-        st.markdown(asking.bold(sheet.say("Question")))
+    _seed_box(**url.typed(url.control("url.seed", assignment.seed, _take_seed)))
+    if given := notebook().work.answers.get(assignment.item):
+        st.markdown(asking.bold(assignment.say("Question")))
         if answers_are_hidden():
             asking.withheld(given.prediction)
         else:
-            _solution(sheet, given.prediction)
+            _solution(assignment, given.prediction)
     else:
-        options = sheet.posed.options
-        asking.prediction_form(sheet.item, sheet.say("Question"), options, partial(_judged, sheet))
+        options = assignment.posed.options
+        asking.prediction_form(assignment.item, assignment.say("Question"), options, partial(_judged, assignment))
 
 
-def presented_question(sheet: Sheet) -> None:
+def presented_question(assignment: Assignment) -> None:
     revealed = asking.is_revealed()
     if asking.is_explained():
-        st.markdown(sheet.say("Why"))
+        st.markdown(assignment.say("Why"))
     else:
         if not revealed:
-            st.markdown(sheet.say("Setup"))
-        answer = sheet.posed.answer if revealed else None
-        asking.poll(sheet.say("Question"), sheet.posed.options, answer)
+            st.markdown(assignment.say("Setup"))
+        answer = assignment.posed.answer if revealed else None
+        asking.poll(assignment.say("Question"), assignment.posed.options, answer)
         if revealed:
-            st.markdown(sheet.say("Result"))
+            st.markdown(assignment.say("Result"))
     with st.container(horizontal=True, gap="xsmall"):
         asking.reveal_buttons()

@@ -121,7 +121,7 @@ def _download(work: Work, lacking: bool) -> None:
     st.download_button(
         "Download my answers",
         lambda: answer_sheet(  # only made on a click
-            work.student, [each.unmarked if hidden else each for each in work.reasoned]
+            work.student, [each.without_result if hidden else each for each in work.reasoned]
         ),
         "ood-explorer-answers.csv",
         "text/csv",

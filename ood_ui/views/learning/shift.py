@@ -82,9 +82,9 @@ class Shift(Lesson):
         batches = [known(self.kind, each) for each in amounts]
 
         def curve(
-            name: str, shares: list[float], colour: palette.Colour, mark: str
+            name: str, shares: list[float], colour: palette.Colour, symbol: str
         ) -> charts.Curve:
-            return charts.Curve(name, amounts, [100 * each for each in shares], colour, mark)
+            return charts.Curve(name, amounts, [100 * each for each in shares], colour, symbol)
 
         answers = [
             curve("Confidence", [b.mean_confidence for b in batches], palette.ACCENT, "diamond"),

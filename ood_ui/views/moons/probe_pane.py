@@ -15,7 +15,7 @@ from ood_ui.text import with_and
 from ood_ui.views.moons.detector_pane import DETECTORS, FIGURE_2, shown_detector
 
 
-def _row(probe: Probe, key: str, alpha: float) -> dict[str, str]:
+def _score_row(probe: Probe, key: str, alpha: float) -> dict[str, str]:
     score, p, flagged = probe.reading(key, alpha)
     return {
         "Detector": probe.results.title(key),
@@ -26,7 +26,7 @@ def _row(probe: Probe, key: str, alpha: float) -> dict[str, str]:
 
 
 def _readings(probe: Probe, keys: Iterable[str]) -> None:
-    rows = [_row(probe, key, read_alpha()) for key in keys if not probe.results.obstacle(key)]
+    rows = [_score_row(probe, key, read_alpha()) for key in keys if not probe.results.obstacle(key)]
     st.table(rows, border="horizontal", hide_index=True)
 
 

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from ood_core.teaching.exercises import OFFERED, exercise
 from ood_core.teaching.exercises.posing import LETTERS
 from ood_core.toy.frame import FRAME
-from ood_ui.views.learning.exercises import Sheet
+from ood_ui.views.learning.exercises import Assignment
 
 SEEDS = range(int(os.environ.get("OOD_EXPLORER_SEEDS", "8")))
 pytestmark = pytest.mark.slow
@@ -31,7 +31,7 @@ def test_an_even_draw_decides_the_answer_and_the_words_never_vary(number):
     assert len(pairs) == len(dict(pairs)) == len({answer for _, answer in pairs}) > 1
     counts = Counter(first_draw(number, seed, size) for seed in range(200))
     assert min(counts.values()) > 0.7 * 200 / size
-    sheets = [Sheet(number, seed) for seed in SEEDS]
+    sheets = [Assignment(number, seed) for seed in SEEDS]
     assert len({(s.say("Setup"), s.say("Question"), s.posed.options) for s in sheets}) == 1
 
 

@@ -33,7 +33,7 @@ def test_a_condition_changes_only_what_it_names():
 @pytest.mark.slow
 def test_a_short_training_run_resembles_the_shipped_one():
     condition = Condition(noise=50)
-    now = disentangling.measure(condition, effort=0.1)
+    now = disentangling.measure_split(condition, effort=0.1)
     for at, method in enumerate(METHODS):
         shipped = splitting.run(condition, method)
         assert np.mean(now["predicted"][at] == shipped.predicted) > 0.7, RENEW
@@ -43,7 +43,7 @@ def test_a_short_training_run_resembles_the_shipped_one():
 
 @pytest.mark.slow
 def test_the_shipped_spoilt_pictures_results_are_what_the_code_gives():
-    for name, now in spoiling.measure(100).items():
+    for name, now in spoiling.measure_spoilt(100).items():
         shipped = design.results()[name]
         shipped = shipped[:100] if name.endswith("logits") else shipped[..., :100]
         assert np.isclose(now, shipped, rtol=0.02, atol=0.02).mean() > 0.99, f"{name}: {RENEW}"
