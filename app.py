@@ -3,8 +3,7 @@
 import streamlit as st
 
 from ood_ui.navigation import show_page
-from ood_ui.server.admission import ADMISSION
-from ood_ui.server.browser_key import BROWSER_KEY
+from ood_ui.server.admission import ADMISSION, BROWSER_KEY
 from ood_ui.server.lifespan import lifespan
 from ood_ui.server.routes import ROUTES
 

@@ -10,7 +10,7 @@ from functools import partial
 from benchmarks.measuring import RSS_BYTES, Result, Settings, limit
 from ood_core.toy import Scene, results_of
 from ood_ui.scene import panels
-from ood_ui.views.moons.detector_pane import FIGURE_2
+from ood_ui.views.moons.panes import FIGURE_2
 
 
 def redraw(scene: Scene) -> None:

@@ -19,7 +19,7 @@ from websockets.asyncio.client import ClientConnection, connect
 
 from ood_core import open_study
 from ood_core.detectors.indicators import PAPER_FOUR
-from ood_core.teaching.experiments.design import AMOUNTS
+from ood_core.teaching.experiments import AMOUNTS
 from ood_core.teaching.lessons.abstaining import SHARES
 from ood_core.teaching.lessons.confidence import FURTHEST
 from ood_core.teaching.lessons.gap import ADDED

@@ -9,7 +9,9 @@ from ood_ui.views.learning import asking, exercises
 with st.spinner("Training the network"):
     assignment = exercises.open_assignment()
 
-asking.heading(assignment.text.title, "exercise", assignment.number, exercises.TOPICS, [OFFERED], "seed")
+asking.heading(
+    assignment.text.title, "exercise", assignment.number, exercises.TOPICS, [OFFERED], "seed"
+)
 picture, words = st.columns([1.6, 1], gap="medium")
 with picture:
     exercises.scene(assignment)

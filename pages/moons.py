@@ -4,10 +4,9 @@ import streamlit as st
 
 from ood_ui.navigation import presenting
 from ood_ui.scene.address import read_scene, trained
-from ood_ui.views.moons.controls import page_buttons
 from ood_ui.views.moons.ensembles import ensemble_against_its_parts, own_ensemble
-from ood_ui.views.moons.presenting import presentation
-from ood_ui.views.moons.stage import stage
+from ood_ui.views.moons.panes import page_buttons
+from ood_ui.views.moons.stage import presentation, stage
 
 if presenting():
     presentation()

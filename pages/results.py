@@ -2,7 +2,7 @@ import streamlit as st
 
 from ood_ui import navigation, url
 from ood_ui.views.results import beyond, claims, experts, headline, networks, reproduction
-from ood_ui.views.results.evaluations import evaluation_of
+from ood_ui.views.results.headline import evaluation_of
 
 TABS = {
     "tables": "The paper's tables",

@@ -4,13 +4,20 @@ import streamlit as st
 
 from ood_ui.navigation import presenting
 from ood_ui.scene.address import read_scene, trained
-from ood_ui.views.taxonomy.controls import scene_buttons, surveyed, training_progress
-from ood_ui.views.taxonomy.details import detector_picker, opened_detector
-from ood_ui.views.taxonomy.maps import ensemble_split, truth_maps
-from ood_ui.views.taxonomy.pictures import picture_table
-from ood_ui.views.taxonomy.plane import detector_plane
-from ood_ui.views.taxonomy.presenting import presentation
-from ood_ui.views.taxonomy.tiles import rate_slider, tile_rows
+from ood_ui.views.taxonomy.details import (
+    detector_picker,
+    opened_detector,
+    picture_table,
+    presentation,
+)
+from ood_ui.views.taxonomy.tiles import (
+    rate_slider,
+    scene_buttons,
+    surveyed,
+    tile_rows,
+    training_progress,
+)
+from ood_ui.views.taxonomy.truths import detector_plane, ensemble_split, truth_maps
 
 scene = read_scene()
 if presenting():

@@ -7,9 +7,8 @@ from ood_ui.study.sharing import offer_sign_in
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import passage
 from ood_ui.views.your_data import refusal, uploaders
-from ood_ui.views.your_data.job_status import making_status
 from ood_ui.views.your_data.preview import preview
-from ood_ui.views.your_data.study_list import shelf
+from ood_ui.views.your_data.study_list import making_status, shelf
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Which outliers does your own model let through?", width="stretch")

@@ -13,7 +13,7 @@ from ood_core.base.neighbours import NeighbourIndex
 from ood_core.rows.roles import Role
 from ood_core.teaching.lessons.collapse import ALPHA, CLUSTER, NARROW, WEIGHTS
 from ood_core.toy import Cluster, Scene, SceneResults, ToyModel
-from ood_core.toy.frame import FRAME
+from ood_core.toy.shapes import FRAME
 from ood_core.toy.toy_model import trained_network
 
 LEAST_DISTANCE = 1.0  # from every training point: the radius of a moon

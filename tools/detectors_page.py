@@ -6,9 +6,15 @@ from pathlib import Path
 from ood_core.detectors.indicators import INDICATORS
 from ood_core.detectors.indicators.base import Facts
 from ood_core.study.study import open_study
-from ood_core.teaching.taxonomy.on_pictures import STUDY, picture_metrics
+from ood_core.teaching.taxonomy.readings import (
+    BAYESIAN,
+    DETECTORS,
+    OTHERS,
+    STUDY,
+    TABLE_2,
+    picture_metrics,
+)
 from ood_core.teaching.taxonomy.shipped import shipped_readings
-from ood_core.teaching.taxonomy.table import BAYESIAN, DETECTORS, OTHERS, TABLE_2
 from ood_core.teaching.taxonomy.truths import Extent
 
 MARKER = "<!-- Everything below is generated. -->"

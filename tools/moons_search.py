@@ -10,9 +10,9 @@ from itertools import count
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ood_core.toy.frame import FRAME
 from ood_core.toy.scene import Cluster, Scene, Training
 from ood_core.toy.scene_results import SceneResults
+from ood_core.toy.shapes import FRAME
 from ood_core.toy.toy_model import WEIGHTS, ToyModel, trained_network
 
 ALPHA = 0.05

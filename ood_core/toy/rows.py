@@ -8,8 +8,8 @@ import numpy as np
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.rows.roles import digest_rows, in_roles, ood_roles
-from ood_core.toy.frame import FRAME
 from ood_core.toy.scene import Cluster, Training
+from ood_core.toy.shapes import FRAME
 
 HELD_OUT = 5000  # iD rows: 1,000 to fit, 2,000 to calibrate and 2,000 to test
 CLUSTER_ROWS = 500  # 100 to fit and 400 to test
@@ -31,7 +31,9 @@ def generator(stream: Randomness, seed: int) -> np.random.Generator:
 
 def training_rows(training: Training) -> tuple[Floats, Integers]:
     """The sample, less its gaps, and then the painted points."""
-    points, labels = training.truth.sample(training.size, generator(Randomness.TRAIN, training.seed))
+    points, labels = training.truth.sample(
+        training.size, generator(Randomness.TRAIN, training.seed)
+    )
     luck = generator(Randomness.GAPS, training.seed).random(training.size)
     kept = np.ones(training.size, bool)
     for gap in training.gaps:

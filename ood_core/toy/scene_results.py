@@ -1,8 +1,9 @@
 """A scene's clusters, tried against its detectors. Nothing here trains the classifier."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ood_core.base.cache import Memo, weakly
 from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.metrics import Metrics, metrics
 from ood_core.base.stats.rates import Rate
+from ood_core.base.stats.softmax import softmax
 from ood_core.detectors.combinations import COMBINATIONS, Combination
 from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combination
 from ood_core.detectors.combinations.simple import Logistic
@@ -24,9 +26,9 @@ from ood_core.judging.verdicts import Verdicts
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET
-from ood_core.toy.frame import FRAME, Frame
 from ood_core.toy.rows import cluster_rows
 from ood_core.toy.scene import RULES, Scene
+from ood_core.toy.shapes import FRAME, Frame
 from ood_core.toy.toy_model import Place, ToyModel, toy_model_of
 
 OWN = "own_ensemble"
@@ -195,3 +197,73 @@ _RESULTS = Memo(lambda scene: SceneResults(scene, toy_model_of(scene.training)),
 
 def results_of(scene: Scene) -> SceneResults:
     return _RESULTS(scene)
+
+
+class Member(NamedTuple):
+    key: str
+    weight: float | None  # on its standardised score; the OR and max rules have none
+    leads: Rate  # of the OODs caught, those to whose score it adds most
+
+
+def members_of(results: SceneResults, key: str, alpha: float) -> list[Member]:
+    fit = results.fit(key)
+    caught = results.verdicts(key, alpha).flagged & (results.set_numbers > 0)
+    shares = fit.shares(results.ranked(key).table)[caught]
+    leads = shares == shares.max(axis=1, keepdims=True, initial=-np.inf)  # a tie counts for each
+    weights = fit.combiner.weights_.tolist() if isinstance(fit.combiner, Logistic) else None
+    return [
+        Member(member, weights[at] if weights else None, Rate.of(leads[:, at]))
+        for at, member in enumerate(fit.info.members)
+    ]
+
+
+class ProbeScore(NamedTuple):
+    score: float
+    p: float
+    flagged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    results: SceneResults
+    x: float
+    y: float
+
+    @property
+    def points(self) -> Floats:
+        return np.array([[self.x, self.y]])
+
+    @property
+    def probabilities(self) -> Floats:
+        """The classifier's softmax, shape (classes,)."""
+        shares: Floats = softmax(self.results.toy_model.network.outputs(self.points).logits)[0]
+        return shares
+
+    @property
+    def landing(self) -> Floats:
+        """Where it is drawn in penultimate space, shape (2,)."""
+        toy_model = self.results.toy_model
+        place: Floats = toy_model.plane(toy_model.network.outputs(self.points).features)[0]
+        return place
+
+    @property
+    def neighbours(self) -> Integers:
+        """The training rows that DkNN consults: the nearest in penultimate space."""
+        toy_model, k = self.results.toy_model, int(self.results.scene.setting("dknn", "k"))
+        rows: Integers = (
+            toy_model.network.outputs(self.points).neighbours_in(toy_model.train).rows[0, :k]
+        )
+        return rows
+
+    @property
+    def votes(self) -> Integers:
+        """How many of the neighbours are of each class."""
+        toy_model = self.results.toy_model
+        return np.bincount(toy_model.labels[self.neighbours], minlength=toy_model.training.classes)
+
+    def reading(self, key: str, alpha: float) -> ProbeScore:
+        ranked = self.results.at_points(key, self.points)
+        verdicts = ranked.verdicts(self.results.judge(key, alpha))
+        return ProbeScore(
+            float(ranked.scores(key)[0]), float(verdicts.p[0]), bool(verdicts.flagged[0])
+        )

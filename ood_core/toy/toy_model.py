@@ -1,6 +1,6 @@
 """A trained classifier with its indicators: all that no cluster and no threshold can change."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,15 +9,17 @@ from ood_core.base.cache import Memo, weakly
 from ood_core.base.folders import SHIPPED_WEIGHTS
 from ood_core.base.stats.gaussians import mean_and_scatter
 from ood_core.base.stats.rates import Rate
+from ood_core.base.stats.softmax import Split, softmax, split_entropy
 from ood_core.detectors.indicators import INDICATORS
 from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.judging.calibration import RankScale
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
 from ood_core.toy import rows
-from ood_core.toy.frame import FRAME, Frame
 from ood_core.toy.network import Network, train_network
+from ood_core.toy.rows import Randomness, training_rows
 from ood_core.toy.scene import Cluster, Setting, Training
+from ood_core.toy.shapes import FRAME, Frame
 
 WEIGHTS = SHIPPED_WEIGHTS / "moons.safetensors"
 Place = Cluster | Frame | None
@@ -120,3 +122,29 @@ _MODELS = Memo(_make_toy_model, 16)
 
 def toy_model_of(training: Training) -> ToyModel:
     return _MODELS(training)
+
+
+MEMBERS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    networks: tuple[Network, ...]
+
+    def logits(self, points: Floats) -> Floats:
+        return np.stack([network.activations(points)[-1] for network in self.networks])
+
+    def shares(self, points: Floats) -> Floats:
+        """The mean softmax, shape (n, classes)."""
+        shares: Floats = np.mean([softmax(member) for member in self.logits(points)], axis=0)
+        return shares
+
+    def split(self, points: Floats) -> Split:
+        return split_entropy(self.logits(points))
+
+
+def train_committee(training: Training) -> Committee:
+    """The members differ only in their starting weights."""
+    rows, widths = training_rows(training), (*training.hidden, training.classes)
+    starts = np.random.default_rng([Randomness.WEIGHTS, training.seed]).spawn(MEMBERS)
+    return Committee(tuple(train_network(*rows, widths, training.steps, each) for each in starts))

@@ -12,7 +12,7 @@ from ood_ui.cli.options import Overwrite
 from ood_ui.cli.terminal import say, say_all
 
 if TYPE_CHECKING:
-    from ood_core.teaching.marking import Question, Solution
+    from ood_core.teaching.grading import Question, Solution
 
 GRADE_COLUMNS = r"file|answered|without_reason|altered|seeds|(Lesson|Exercise) \d+"
 REASON_COLUMNS = "question|seed|prediction|answer|file"
@@ -21,7 +21,7 @@ REASON_COLUMNS = "question|seed|prediction|answer|file"
 @cache
 def _solve(question: "Question") -> "Solution":
     from ood_core.teaching.exercises import exercise
-    from ood_core.teaching.marking import Solution
+    from ood_core.teaching.grading import Solution
     from ood_ui.views.learning.base import SEEDS
     from ood_ui.views.learning.course import LESSONS
 
@@ -51,7 +51,7 @@ def mark(
     """Mark the sheets that students handed in, working out each answer again from its seed."""
     from ood_core.base.table_files import check_table_path, save_table
     from ood_core.study.overwriting import OutFile, has_columns
-    from ood_core.teaching.marking import is_sheet, grade_sheets, sheet_files
+    from ood_core.teaching.grading import grade_sheets, is_sheet, sheet_files
 
     check_table_path(out)
     reasons = out.with_stem(f"{out.stem}-reasons")

@@ -6,7 +6,7 @@ import streamlit as st
 
 from ood_core.base.errors import ExplorerError
 from ood_core.toy import Scene, SceneResults, limits, results_of
-from ood_core.toy.probe import Probe
+from ood_core.toy.scene_results import Probe
 from ood_ui import navigation, url
 from ood_ui.scene.parameters import (
     HIGHEST_ALPHA,

@@ -6,10 +6,10 @@ from itertools import accumulate, takewhile
 import streamlit as st
 
 from ood_core.toy import Scene, limits
-from ood_core.toy.editing import with_paint
+from ood_core.toy.scene import with_paint
 from ood_ui import url
 from ood_ui.scene.address import edit_scene, read_scene
-from ood_ui.scene.knobs import within
+from ood_ui.scene.controls import within
 from ood_ui.scene.panels import class_name
 from ood_ui.text import with_and
 

@@ -9,10 +9,9 @@ from ood_core.base.arrays import Array, Floats
 from ood_core.base.stats.softmax import softmax
 from ood_core.detectors.indicators import INDICATORS
 from ood_core.toy import Cluster, Scene, SceneResults, limits
-from ood_core.toy.frame import FRAME
 from ood_core.toy.network import Network
-from ood_core.toy.probe import Probe
-from ood_core.toy.scene_results import Detector
+from ood_core.toy.scene_results import Detector, Probe
+from ood_core.toy.shapes import FRAME
 from ood_ui import palette
 from ood_ui.widgets.canvas import (
     Backdrop,

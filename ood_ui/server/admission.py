@@ -1,19 +1,19 @@
-"""Who gets in: the check of the host name, and the host's link, whose token becomes a cookie."""
+"""Who gets in and as whom: the check of the host name, the host's link, and each browser's key."""
 
 import secrets
 from urllib.parse import urlencode
 
 import streamlit as st
+from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from ood_core.base.folders import host_token, is_host_token
-from ood_ui.hosting import FRAME_COOKIE, HOST_COOKIE, TICKETS, Hosting, has_token
-from ood_ui.server.browser_key import COOKIE_SECONDS, is_secure
+from ood_ui.hosting import BROWSER_COOKIE, FRAME_COOKIE, HOST_COOKIE, TICKETS, Hosting, has_token
 from ood_ui.study.sharing import LOOPBACK, is_local, is_published
 
 UNKNOWN_NAME = (
@@ -83,3 +83,38 @@ def _admitting(app: ASGIApp) -> ASGIApp:
 
 
 ADMISSION = Middleware(_admitting)
+
+
+COOKIE_SECONDS = 365 * 24 * 3600  # the server decides when uploads expire
+
+
+def is_secure(request: HTTPConnection) -> bool:
+    return request.headers.get("x-forwarded-proto", request.url.scheme) == "https"
+
+
+def _cookie(request: HTTPConnection) -> str:
+    key = request.cookies.get(BROWSER_COOKIE) or secrets.token_hex(32)
+    carrier = Response()
+    carrier.set_cookie(
+        BROWSER_COOKIE, key, COOKIE_SECONDS, secure=is_secure(request), httponly=True
+    )
+    return carrier.headers["set-cookie"]
+
+
+def _with_key(app: ASGIApp) -> ASGIApp:
+    async def keyed(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_key(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                request = HTTPConnection(scope)
+                if "text/html" in request.headers.get("accept", ""):
+                    headers = MutableHeaders(scope=message)
+                    headers.append("set-cookie", _cookie(request))
+                    headers["cache-control"] = "private, no-cache"  # a proxy must not pass it on
+            await send(message)
+
+        await app(scope, receive, send_key if scope["type"] == "http" else send)
+
+    return keyed
+
+
+BROWSER_KEY = Middleware(_with_key)

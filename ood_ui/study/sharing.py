@@ -1,4 +1,4 @@
-"""Whom this server is for, and whether the browser on this page is its host's."""
+"""Whom this server is for, and what the browser on this page may see and do."""
 
 import streamlit as st
 
@@ -43,3 +43,12 @@ def offer_sign_in() -> None:
         with st.popover("You are a visitor here", icon=":material/key:", type="tertiary"):
             st.markdown(WHERE_THE_LINK_IS)
             st.html(_TOKEN_FORM)
+
+
+def is_teacher() -> bool:
+    """Whether this browser is shown what others are not."""
+    return Hosting.current().hide_answers and is_host()
+
+
+def answers_are_hidden() -> bool:
+    return Hosting.current().hide_answers and not is_host()

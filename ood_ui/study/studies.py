@@ -18,7 +18,7 @@ from ood_ui.study import sharing
 from ood_ui.study.openings import FIRST_JUDGE, FIRST_STUDY, GOOD_FOR, good_for, opening, titles
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
-from ood_ui.uploads.limits import KEPT_DAYS
+from ood_ui.uploads.keeping import KEPT_DAYS
 from ood_ui.uploads.workspace import TRUSTED, Making
 
 REFRESH_SECONDS = 2

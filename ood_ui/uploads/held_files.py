@@ -1,5 +1,6 @@
-"""A visitor's files on disk, in named slots, and the sources that their tables make."""
+"""A visitor's files: on disk in named slots, and read as tables or as a picture."""
 
+import io
 import re
 import shutil
 import time
@@ -9,14 +10,17 @@ from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+from PIL import Image
+
 from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import natural
+from ood_core.inputs.pictures.pixels import FORMATS, Decoded, PixelRange, UnreadableError, decode
 from ood_core.inputs.sources import Sources
 from ood_core.inputs.tables.formats import is_projector, metadata_places, source_stem
 from ood_core.inputs.tables.workbooks import with_sheet
 from ood_core.rows.roles import numbered
-from ood_ui.uploads.limits import MOST_OOD_SETS
+from ood_ui.uploads.keeping import MOST_OOD_SETS, PICTURE_MEGAPIXELS
 
 LONGEST_FILE_NAME = 200  # bytes
 TABLE_SLOTS = ("train", "test", "oods", "unlabelled")
@@ -148,3 +152,25 @@ def _check_count(slot: str, tables: int) -> None:
             "Only OOD sets may be several tables: give one file, or TensorBoard's pair of "
             "X_vectors.tsv and X_metadata.tsv."
         )
+
+
+SUFFIXES = ("png", "jpg", "jpeg", "webp", "avif", "gif", "bmp", "tif", "tiff", "pgm")
+
+
+def read_upload(name: str, content: bytes, pixel_range: PixelRange | None = None) -> Decoded:
+    """Upright RGB, as `score` would read the same file."""
+    try:
+        with Image.open(io.BytesIO(content), formats=FORMATS) as opened:
+            if opened.width * opened.height > PICTURE_MEGAPIXELS * 10**6:
+                raise Image.DecompressionBombError
+            return decode(opened, pixel_range)
+    except Image.DecompressionBombError as error:
+        raise ExplorerError(
+            f"{name} is past the limit of {PICTURE_MEGAPIXELS} megapixels: scale it down."
+        ) from error
+    except UnreadableError as error:
+        raise ExplorerError(f"{name} {error.template}.") from error
+    except Exception as error:  # Pillow's decoders raise errors of many kinds
+        raise ExplorerError(
+            f"{name} cannot be read as a picture: save it as PNG or JPEG."
+        ) from error

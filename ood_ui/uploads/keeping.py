@@ -1,4 +1,4 @@
-"""Where visitors' files are kept, for how long, and how much room they have."""
+"""How much a visitor may bring, where it is kept, and for how long."""
 
 import hashlib
 import os
@@ -10,7 +10,27 @@ from pathlib import Path
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import uploads_folder
-from ood_ui.uploads import limits
+from ood_core.inputs.options import Limits
+
+FILE_MB = 500
+TABLE_LIMITS = Limits(
+    rows=1_000_000, features=4_096, classes=2_000, values=100_000_000, bytes=10**9
+)
+MOST_OOD_SETS = 12
+MOST_STUDIES = 10  # at once, for each visitor
+
+# On a shared server:
+KEPT_DAYS = 7  # after a browser's last visit
+BROWSER_BYTES = 3 * 10**9  # on disk, for each browser
+SERVER_BYTES = 20 * 10**9  # for all of them together
+
+UNPACKED_BYTES = 2 * 10**9  # of a zipped study, on disk and again in memory
+MOST_ZIP_ENTRIES = 1_000
+MANIFEST_BYTES = 5 * 10**6
+
+PICTURE_MB = 30
+PICTURE_MEGAPIXELS = 80
+
 
 UNFINISHED = ".making-"
 DAY = 24 * 3600
@@ -37,7 +57,7 @@ def note_visit(folder: Path) -> None:
 
 def sweep() -> None:
     """Delete what has expired, and what a killed server left half made."""
-    lives = [(folder, limits.KEPT_DAYS) for folder in browsers_folder().glob("*")]
+    lives = [(folder, KEPT_DAYS) for folder in browsers_folder().glob("*")]
     lives += [(folder, 1) for folder in own_folder().glob(f"studies/{UNFINISHED}*")]
     lives += [(folder, 1) for folder in browsers_folder().glob(f"*/studies/{UNFINISHED}*")]
     for folder, days in lives:
@@ -57,12 +77,12 @@ def _bytes_in(folder: Path) -> int:
 
 def check_room(folder: Path, more: int = 0) -> None:
     """A full server takes nothing new, rather than delete anything before its time."""
-    if _bytes_in(folder) + more > limits.BROWSER_BYTES:
+    if _bytes_in(folder) + more > BROWSER_BYTES:
         raise ExplorerError(
-            f"That is past the {limits.BROWSER_BYTES / 1e9:g} GB that a browser may keep here: "
+            f"That is past the {BROWSER_BYTES / 1e9:g} GB that a browser may keep here: "
             "remove a study or a table first."
         )
-    if _bytes_in(browsers_folder()) + more > limits.SERVER_BYTES:
+    if _bytes_in(browsers_folder()) + more > SERVER_BYTES:
         raise ExplorerError(
             "This server has no more room for uploads: remove a study or a table, or come back "
             "when others' have expired."

@@ -16,7 +16,7 @@ from ood_core.study import storage
 from ood_core.study.manifest import FORMAT_VERSION
 from ood_core.study.study import Study
 from ood_core.workflows.export import export
-from ood_ui.uploads.limits import MANIFEST_BYTES, MOST_ZIP_ENTRIES, UNPACKED_BYTES
+from ood_ui.uploads.keeping import MANIFEST_BYTES, MOST_ZIP_ENTRIES, UNPACKED_BYTES
 
 _OF_A_STUDY = re.compile(
     r"study\.json|marks\.csv|(view|layouts|scoring)-[0-9a-f]{8}/[a-z]{1,30}\.(npz|parquet)"

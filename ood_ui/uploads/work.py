@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ood_core.base.jobs import Pool
 from ood_core.base.progress import Progress, stretch
 from ood_ui.uploads.held_files import HeldFiles, sheets_key
-from ood_ui.uploads.limits import TABLE_LIMITS
+from ood_ui.uploads.keeping import TABLE_LIMITS
 
 if TYPE_CHECKING:
     from ood_core.workflows.build.drafting import Draft

@@ -21,7 +21,7 @@ from ood_core.study.layouts import cancel_layouts, start_layouts
 from ood_core.study.study import Study
 from ood_ui.uploads import keeping, work
 from ood_ui.uploads.held_files import HeldFiles, Sheets, Upload, sheets_key
-from ood_ui.uploads.limits import MOST_STUDIES
+from ood_ui.uploads.keeping import MOST_STUDIES
 
 LONGEST_NAME = 50  # characters, so that four-byte ones still fit in a folder's name
 TRUSTED = ".trusted"  # in a study made here from one of the server's. No zip file can bring it

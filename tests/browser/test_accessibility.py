@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ood_core.teaching.taxonomy.table import DETECTORS
+from ood_core.teaching.taxonomy.readings import DETECTORS
 from ood_ui.navigation import PAGES
 from ood_ui.views.learning.course import LESSONS
 from tests.browser.test_lessons import predict

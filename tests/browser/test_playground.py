@@ -5,9 +5,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from ood_core.toy import Cluster, Ensemble, Gap, Painted, Scene, Training, results_of
-from ood_core.toy.members import members_of
-from ood_core.toy.probe import Probe
-from ood_core.toy.scene_results import OWN
+from ood_core.toy.scene_results import OWN, Probe, members_of
 from ood_ui.scene.parameters import from_parameters, scene_link
 from tests.browser.driving import SCREEN
 

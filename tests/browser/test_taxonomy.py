@@ -3,8 +3,8 @@ import re
 from playwright.sync_api import expect
 
 from ood_core.detectors.indicators import INDICATORS
+from ood_core.teaching.taxonomy.readings import AU_ROWS, DETECTORS, EU_ROWS, OTHERS, SLOW
 from ood_core.teaching.taxonomy.shipped import shipped_readings
-from ood_core.teaching.taxonomy.table import AU_ROWS, DETECTORS, EU_ROWS, OTHERS, SLOW
 from ood_core.toy import Scene, Training, results_of
 from tests.browser.driving import PATIENCE
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ood_core.base.cache import Memo
-from ood_core.teaching.exercises import on_pictures, on_the_plane, retired
+from ood_core.teaching.exercises import offered, retired
 from ood_core.teaching.exercises.posing import Exercise
 from ood_core.toy import limits
 
@@ -15,13 +15,13 @@ EXERCISES: tuple[Callable[[np.random.Generator], Exercise], ...] = (
     retired.where_to_collect,
     retired.noisy_labels,
     retired.price_of_or,
-    on_the_plane.who_if_any,
-    on_the_plane.hidden_cluster,
-    on_the_plane.kind_of_doubt,
-    on_the_plane.error_floor,
-    on_the_plane.shared_alarms,
-    on_pictures.picture_verdict,
-    on_pictures.temperature,
+    offered.who_if_any,
+    offered.hidden_cluster,
+    offered.kind_of_doubt,
+    offered.error_floor,
+    offered.shared_alarms,
+    offered.picture_verdict,
+    offered.temperature,
 )
 OFFERED = range(6, len(EXERCISES) + 1)  # the rest are only graded
 _POSED = Memo(

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from ood_core.base.stats.rates import Rate
 from ood_core.judging.judge import Judge
 from ood_core.judging.verdicts import Verdict
+from ood_core.teaching.answers import Bands, around_alpha
 from ood_core.teaching.exercises.posing import (
     ALPHA,
     CATCHERS,
@@ -19,9 +20,8 @@ from ood_core.teaching.exercises.posing import (
     with_clusters,
     with_places,
 )
-from ood_core.teaching.lessons.bands import Bands, around_alpha
 from ood_core.toy import Gap, SceneResults, limits
-from ood_core.toy.frame import CENTRE
+from ood_core.toy.shapes import CENTRE
 
 AREA = 0.3  # the radius of an area in which errors are counted
 

@@ -9,8 +9,8 @@ import numpy as np
 from ood_core.base.arrays import Floats, Integers, Scores
 from ood_core.base.stats.metrics import metrics, risks
 from ood_core.base.stats.rates import Rate
-from ood_core.teaching.experiments import design
-from ood_core.teaching.experiments.design import KNOWN, SCORES, STRANGERS
+from ood_core.teaching import experiments
+from ood_core.teaching.experiments import KNOWN, SCORES, STRANGERS
 from ood_core.teaching.lessons.shift import AnsweredPictures, known, strangers
 
 KEYS = ("sbp", "laplace_entropy", "laplace_information", "mahalanobis")
@@ -19,7 +19,7 @@ COVERAGES = range(5, 101, 5)
 
 
 def scores(rows: str, key: str) -> Scores:
-    return design.results()[f"{rows}.scores"][SCORES.index(key)]
+    return experiments.results()[f"{rows}.scores"][SCORES.index(key)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from ood_core.base.arrays import Floats
 from ood_core.base.stats.rates import Rate
 from ood_core.base.stats.softmax import log_odds_against
 from ood_core.toy import Scene, ToyModel, results_of
-from ood_core.toy.frame import CENTRE, Frame
+from ood_core.toy.shapes import CENTRE, Frame
 
 FURTHEST = 6.0
 WIDE = Frame(-8.6, 9.6, -6.25, 6.75)

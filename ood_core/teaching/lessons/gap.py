@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.cache import Memo
 from ood_core.base.stats.rates import Rate
-from ood_core.teaching.lessons.committee import train_committee
 from ood_core.toy import Gap, Painted, Training
-from ood_core.toy.frame import FRAME
 from ood_core.toy.rows import training_rows
+from ood_core.toy.shapes import FRAME
+from ood_core.toy.toy_model import train_committee
 
 # On the half-moons, networks often bridge a gap and agree. Across a cut ring they seldom do.
 GAP = Gap(0.5, 1.9, 1.25)

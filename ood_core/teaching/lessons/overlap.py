@@ -9,11 +9,11 @@ from ood_core.base.arrays import Floats, Integers
 from ood_core.base.cache import Memo
 from ood_core.base.stats.rates import Rate
 from ood_core.rows.roles import Role
-from ood_core.teaching.lessons.committee import train_committee
 from ood_core.toy import Training
-from ood_core.toy.frame import CENTRE, FRAME
 from ood_core.toy.rows import cluster_rows, held_out_rows, training_rows
 from ood_core.toy.scene import PAPER_CLUSTERS
+from ood_core.toy.shapes import CENTRE, FRAME
+from ood_core.toy.toy_model import train_committee
 
 OVERLAP = 0.3
 SIZES = (16, 50, 150, 500, 1500)

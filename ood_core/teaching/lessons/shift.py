@@ -10,11 +10,10 @@ from ood_core.base.stats.metrics import Reliability, reliability
 from ood_core.base.stats.rates import Rate
 from ood_core.base.stats.softmax import softmax
 from ood_core.shipped.recipes import DATASETS
-from ood_core.teaching.experiments import design
-from ood_core.teaching.experiments.design import KNOWN, SCORES, STRANGERS
-from ood_core.teaching.experiments.spoiling import spoilt
+from ood_core.teaching import experiments
+from ood_core.teaching.experiments import KNOWN, SCORES, STRANGERS, spoilt
 
-CLASSES = DATASETS[design.STUDY].train.classes
+CLASSES = DATASETS[experiments.STUDY].train.classes
 SHOE = "Sneaker"
 AU_KEY, EU_KEY = "sbp", "mahalanobis"
 
@@ -51,11 +50,11 @@ class AnsweredPictures:
         return {key: Rate.of(hits) for key, hits in self.flagged.items()}
 
     def image(self, row: int) -> Array:
-        return spoilt(design.pictures().images[self.positions[row]], self.kind, self.amount)
+        return spoilt(experiments.pictures().images[self.positions[row]], self.kind, self.amount)
 
 
 def _batch(name: str, rows: str, kind: str = "", amount: int = 0) -> AnsweredPictures:
-    arrays, pictures = design.results(), design.pictures()
+    arrays, pictures = experiments.results(), experiments.pictures()
     positions, logits = arrays[f"{rows}.positions"], arrays[f"{name}.logits"].astype(float)
     return AnsweredPictures(
         kind,

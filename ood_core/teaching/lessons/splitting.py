@@ -9,8 +9,8 @@ import numpy as np
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.stats.metrics import metrics
 from ood_core.base.stats.rates import Rate
-from ood_core.teaching.experiments import design
-from ood_core.teaching.experiments.design import METHODS, Condition
+from ood_core.teaching import experiments
+from ood_core.teaching.experiments import METHODS, Condition
 from ood_core.teaching.taxonomy.truths import rank_correlation
 
 AU, EU = 0, 1  # the places of the expected entropy and the mutual information
@@ -45,20 +45,20 @@ class Run:
 
 
 def labels() -> Integers:
-    return design.pictures().labels[design.tested()]
+    return experiments.pictures().labels[experiments.tested()]
 
 
 @cache
 def run(condition: Condition, method: str) -> Run:
     split, predicted = (
-        design.results()[f"{condition.name}.{field}"][list(METHODS).index(method)]
+        experiments.results()[f"{condition.name}.{field}"][list(METHODS).index(method)]
         for field in ("split", "predicted")
     )
     return Run(split.astype(float), predicted)
 
 
 def _seen_and_unseen(method: str) -> list[tuple[Floats, Floats]]:
-    splits = ((run(each, method).split, labels() == each.held_out) for each in design.BY_CLASS)
+    splits = ((run(each, method).split, labels() == each.held_out) for each in experiments.BY_CLASS)
     return [(split[:, ~unseen], split[:, unseen]) for split, unseen in splits]
 
 
@@ -71,7 +71,7 @@ def course(experiment: str, method: str) -> Floats:
     if experiment == "class":
         pairs = _seen_and_unseen(method)
         return np.mean([[side.mean(axis=1) for side in pair] for pair in pairs], axis=0)
-    conditions = design.BY_SIZE if experiment == "size" else design.BY_NOISE
+    conditions = experiments.BY_SIZE if experiment == "size" else experiments.BY_NOISE
     return np.array([run(each, method).split.mean(axis=1) for each in conditions])
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from ood_core.base.atomic import replacing
 from ood_core.base.folders import SHIPPED
-from ood_core.teaching.taxonomy.reading import Reading, take_reading
-from ood_core.teaching.taxonomy.table import DETECTORS
+from ood_core.teaching.taxonomy.readings import DETECTORS, Reading, take_reading
 from ood_core.toy import Scene
 
 PATH = SHIPPED / "taxonomy.npz"

@@ -10,9 +10,8 @@ from cachetools import FIFOCache
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.jobs import Pool
-from ood_core.teaching.taxonomy.reading import Reading, take_reading
+from ood_core.teaching.taxonomy.readings import DETECTORS, SLOW, Reading, take_reading
 from ood_core.teaching.taxonomy.shipped import shipped_readings
-from ood_core.teaching.taxonomy.table import DETECTORS, SLOW
 from ood_core.toy import Scene
 
 KEPT_SCENES = 128

@@ -11,8 +11,8 @@ import numpy as np
 from ood_core.base.arrays import Floats, Mask
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.toy import Training
-from ood_core.toy.editing import SPRAY
-from ood_core.toy.frame import FRAME
+from ood_core.toy.scene import SPRAY
+from ood_core.toy.shapes import FRAME
 
 NEAR_MASS = 0.999
 EMPTY = 1e-9  # the share of the density left in a bare gap, whose log must be finite

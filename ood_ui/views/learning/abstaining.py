@@ -6,12 +6,17 @@ import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS
 from ood_core.teaching.lessons.abstaining import COVERAGES, KEYS, SHARES, stream, talents
-from ood_core.teaching.lessons.shift import AU_KEY, CLASSES, EU_KEY, AnsweredPictures, known, strangers
+from ood_core.teaching.lessons.shift import (
+    AU_KEY,
+    CLASSES,
+    EU_KEY,
+    AnsweredPictures,
+    known,
+    strangers,
+)
 from ood_ui import palette, url
-from ood_ui.views.learning import cards, charts
-from ood_ui.views.learning.base import Facts, Lesson, Outcome
-from ood_ui.views.learning.prose import prose
-from ood_ui.views.learning.switches import indicator_name
+from ood_ui.views.learning import charts, drawing
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, indicator_name, prose
 
 COVERAGE = 80
 LOOKS = (
@@ -41,12 +46,14 @@ class Abstaining(Lesson):
 
     def scene(self, height: str) -> None:
         if not self.trying:
-            mistakes = (~known().right).nonzero()[0][: cards.ACROSS]
+            mistakes = (~known().right).nonzero()[0][: drawing.ACROSS]
             rows = {
                 "<b>Mistakes</b>, on known classes": [(known(), row) for row in mistakes],
-                "<b>Strangers</b>, of new classes": [(strangers(), n) for n in range(cards.ACROSS)],
+                "<b>Strangers</b>, of new classes": [
+                    (strangers(), n) for n in range(drawing.ACROSS)
+                ],
             }
-        elif refused := self.now.refused(self.coverage, 3 * cards.ACROSS):
+        elif refused := self.now.refused(self.coverage, 3 * drawing.ACROSS):
             rows = {f"<b>Refused</b> by {INDICATORS[self.key].facts.title}, first to last": refused}
         else:
             st.markdown("Every picture is answered. Lower the coverage to see which go first.")
@@ -55,11 +62,11 @@ class Abstaining(Lesson):
         def shown(batch: AnsweredPictures, row: int) -> str:
             name = batch.names[row]
             fate = "stranger" if name not in CLASSES else "right" if batch.right[row] else "mistake"
-            return cards.card(
+            return drawing.card(
                 batch.image(row), name, [name, f"{'✔' if fate == 'right' else '✘'} {fate}"]
             )
 
-        cards.rows_of_cards({head: [shown(*each) for each in row] for head, row in rows.items()})
+        drawing.rows_of_cards({head: [shown(*each) for each in row] for head, row in rows.items()})
 
     def chart(self, height: int) -> None:
         coverages = list(COVERAGES)[1::2] if self.trying else [100]

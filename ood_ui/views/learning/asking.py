@@ -5,11 +5,11 @@ from pathlib import Path
 
 import streamlit as st
 
-from ood_core.teaching.lessons.hand_in import LONGEST_REASON, Answer
+from ood_core.teaching.answers import LONGEST_REASON, Answer
 from ood_ui import navigation, url
+from ood_ui.study.sharing import answers_are_hidden, is_teacher
 from ood_ui.text import plain
 from ood_ui.views.learning.notebook import hand_in, keep_in_browser, notebook
-from ood_ui.views.learning.secrecy import answers_are_hidden, is_teacher
 from ood_ui.widgets.components import mount
 
 PRESENTED_HEIGHT = "max(300px, 100vh - 270px)"

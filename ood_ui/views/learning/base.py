@@ -1,13 +1,46 @@
-"""What every lesson is: a question on a scene, and the result of running it."""
+"""What every lesson is: its prose, a question on a scene, its controls, and the result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar, NamedTuple
 
 import streamlit as st
 
+from ood_core.detectors.indicators import INDICATORS
 from ood_ui import url
-from ood_ui.views.learning.prose import Prose
+from ood_ui.scene.parameters import NOTHING
+from ood_ui.text import passage
+
+
+@dataclass(frozen=True)
+class Prose:
+    title: str
+    sections: Mapping[str, str]
+
+    def say(self, section: str, **facts: object) -> str:
+        return self.sections.get(section, "").format(**facts)
+
+    def options(self, **facts: object) -> tuple[str, ...]:
+        return tuple(line.removeprefix("- ") for line in self.say("Options", **facts).splitlines())
+
+
+@cache
+def prose(name: str, base: str | None = None) -> Prose:
+    """The sections that the file lacks come from `base`."""
+    title, *parts = passage("learning", name).split("\n## ")
+    sections = dict(prose(base).sections) if base else {}
+    for part in parts:
+        heading, _, body = part.partition("\n")
+        sections[heading] = body.strip()
+    return Prose(title.removeprefix("# ").strip(), sections)
+
+
+def as_text(markdown: str) -> str:
+    """One line, for a spreadsheet."""
+    return " ".join(markdown.replace("*", "").split())
+
 
 SEEDS = range(5)
 """Each lesson's claim is tested on all of these, and their results all fit in the caches."""
@@ -88,4 +121,31 @@ def seed_picker(seed: int) -> None:
         width=80,
         help="Another sample of points, and other starting weights.",
         **url.bound("seed", seed),
+    )
+
+
+def read_indicators(offered: Sequence[str], default: tuple[str, ...]) -> tuple[str, ...]:
+    """In the order of `offered`."""
+
+    def parse(text: str) -> tuple[str, ...]:
+        keys = set() if text == NOTHING else set(text.split("~"))
+        return tuple(sorted(keys, key=offered.index))
+
+    return url.read("on", parse, default)
+
+
+def indicator_name(key: str) -> str:
+    facts = INDICATORS[key].facts
+    return f"{facts.title} · {facts.uncertainty.short}"
+
+
+def indicator_switches(offered: Sequence[str], on: Sequence[str]) -> None:
+    st.pills(
+        "Indicators",
+        offered,
+        selection_mode="multi",
+        format_func=indicator_name,
+        label_visibility="collapsed",
+        wrap=True,
+        **url.control("url.on", list(on), lambda keys: url.write(on="~".join(keys) or NOTHING)),
     )

@@ -9,13 +9,12 @@ import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS
 from ood_core.teaching.lessons.collapse import CLUSTER, START, collapse
-from ood_core.toy.frame import FRAME
+from ood_core.toy.shapes import FRAME
 from ood_ui import palette, url
 from ood_ui.scene.panels import REACH
 from ood_ui.text import with_and
 from ood_ui.views.learning import drawing
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, switch
-from ood_ui.views.learning.prose import prose
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, switch
 from ood_ui.widgets.canvas import Bounds, Handle, Layer, Mark, Panel, Style, canvas
 
 NETWORKS = {"narrow": "2 features", "wide": "16 features"}

@@ -6,7 +6,7 @@ import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
 from ood_core.judging.judge import Judge
-from ood_core.teaching.lessons.bands import around_alpha
+from ood_core.teaching.answers import around_alpha
 from ood_core.teaching.lessons.combining import (
     ALPHA,
     CAUGHT_FROM,
@@ -22,9 +22,14 @@ from ood_ui.scene import address, panels
 from ood_ui.scene.parameters import from_parameters
 from ood_ui.text import with_and
 from ood_ui.views.learning import charts
-from ood_ui.views.learning.base import Facts, Lesson, Outcome
-from ood_ui.views.learning.prose import prose
-from ood_ui.views.learning.switches import indicator_switches, read_indicators
+from ood_ui.views.learning.base import (
+    Facts,
+    Lesson,
+    Outcome,
+    indicator_switches,
+    prose,
+    read_indicators,
+)
 from ood_ui.widgets.canvas import canvas
 
 BANDS = around_alpha(ALPHA, len(PAPER_FOUR))

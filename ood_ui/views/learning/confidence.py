@@ -9,11 +9,10 @@ import streamlit as st
 from ood_core.base.arrays import Floats
 from ood_core.teaching.lessons.confidence import DISTANCES, FURTHEST, WIDE, places, walk
 from ood_core.toy import ToyModel, toy_model_of
-from ood_core.toy.frame import CENTRE
+from ood_core.toy.shapes import CENTRE
 from ood_ui import palette, url
 from ood_ui.views.learning import charts, drawing
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, read_seed, seed_picker
-from ood_ui.views.learning.prose import prose
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, read_seed, seed_picker
 from ood_ui.widgets.canvas import Bounds, Handle, Line, Panel, canvas
 
 START, FAR = (90, 0.6), (90, 5.0)  # a direction in degrees, and a distance

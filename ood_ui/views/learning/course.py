@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from ood_core.teaching.lessons.hand_in import Answer
+from ood_core.teaching.answers import Answer
 from ood_ui import navigation, url
+from ood_ui.study.sharing import answers_are_hidden
 from ood_ui.text import plain
 from ood_ui.views.learning import asking
 from ood_ui.views.learning.abstaining import Abstaining
-from ood_ui.views.learning.base import Lesson
+from ood_ui.views.learning.base import Lesson, as_text
 from ood_ui.views.learning.collapse import FeatureCollapse
 from ood_ui.views.learning.combining import Combining
 from ood_ui.views.learning.confidence import Confidence
@@ -15,8 +16,6 @@ from ood_ui.views.learning.gap import MissingData
 from ood_ui.views.learning.notebook import notebook
 from ood_ui.views.learning.overlap import Overlap
 from ood_ui.views.learning.people import People
-from ood_ui.views.learning.prose import as_text
-from ood_ui.views.learning.secrecy import answers_are_hidden
 from ood_ui.views.learning.shift import Shift
 from ood_ui.views.learning.short_features import ShortFeatures
 from ood_ui.views.learning.splitting import Splitting

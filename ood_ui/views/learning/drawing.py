@@ -1,12 +1,20 @@
-"""Parts of the canvas that several lessons draw."""
+"""What several lessons draw: parts of the canvas, and Fashion-MNIST pictures on cards."""
 
 import math
+from base64 import b64encode
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
 
 import numpy as np
+import streamlit as st
+from PIL import Image
 
-from ood_core.base.arrays import Floats, Integers
+from ood_core.base.arrays import Array, Floats, Integers
+from ood_core.detectors.indicators import INDICATORS, Uncertainty
+from ood_core.inputs.pictures.lookup import png_bytes
+from ood_core.teaching.lessons.shift import AnsweredPictures
 from ood_core.toy import Gap
-from ood_core.toy.frame import FRAME, Frame
+from ood_core.toy.shapes import FRAME, Frame
 from ood_ui import palette
 from ood_ui.scene.panels import SHADE, class_name
 from ood_ui.widgets.canvas import Backdrop, Bounds, Layer, Line, Mark, Region, Style
@@ -51,3 +59,42 @@ def circle(disc: Gap) -> Line:
     turn = np.linspace(0, 2 * np.pi, 60, endpoint=False)
     rim = (disc.x, disc.y) + disc.radius * np.column_stack([np.cos(turn), np.sin(turn)])
     return Line(rim.tolist(), dashed=True, closed=True)
+
+
+ACROSS = 6
+
+
+def badges(keys: Iterable[str]) -> str:
+    """For the kinds of the indicators that flag a picture."""
+    kinds: set[Uncertainty] = {INDICATORS[key].facts.uncertainty for key in keys}
+    return "".join(
+        f'<b style="background: {palette.lettering(colour).css}">{kind.short}</b>'
+        for kind, colour in palette.OF_UNCERTAINTY.items()
+        if kind in kinds
+    )
+
+
+def card(image: Array, alt: str, lines: Sequence[str], flagged_by: Iterable[str] = ()) -> str:
+    source = b64encode(png_bytes(Image.fromarray(image[..., 0]))).decode()
+    return (
+        f'<figure><img src="data:image/png;base64,{source}" alt="{escape(alt)}">'
+        f"<span>{badges(flagged_by)}</span>"
+        f"<figcaption>{'<br>'.join(map(escape, lines))}</figcaption></figure>"
+    )
+
+
+def answered_card(batch: AnsweredPictures, row: int, keys: Sequence[str] = ()) -> str:
+    """With what the network says of it, and which of those indicators flag it."""
+    lines = [
+        f"{'✔' if batch.right[row] else '✘'} {batch.predicted[row]}",
+        f"{batch.confidence[row]:.0%} sure",
+    ]
+    return card(
+        batch.image(row), batch.names[row], lines, (k for k in keys if batch.flagged[k][row])
+    )
+
+
+def rows_of_cards(rows: Mapping[str, Sequence[str]]) -> None:
+    """Each under its heading, which is HTML."""
+    parts = "".join(f"<p>{heading}</p>{''.join(cards)}" for heading, cards in rows.items())
+    st.html(f'<div class="hard-pictures small">{parts}</div>')

@@ -1,22 +1,169 @@
 """Shows an exercise: its scene, its question, and its solution once that is due."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from random import randint
 from typing import Any
 
+import numpy as np
 import streamlit as st
 
+from ood_core.base.arrays import Floats
+from ood_core.teaching.answers import Answer
 from ood_core.teaching.exercises import EXERCISES, OFFERED, exercise
 from ood_core.teaching.exercises.posing import Exercise, OnThePlane
-from ood_core.teaching.lessons.hand_in import Answer
+from ood_core.teaching.lessons.shift import strangers
 from ood_core.toy import limits
-from ood_ui import navigation, url
+from ood_core.toy.rows import cluster_rows
+from ood_ui import navigation, palette, url
+from ood_ui.scene.panels import BOUNDS, REACH
 from ood_ui.scene.parameters import scene_link
-from ood_ui.views.learning import asking, exercise_pictures
+from ood_ui.study.sharing import answers_are_hidden
+from ood_ui.views.learning import asking, charts, drawing
+from ood_ui.views.learning.base import Prose, as_text, prose
 from ood_ui.views.learning.notebook import notebook
-from ood_ui.views.learning.prose import Prose, as_text, prose
-from ood_ui.views.learning.secrecy import answers_are_hidden
+from ood_ui.widgets.canvas import Bounds, Handle, Layer, Mark, Panel, Style, canvas
+
+CHART_HEIGHT = 340
+
+
+def _plane(posed: OnThePlane) -> Panel:
+    lean = 2 * posed.shares - 1
+    discs = [(name, x, y, REACH * spread) for name, x, y, spread in posed.scene.clusters]
+    clusters = [
+        Layer(
+            np.asarray(cluster_rows(each)[0]),
+            [Style(each.name, palette.cluster(each.name), size=1.6)],
+        )
+        for each in posed.scene.clusters
+    ]
+    return Panel(
+        [drawing.training_layer(posed.points, posed.labels, 3.2), *clusters],
+        alt="The training points, on ground that is shaded by the softmax, with the boundary.",
+        bounds=BOUNDS,
+        backdrop=drawing.class_shading(lean),
+        regions=[drawing.boundary(lean)],
+        handles=[Handle(*disc, palette.cluster(disc[0])) for disc in discs],
+    )
+
+
+def _scene(posed: OnThePlane) -> None:
+    canvas("scene", [_plane(posed)], height="auto")
+
+
+def _points_alone(posed: OnThePlane) -> None:
+    panel = replace(_plane(posed), backdrop=None, regions=[], alt="The training points.")
+    canvas(
+        "scene",
+        [replace(panel, layers=[drawing.training_layer(posed.points, posed.labels, 4.5)])],
+        height="auto",
+    )
+
+
+def _input_and_features(posed: OnThePlane) -> None:
+    clusters, usual = posed.facts["features"], posed.facts["training_features"]
+    every = np.concatenate([usual, *clusters.values()])
+    margin = 0.1 * np.ptp(every, axis=0)
+    (left, bottom), (right, top) = every.min(axis=0) - margin, every.max(axis=0) + margin
+    features = Panel(
+        [
+            replace(drawing.training_layer(usual, posed.labels), legend=False),
+            *(Layer(xy, [Style(n, palette.cluster(n), size=1.4)]) for n, xy in clusters.items()),
+        ],
+        title="Feature space",
+        bounds=Bounds(left, right, bottom, top),
+        to_scale=False,
+        marks=[
+            Mark(xy[:, 0].mean(), xy[:, 1].mean(), n, palette.cluster(n))
+            for n, xy in clusters.items()
+        ],
+    )
+    inputs = replace(_plane(posed), title="Input space", backdrop=None, regions=[])
+    canvas("pair", [inputs, features], height=CHART_HEIGHT)
+
+
+def _each_network(posed: OnThePlane) -> None:
+    points, (x, y) = drawing.training_layer(posed.points, posed.labels, 1.6), posed.facts["probe"]
+    panels = [
+        Panel(
+            [replace(points, legend=False)],
+            title=f"Network {number}",
+            bounds=BOUNDS,
+            backdrop=drawing.class_shading(2 * shares.astype(float) - 1),
+            marks=[Mark(x, y)],
+        )
+        for number, shares in enumerate(posed.facts["maps"], 1)
+    ]
+    canvas("scene", panels, columns=3, height="auto")
+
+
+def _false_alarms(posed: OnThePlane) -> None:
+    quiet = Layer(posed.points, [Style("Training points", palette.QUIET, size=2, level=0)])
+    panels = [
+        Panel(
+            [quiet, Layer(alarms, [Style("False alarms", palette.ACCENT, "cross", 3)])],
+            title=f"The {which} indicator",
+            subtitle="its false alarms",
+            bounds=BOUNDS,
+        )
+        for which, alarms in zip(("first", "second"), posed.facts["alarms"], strict=True)
+    ]
+    canvas("pair", panels, height=CHART_HEIGHT)
+
+
+def _histogram(title: str, usual: Floats, own: float, colour: palette.Colour) -> None:
+    edges = np.linspace(min(usual.min(), own), max(usual.max(), own), 31)
+    bars = {
+        "type": "bar",
+        "x": ((edges[1:] + edges[:-1]) / 2).tolist(),
+        "y": (100 * np.histogram(usual, edges)[0] / len(usual)).tolist(),
+        "marker": {"color": colour.now},
+        "hovertemplate": "%{y:.1f}%<extra></extra>",
+    }
+    line = {"type": "line", "x0": own, "x1": own, "yref": "paper", "y0": 0, "y1": 1}
+    side = "right" if own > edges.mean() else "left"
+    layout = {
+        "xaxis": {"title": title},
+        "yaxis": {"title": "Known pictures (%)"},
+        "shapes": [{**line, "line": {"color": palette.INK.now}}],
+        "annotations": [charts.note("<b>this picture</b>", own, 1, xref="x", xanchor=side)],
+    }
+    charts.chart([bars], layout, CHART_HEIGHT, f"{title}: this picture among the known.", title)
+
+
+def _stranger(posed: Exercise) -> None:
+    facts = posed.facts
+    card = drawing.answered_card(strangers(), facts["row"])
+    drawing.rows_of_cards({"<b>The stranger</b>, with the network's answer": [card]})
+    left, right = st.columns(2)
+    with left:
+        _histogram("Mahalanobis distance", facts["distances"], facts["distance"], palette.EU)
+    with right:
+        _histogram("Largest softmax", facts["confidences"], facts["confidence"], palette.AU)
+
+
+def _calibration(posed: Exercise) -> None:
+    batch = posed.facts["batch"]
+    shown = [drawing.card(batch.image(row), batch.names[row], []) for row in posed.facts["rows"]]
+    drawing.rows_of_cards({f"<b>{len(shown)} of the {len(batch.names):,} pictures</b>": shown})
+    charts.reliability_diagram(posed.facts["shown"], CHART_HEIGHT, with_ece=False)
+
+
+_DRAWERS: dict[str, Callable[..., None]] = {
+    "who_if_any": _scene,
+    "hidden_cluster": _input_and_features,
+    "kind_of_doubt": _each_network,
+    "error_floor": _points_alone,
+    "shared_alarms": _false_alarms,
+    "picture_verdict": _stranger,
+    "temperature": _calibration,
+}
+
+
+def draw(name: str, posed: Exercise) -> None:
+    _DRAWERS[name](posed)
+
 
 TOPICS = dict(
     zip(OFFERED, ("Who?", "Collapse", "Doubt", "Floor", "OR", "Verdict", "ECE"), strict=True)
@@ -65,7 +212,7 @@ def open_assignment() -> Assignment:
 
 
 def scene(assignment: Assignment) -> None:
-    exercise_pictures.draw(EXERCISES[assignment.number - 1].__name__, assignment.posed)
+    draw(EXERCISES[assignment.number - 1].__name__, assignment.posed)
 
 
 def _solution(assignment: Assignment, prediction: str) -> None:
@@ -117,7 +264,9 @@ def question(assignment: Assignment) -> None:
             _solution(assignment, given.prediction)
     else:
         options = assignment.posed.options
-        asking.prediction_form(assignment.item, assignment.say("Question"), options, partial(_judged, assignment))
+        asking.prediction_form(
+            assignment.item, assignment.say("Question"), options, partial(_judged, assignment)
+        )
 
 
 def presented_question(assignment: Assignment) -> None:

@@ -9,8 +9,7 @@ from ood_core.teaching.lessons import gap
 from ood_core.teaching.lessons.gap import ADDED, PROBE, step
 from ood_ui import palette, url
 from ood_ui.views.learning import charts, drawing
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, read_seed, seed_picker, switch
-from ood_ui.views.learning.prose import prose
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, read_seed, seed_picker, switch
 from ood_ui.widgets.canvas import Layer, Mark, Panel, Style, canvas
 
 WHERE = {"gap": "in the gap", "elsewhere": "elsewhere"}

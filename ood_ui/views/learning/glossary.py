@@ -6,7 +6,7 @@ import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS
 from ood_ui import url
-from ood_ui.views.learning.prose import prose
+from ood_ui.views.learning.base import prose
 
 COLUMNS = 3
 TEXT = prose("glossary")

@@ -11,10 +11,10 @@ from typing import Any
 
 import streamlit as st
 
-from ood_core.teaching.lessons.hand_in import LONGEST_REASON, Answer, answer_sheet, restored
+from ood_core.teaching.answers import LONGEST_REASON, Answer, answer_sheet, restored
 from ood_ui import url
+from ood_ui.study.sharing import answers_are_hidden
 from ood_ui.text import plain, with_and
-from ood_ui.views.learning.secrecy import answers_are_hidden
 from ood_ui.widgets.components import mount
 
 LONGEST_NAME = 100

@@ -7,8 +7,7 @@ import streamlit as st
 from ood_core.teaching.lessons.overlap import PROBE, SIZES, emptiness_at_c, step, true_entropy
 from ood_ui import palette, url
 from ood_ui.views.learning import charts, drawing
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, read_seed, seed_picker
-from ood_ui.views.learning.prose import prose
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, read_seed, seed_picker
 from ood_ui.widgets.canvas import Mark, Panel, canvas
 
 VANISHED = 0.02  # an error rate

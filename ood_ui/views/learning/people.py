@@ -18,10 +18,16 @@ from ood_core.teaching.lessons.people import (
 from ood_ui import palette, url
 from ood_ui.study import studies
 from ood_ui.text import with_and
-from ood_ui.views.learning import cards, charts
-from ood_ui.views.learning.base import Facts, Lesson, Outcome
-from ood_ui.views.learning.prose import prose
-from ood_ui.views.learning.switches import indicator_name, indicator_switches, read_indicators
+from ood_ui.views.learning import charts, drawing
+from ood_ui.views.learning.base import (
+    Facts,
+    Lesson,
+    Outcome,
+    indicator_name,
+    indicator_switches,
+    prose,
+    read_indicators,
+)
 from ood_ui.widgets.study_tokens import study_address
 
 SHOWN = 8
@@ -60,7 +66,7 @@ class People(Lesson):
         else:
             votes = pictures.votes[at]
             lines = [f"{votes[c]} {study.classes[c]}" for c in (-votes).argsort(kind="stable")[:2]]
-        badges = cards.badges(key for key in self.on if pictures.flagged[key][at])
+        badges = drawing.badges(key for key in self.on if pictures.flagged[key][at])
         source, caption = f"{study_address(study)}/pictures/{row}", "<br>".join(map(escape, lines))
         return (
             f'<figure><img src="{source}" alt="A picture that is hard to label">'
@@ -70,10 +76,10 @@ class People(Lesson):
     def scene(self, height: str) -> None:
         what = "their classes" if self.pictures.pair else "the two commonest votes"
         flags = "; a badge says which kind flags it" if self.on else ""
-        cards = "".join(map(self._card, self.pictures.examples(SHOWN, self.page)))
+        drawing = "".join(map(self._card, self.pictures.examples(SHOWN, self.page)))
         st.html(
             f'<div class="hard-pictures"><p><b>{SHOWN} drawn by chance</b>, with {what}{flags}</p>'
-            f"{cards}</div>"
+            f"{drawing}</div>"
         )
         st.button(
             "Other pictures",

@@ -6,7 +6,7 @@ from typing import ClassVar
 import streamlit as st
 
 from ood_core.inputs.pictures.distortions import DISTORTIONS
-from ood_core.teaching.experiments.design import ALPHA, AMOUNTS
+from ood_core.teaching.experiments import ALPHA, AMOUNTS
 from ood_core.teaching.lessons.shift import (
     AU_KEY,
     CLASSES,
@@ -17,9 +17,8 @@ from ood_core.teaching.lessons.shift import (
     strangers,
 )
 from ood_ui import palette, url
-from ood_ui.views.learning import cards, charts
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, switch
-from ood_ui.views.learning.prose import prose
+from ood_ui.views.learning import charts, drawing
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, switch
 
 KINDS = {kind: DISTORTIONS[kind].title for kind in AMOUNTS}
 CHARTS = {"degrees": "By degrees", "reliability": "Reliability"}
@@ -34,13 +33,13 @@ def _cards(kind: str, amount: int, flags: bool) -> tuple[list[str], ...]:
     firsts = [int((batch.names == name).argmax()) for name in CLASSES]
     shoe = firsts[CLASSES.index(SHOE)]
     return (
-        [cards.answered_card(batch, row, keys) for row in firsts],
+        [drawing.answered_card(batch, row, keys) for row in firsts],
         [
-            cards.answered_card(known(kind, each), shoe, keys)
+            drawing.answered_card(known(kind, each), shoe, keys)
             for each in AMOUNTS[kind][1:]
             if each <= amount
         ],
-        [cards.answered_card(strangers(), row, keys) for row in range(cards.ACROSS)],
+        [drawing.answered_card(strangers(), row, keys) for row in range(drawing.ACROSS)],
     )
 
 
@@ -64,7 +63,7 @@ class Shift(Lesson):
     def scene(self, height: str) -> None:
         spoilt, shoe, new = _cards(self.kind, self.amount, self.trying)
         how = f"{KINDS[self.kind].lower()} {self.amount}%" if self.amount else "not yet spoilt"
-        cards.rows_of_cards(
+        drawing.rows_of_cards(
             {
                 f"<b>Covariate shift</b>: the six known classes, {how}": spoilt,
                 **({"<b>That shoe</b>, by degrees": shoe} if shoe else {}),

@@ -13,8 +13,7 @@ from ood_core.teaching.lessons.short_features import ALPHA, CURE, PLAIN, REMEDIE
 from ood_ui import palette, url
 from ood_ui.study import studies
 from ood_ui.views.learning import charts
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, switch
-from ood_ui.views.learning.prose import prose
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, switch
 from ood_ui.widgets.canvas import Axis, Bounds, Layer, Line, Panel, Style, canvas
 
 CLUES = {"set": "Set", "confidence": "Confidence", "length": "Length"}

@@ -5,14 +5,13 @@ from typing import ClassVar
 import numpy as np
 import streamlit as st
 
-from ood_core.teaching.experiments import design
-from ood_core.teaching.experiments.design import METHODS, Condition
+from ood_core.teaching import experiments
+from ood_core.teaching.experiments import METHODS, Condition
 from ood_core.teaching.lessons import splitting
 from ood_core.teaching.lessons.splitting import AU, EU, STILL, Finding, course, finding, run
 from ood_ui import palette, url
-from ood_ui.views.learning import cards, charts
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, switch
-from ood_ui.views.learning.prose import prose
+from ood_ui.views.learning import charts, drawing
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, switch
 
 EXPERIMENTS = {"size": "Less data", "noise": "Noisy labels", "class": "Held-out class"}
 AXES = {"size": "Training pictures", "noise": "Labels shuffled", "class": "Test pictures"}
@@ -20,11 +19,14 @@ AXES = {"size": "Training pictures", "noise": "Labels shuffled", "class": "Test 
 
 def _steps(experiment: str) -> dict[str, Condition]:
     if experiment == "size":
-        return {f"{each.size:,}": each for each in design.BY_SIZE}
+        return {f"{each.size:,}": each for each in experiments.BY_SIZE}
     if experiment == "noise":
-        return {f"{each.noise}%": each for each in design.BY_NOISE}
-    names = design.pictures().class_names
-    return {names[label]: each for label, each in zip(design.LABELS, design.BY_CLASS, strict=True)}
+        return {f"{each.noise}%": each for each in experiments.BY_NOISE}
+    names = experiments.pictures().class_names
+    return {
+        names[label]: each
+        for label, each in zip(experiments.LABELS, experiments.BY_CLASS, strict=True)
+    }
 
 
 def _said(experiment: str, method: str) -> str:
@@ -56,16 +58,16 @@ class Splitting(Lesson):
         self.now = run(list(self.steps.values())[self.step], self.method)
 
     def setting(self) -> Facts:
-        return {"most": design.SIZES[0], "fewest": design.SIZES[-1], "still": STILL}
+        return {"most": experiments.SIZES[0], "fewest": experiments.SIZES[-1], "still": STILL}
 
     def scene(self, height: str) -> None:
-        pictures, positions = design.pictures(), design.tested()
+        pictures, positions = experiments.pictures(), experiments.tested()
 
         def shown(row: int) -> str:
             name = pictures.class_names[pictures.labels[positions[row]]]
-            return cards.card(pictures.images[positions[row]], name, [name])
+            return drawing.card(pictures.images[positions[row]], name, [name])
 
-        au, eu, calm = self.now.extremes(cards.ACROSS)
+        au, eu, calm = self.now.extremes(drawing.ACROSS)
         of_au, of_eu = (self.now.split[:, rows].mean(axis=1) for rows in (au, eu))
         headings = (
             f"<b>The most AU</b>: {of_au[AU]:.2f} nats, with {of_au[EU]:.2f} of EU",
@@ -73,7 +75,7 @@ class Splitting(Lesson):
             "<b>The least of both</b>",
         )
         rows = ([*map(shown, each)] for each in (au, eu, calm))
-        cards.rows_of_cards(dict(zip(headings, rows, strict=True)))
+        drawing.rows_of_cards(dict(zip(headings, rows, strict=True)))
 
     def chart(self, height: int) -> None:
         ticks = ["Classes seen", "Class held out"] if self.experiment == "class" else [*self.steps]

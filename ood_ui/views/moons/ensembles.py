@@ -7,14 +7,13 @@ import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS
 from ood_core.toy import Scene, SceneResults
-from ood_core.toy.members import Member, members_of
 from ood_core.toy.scene import RULES
-from ood_core.toy.scene_results import OWN
+from ood_core.toy.scene_results import OWN, Member, members_of
 from ood_ui.scene import captions
 from ood_ui.scene.address import read_alpha
-from ood_ui.scene.knobs import knob, ladder
+from ood_ui.scene.controls import knob, ladder
 from ood_ui.scene.panels import colour_of
-from ood_ui.views.moons.detector_pane import FIGURE_2, FIGURE_3
+from ood_ui.views.moons.panes import FIGURE_2, FIGURE_3
 from ood_ui.views.moons.stage import tiles
 
 STRENGTHS = (0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0)

@@ -7,9 +7,8 @@ from ood_core.reproduction import tables
 from ood_core.reproduction.experiments import ENSEMBLE
 from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
 from ood_ui import url
-from ood_ui.views.results.grid import show_table
 from ood_ui.views.results.headline import comparison
-from ood_ui.views.results.reproduction import CLICK
+from ood_ui.views.results.reproduction import CLICK, show_table
 from ood_ui.widgets.progress_bar import waiting
 
 GROUPS = {"chart": "As in the chart", "combinations": "Combinations", "indicators": "Indicators"}

@@ -9,7 +9,7 @@ from ood_core.reproduction.findings import ClaimFinding, ClaimOutcome
 from ood_core.reproduction.measuring import Evaluation
 from ood_ui import url
 from ood_ui.text import plain, with_and
-from ood_ui.views.results.evaluations import our_evaluations
+from ood_ui.views.results.headline import our_evaluations
 from ood_ui.widgets.download_button import download_button
 from ood_ui.widgets.progress_bar import waiting
 

@@ -13,7 +13,7 @@ from ood_core.rows.sets import IN_SET
 from ood_core.study.layouts import PROJECTIONS
 from ood_core.study.study import Study
 from ood_core.toy import Scene, results_of
-from ood_core.toy.frame import FRAME
+from ood_core.toy.shapes import FRAME
 from ood_ui import navigation, palette
 from ood_ui.scene.panels import BOUNDS, region_tile
 from ood_ui.views.results.headline import comparison

@@ -13,7 +13,7 @@ from ood_core.reproduction.networks import DETECTORS, NetworkGrid, network_grid
 from ood_ui import palette
 from ood_ui.text import plain, with_and
 from ood_ui.views.results.chart import whiskers
-from ood_ui.views.results.evaluations import our_evaluations
+from ood_ui.views.results.headline import our_evaluations
 from ood_ui.widgets.download_button import download_button
 
 USUAL_SET = "cifar10"

@@ -4,7 +4,7 @@ import math
 
 from ood_core.base.stats.rates import Rate
 from ood_core.detectors.indicators import INDICATORS
-from ood_core.teaching.taxonomy.table import DETECTORS, OTHERS, SPLITTERS, TABLE_2
+from ood_core.teaching.taxonomy.readings import DETECTORS, OTHERS, SPLITTERS, TABLE_2
 from ood_core.teaching.taxonomy.training_queue import Survey
 from ood_core.teaching.taxonomy.truths import EXPECTED, Extent, Following, Leaning, TrueMaps
 from ood_ui.scene.captions import NO_CLUSTER, catch_clauses

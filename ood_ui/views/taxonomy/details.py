@@ -1,23 +1,54 @@
-"""What a tile opens on."""
+"""One detector by itself: opened from its tile, presented to a class, or on real pictures."""
 
 from dataclasses import replace
 
 import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS
-from ood_core.teaching.taxonomy.table import DETECTORS
+from ood_core.rows.sets import IN_SET
+from ood_core.teaching.taxonomy.readings import DETECTORS, STUDY, picture_metrics
 from ood_core.teaching.taxonomy.training_queue import Survey
 from ood_core.teaching.taxonomy.truths import Extent
 from ood_core.toy import SceneResults
-from ood_ui import url
+from ood_ui import navigation, url
 from ood_ui.scene import address
 from ood_ui.scene.captions import ties_sentence
+from ood_ui.scene.controls import answer_button, leave_button
 from ood_ui.scene.panels import threshold
-from ood_ui.text import plain, with_and
-from ood_ui.views.taxonomy.captions import PLACES, following_clause
-from ood_ui.views.taxonomy.pictures import picture_result
-from ood_ui.views.taxonomy.tiles import scene_panel, tile
+from ood_ui.study import studies
+from ood_ui.text import passage, plain, with_and
+from ood_ui.views.taxonomy.captions import PLACES, catches_sentence, following_clause
+from ood_ui.views.taxonomy.tiles import scene_panel, tile, training_progress
 from ood_ui.widgets.canvas import canvas
+
+
+def picture_result(key: str) -> None:
+    study = studies.by_name(STUDY)
+    if measured := picture_metrics(study).get(key):
+        figures = [f"{each.auroc:.1f} on the {name} set" for name, each in measured.items()]
+        st.markdown(f"On Fashion-MNIST pictures its AUROC is {with_and(figures)} (50 is chance).")
+        label = "**See it on the Fashion-MNIST map**"
+        navigation.link("feature_map", label, study=STUDY, judge=key)
+
+
+def picture_table() -> None:
+    study = studies.by_name(STUDY)
+    sets = study.ood_sets
+    headings = [f"{name.capitalize()}: {metric}" for name in sets for metric in ("TNR", "AUROC")]
+    lines = [["Detector", "Filed", *headings], ["---", "---", *["--:"] * len(headings)]]
+    for key, measured in picture_metrics(study).items():
+        facts = INDICATORS[key].facts
+        link = f"[{facts.title}]({navigation.href('feature_map', study=STUDY, judge=key)})"
+        figures = (f"{figure:.1f}" for each in measured.values() for figure in each[:2])
+        lines.append([link, facts.uncertainty.short, *figures])
+    table, words = st.columns([3, 2], gap="medium")
+    table.markdown("\n".join(f"| {' | '.join(cells)} |" for cells in lines))
+    words.markdown(passage("taxonomy", "pictures"))
+    for name in (IN_SET, *sets):
+        rows = study.test_rows(name)
+        classes = plain(with_and(sorted(study.rows["label"][rows].unique())))
+        title = "iD" if name == IN_SET else name.capitalize()
+        words.markdown(f"**{title}**: {rows.sum():,} test pictures of {classes}.")
 
 
 def title_of(key: str) -> str:
@@ -74,3 +105,32 @@ def opened_detector(results: SceneResults, survey: Survey) -> None:
         title = f"{title_of(key)}, an {INDICATORS[key].facts.uncertainty.short} indicator"
         dialog = st.dialog(title, width="large", on_dismiss=lambda: url.write(detector=None))
         dialog(_details)(results, survey, key)
+
+
+def presentation(results: SceneResults, survey: Survey) -> None:
+    key, alpha = url.choice("detector", DETECTORS, DETECTORS[0]), address.read_alpha()
+    answered, panel = url.choice("answer", [1], 0), scene_panel(results, 3)
+    plot, side = st.columns([2, 1], gap="medium")
+    with side:
+        leave_button(detector=None)
+        st.title(f"What does {title_of(key)} flag?")
+        picked = url.bound("detector", key, answer=None)
+        st.selectbox("Detector", DETECTORS, 0, title_of, label_visibility="collapsed", **picked)
+        st.markdown(plain(INDICATORS[key].facts.idea))
+        answer_button(answered)
+        if answered:
+            panel = replace(tile(panel, results, survey, key), title="")
+        if answered and key in survey.readings:
+            flagged = survey.readings[key].flagged(results, alpha)
+            del flagged[IN_SET]
+            st.header(catches_sentence(flagged))
+            st.caption(f"Shaded where it flags a point. {reading_ties(survey, results, key)}")
+        training_progress(results.scene, survey)
+    with plot:
+        canvas(
+            "presented",
+            [replace(panel, layers=[replace(layer, legend=True) for layer in panel.layers])],
+            height="auto",
+            threshold=threshold(results, alpha),
+            on_alpha=address.write_alpha,
+        )

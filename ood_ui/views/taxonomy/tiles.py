@@ -1,4 +1,4 @@
-"""A tile for each detector: its region over the scene, and its counts."""
+"""The first screen: a tile for each detector, and the controls that change the scene."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,14 +8,17 @@ import numpy as np
 import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS
-from ood_core.teaching.taxonomy.table import AU_ROWS, BAYESIAN, EU_ROWS, OTHERS
-from ood_core.teaching.taxonomy.training_queue import Survey
-from ood_core.toy import SceneResults
-from ood_core.toy.frame import CENTRE, FRAME
+from ood_core.teaching.taxonomy.readings import AU_ROWS, BAYESIAN, EU_ROWS, OTHERS, SLOW
+from ood_core.teaching.taxonomy.training_queue import Survey, retry, survey_of
+from ood_core.toy import Scene, SceneResults, limits
+from ood_core.toy.shapes import CENTRE, FRAME
 from ood_ui import palette, url
 from ood_ui.scene import address
+from ood_ui.scene.address import edit_scene, scene_button
 from ood_ui.scene.captions import scene_sentence
+from ood_ui.scene.controls import data_pane, number_box, training_knob
 from ood_ui.scene.panels import BOUNDS, REACH, class_name, colour_of, threshold
+from ood_ui.text import plain, with_and
 from ood_ui.widgets.canvas import Label, Layer, Panel, Region, Style, Tally, canvas
 
 GROUPS = {
@@ -98,3 +101,43 @@ def tile_rows(results: SceneResults, survey: Survey) -> None:
             st.markdown(heading)
             _row(name, keys, panels, results)
     st.caption(scene_sentence(results))
+
+
+def scene_buttons(scene: Scene) -> None:
+    with st.popover("Change the scene", icon=":material/tune:"), st.container(width=400):
+        data_pane(scene)
+        number_box("Seed", limits.SEED, training_knob(scene, "seed"))
+        scene_button("moons", "Move the clusters in the playground")
+    st.button(
+        "Reset",
+        icon=":material/restart_alt:",
+        help="Back to the paper's scene",
+        on_click=lambda: edit_scene(lambda _: Scene(), strokes=None),
+        disabled=scene == Scene(),
+    )
+    st.button("Present", icon=":material/present_to_all:", on_click=lambda: url.write(present=1))
+
+
+@st.fragment(run_every=1)
+def _watch(scene: Scene, pending: list[str]) -> None:
+    if survey_of(scene).pending != pending:
+        url.write()  # a tick that set out just after a change still carries the old address
+        st.rerun()
+    done, title = len(SLOW) - len(pending), INDICATORS[pending[0]].facts.title
+    st.progress(done / len(SLOW), f"{done} of {len(SLOW)} trained on this scene. Next: {title}")
+
+
+def training_progress(scene: Scene, survey: Survey) -> None:
+    """Redraws the page whenever another detector is ready."""
+    if survey.pending:
+        _watch(scene, survey.pending)
+    elif survey.failures:
+        titles = with_and([INDICATORS[key].facts.title for key in survey.failures])
+        reasons = " ".join(dict.fromkeys(survey.failures.values()))
+        st.warning(plain(f"No result for {titles}. {reasons}"))
+        st.button("Try again", on_click=retry, args=(scene,))
+
+
+def surveyed(scene: Scene) -> Survey:
+    with st.spinner("Fitting the quick detectors"):
+        return survey_of(scene)

@@ -30,9 +30,8 @@ from ood_ui.study.judged_sets import JudgedSets, open_row, show_row
 from ood_ui.study.marking import StudyMarks
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
-from ood_ui.uploads.held_files import Upload
-from ood_ui.uploads.limits import KEPT_DAYS, PICTURE_MB
-from ood_ui.uploads.picture_upload import SUFFIXES, read_upload
+from ood_ui.uploads.held_files import SUFFIXES, Upload, read_upload
+from ood_ui.uploads.keeping import KEPT_DAYS, PICTURE_MB
 from ood_ui.widgets.gallery import gallery
 
 

@@ -16,8 +16,8 @@ from ood_ui.study import studies
 from ood_ui.text import passage, plain
 from ood_ui.uploads.work import STOPPED, Understanding
 from ood_ui.uploads.workspace import Workspace, study_name
-from ood_ui.views.your_data.job_status import REFRESH_SECONDS
 from ood_ui.views.your_data.refusal import kept_for_page, refuse
+from ood_ui.views.your_data.study_list import REFRESH_SECONDS
 from ood_ui.views.your_data.uploaders import SLOTS
 
 ONE_COLUMN = {

@@ -10,7 +10,7 @@ from ood_ui.study import studies
 from ood_ui.study.inbox import inbox
 from ood_ui.study.workspaces import browser_key
 from ood_ui.text import passage, plain, with_and
-from ood_ui.uploads import limits
+from ood_ui.uploads import keeping
 from ood_ui.uploads.example import example_tables, example_zip
 from ood_ui.uploads.held_files import Upload
 from ood_ui.uploads.workspace import Workspace, study_name
@@ -115,7 +115,7 @@ def table_uploaders(workspace: Workspace) -> None:
                 partial(_add, workspace, slot),
                 accept_multiple_files=True,
                 help=explanation,
-                max_upload_size=limits.FILE_MB,
+                max_upload_size=keeping.FILE_MB,
                 disabled=workspace.tables_are_in_use,
             )
             _held(workspace, slot)
@@ -127,9 +127,9 @@ def archive_uploader(workspace: Workspace) -> None:
         ["zip"],
         "archive",
         partial(_open, workspace),
-        help=f"Or any study's folder, zipped. It may unpack to {limits.UNPACKED_BYTES / 1e9:g} GB. "
+        help=f"Or any study's folder, zipped. It may unpack to {keeping.UNPACKED_BYTES / 1e9:g} GB. "
         "Its model is not run, and its pictures are not looked up.",
-        max_upload_size=limits.FILE_MB,
+        max_upload_size=keeping.FILE_MB,
         disabled=workspace.is_busy,
     )
 
@@ -138,8 +138,10 @@ def small_print(workspace: Workspace) -> None:
     if not workspace.is_shared:
         st.caption(passage("your_data", "kept_here", folder=plain(workspace.folder)))
     elif browser_key():
-        room = limits.BROWSER_BYTES / 1e9
-        st.caption(passage("your_data", "kept_shared", days=limits.KEPT_DAYS, gigabytes=room))
+        room = keeping.BROWSER_BYTES / 1e9
+        st.caption(passage("your_data", "kept_shared", days=keeping.KEPT_DAYS, gigabytes=room))
     else:
         st.warning(passage("your_data", "no_cookie"), icon=":material/warning:")
-    st.caption(passage("your_data", "limits", megabytes=limits.FILE_MB, limits=limits.TABLE_LIMITS))
+    st.caption(
+        passage("your_data", "limits", megabytes=keeping.FILE_MB, limits=keeping.TABLE_LIMITS)
+    )

@@ -17,9 +17,9 @@ from ood_core.detectors.indicators.trained.learning import transformations
 from ood_core.detectors.indicators.trained.learning.network import unpack
 from ood_core.detectors.indicators.trained.outliers import auxiliary_outliers
 from ood_core.rows.outputs import Outputs
-from ood_core.teaching.taxonomy.table import SLOW
+from ood_core.teaching.taxonomy.readings import SLOW
 from ood_core.toy import Training, toy_model_of
-from ood_core.toy.frame import FRAME
+from ood_core.toy.shapes import FRAME
 
 TURNS = np.linspace(0, 2 * np.pi, 60, endpoint=False)
 RING = np.array([0.5, 0.25]) + np.column_stack([2.5 * np.cos(TURNS), 1.8 * np.sin(TURNS)])

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from ood_core.teaching.exercises import OFFERED, exercise
 from ood_core.teaching.exercises.posing import LETTERS
-from ood_core.toy.frame import FRAME
+from ood_core.toy.shapes import FRAME
 from ood_ui.views.learning.exercises import Assignment
 
 SEEDS = range(int(os.environ.get("OOD_EXPLORER_SEEDS", "8")))

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 from ood_core import open_study
 from ood_core.analysis.failing import failure
 from ood_core.base.stats.metrics import reliability, risks
-from ood_core.teaching.experiments import design, disentangling, spoiling
-from ood_core.teaching.experiments.design import METHODS, Condition
+from ood_core.teaching import experiments
+from ood_core.teaching.experiments import METHODS, Condition
 from ood_core.teaching.lessons import abstaining, shift, short_features, splitting
 from ood_core.teaching.lessons.short_features import CURE, PLAIN, trial
 from ood_core.teaching.lessons.splitting import AU, EU, Finding, course, finding
@@ -20,10 +20,10 @@ RENEW = "Run `python -m ood_core.teaching.experiments`."
 
 def test_a_condition_changes_only_what_it_names():
     whole, noisy, few, without = map(
-        disentangling.training_set,
+        experiments.training_set,
         (Condition(), Condition(noise=50), Condition(size=300), Condition(held_out=7)),
     )
-    assert set(whole.labels) == set(design.LABELS) == {*without.labels, 7}
+    assert set(whole.labels) == set(experiments.LABELS) == {*without.labels, 7}
     np.testing.assert_array_equal(few.images, whole.images[:300])
     np.testing.assert_array_equal(noisy.images, whole.images)
     assert np.mean(noisy.labels != whole.labels) == pytest.approx(0.5 * 5 / 6, abs=0.02)
@@ -33,7 +33,7 @@ def test_a_condition_changes_only_what_it_names():
 @pytest.mark.slow
 def test_a_short_training_run_resembles_the_shipped_one():
     condition = Condition(noise=50)
-    now = disentangling.measure_split(condition, effort=0.1)
+    now = experiments.measure_split(condition, effort=0.1)
     for at, method in enumerate(METHODS):
         shipped = splitting.run(condition, method)
         assert np.mean(now["predicted"][at] == shipped.predicted) > 0.7, RENEW
@@ -43,8 +43,8 @@ def test_a_short_training_run_resembles_the_shipped_one():
 
 @pytest.mark.slow
 def test_the_shipped_spoilt_pictures_results_are_what_the_code_gives():
-    for name, now in spoiling.measure_spoilt(100).items():
-        shipped = design.results()[name]
+    for name, now in experiments.measure_spoilt(100).items():
+        shipped = experiments.results()[name]
         shipped = shipped[:100] if name.endswith("logits") else shipped[..., :100]
         assert np.isclose(now, shipped, rtol=0.02, atol=0.02).mean() > 0.99, f"{name}: {RENEW}"
 
@@ -69,8 +69,8 @@ def test_7_the_parts_move_together_and_either_finds_a_held_out_class(method):
 
 
 def test_7_on_few_pictures_laplace_claims_near_ignorance_though_it_is_mostly_right():
-    few = splitting.run(design.BY_SIZE[-1], "laplace")
-    assert few.split[EU].mean() > 0.9 * np.log(len(design.LABELS))
+    few = splitting.run(experiments.BY_SIZE[-1], "laplace")
+    assert few.split[EU].mean() > 0.9 * np.log(len(experiments.LABELS))
     assert few.accuracy.share > 0.7
 
 
@@ -111,7 +111,7 @@ def test_9_clean_pictures_fare_as_in_the_study():
 
 
 def test_9_blur_makes_it_overconfident_and_mahalanobis_flags_the_shoes_and_not_the_mistakes():
-    worst = shift.known("blur", design.AMOUNTS["blur"][-1])
+    worst = shift.known("blur", experiments.AMOUNTS["blur"][-1])
     assert worst.accuracy.share + 0.2 < worst.mean_confidence < shift.known().mean_confidence
     assert worst.reliability.ece > 0.2
     facts = shift.shoe_facts(worst)

@@ -15,10 +15,16 @@ from ood_core import open_study
 from ood_core.base.errors import ExplorerError
 from ood_core.detectors.indicators import INDICATORS, Family, Uncertainty
 from ood_core.teaching.taxonomy import training_queue
-from ood_core.teaching.taxonomy.on_pictures import picture_metrics
-from ood_core.teaching.taxonomy.reading import take_reading
+from ood_core.teaching.taxonomy.readings import (
+    AU_ROWS,
+    DETECTORS,
+    EU_ROWS,
+    SLOW,
+    TABLE_2,
+    picture_metrics,
+    take_reading,
+)
 from ood_core.teaching.taxonomy.shipped import shipped_readings
-from ood_core.teaching.taxonomy.table import AU_ROWS, DETECTORS, EU_ROWS, SLOW, TABLE_2
 from ood_core.teaching.taxonomy.training_queue import TrainingQueue, survey_of
 from ood_core.teaching.taxonomy.truths import (
     Extent,
@@ -28,7 +34,7 @@ from ood_core.teaching.taxonomy.truths import (
     true_maps,
 )
 from ood_core.toy import Gap, Painted, Scene, Training, results_of
-from ood_core.toy.frame import FRAME
+from ood_core.toy.shapes import FRAME
 from tools.detectors_page import renewed
 
 RENEW = "Run `python -m ood_core.teaching.taxonomy.shipped`."

@@ -26,12 +26,9 @@ from ood_core.toy import (
     results_of,
 )
 from ood_core.toy import toy_model as toy_model_module
-from ood_core.toy.editing import with_new_cluster, with_paint
-from ood_core.toy.frame import FRAME
-from ood_core.toy.members import members_of
-from ood_core.toy.probe import Probe
-from ood_core.toy.scene_results import OWN
-from ood_core.toy.shapes import SHAPES, Truth
+from ood_core.toy.scene import with_new_cluster, with_paint
+from ood_core.toy.scene_results import OWN, Probe, members_of
+from ood_core.toy.shapes import FRAME, SHAPES, Truth
 from ood_core.toy.toy_model import trained_network
 
 PAPER = Scene()

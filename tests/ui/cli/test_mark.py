@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from ood_core.teaching.answers import Answer, answer_sheet
 from ood_core.teaching.exercises import exercise
-from ood_core.teaching.lessons.hand_in import Answer, answer_sheet
 from ood_ui.cli import main
 
 RELEASED = Path(__file__).parents[2] / "compatibility" / "stored" / "answers" / "sheet.csv"

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from ood_core import ExplorerError
-from ood_ui.uploads import picture_upload
-from ood_ui.uploads.picture_upload import read_upload
+from ood_ui.uploads import held_files
+from ood_ui.uploads.held_files import read_upload
 
 PIXELS = np.random.default_rng(0).integers(256, size=(40, 40, 3), dtype=np.uint8)
 
@@ -31,6 +31,6 @@ def test_what_is_no_picture_or_too_large_is_refused(monkeypatch):
     for content in (b"", whole[:200], saved(Image.fromarray(PIXELS), "eps")):
         with pytest.raises(ExplorerError, match=r"a\.png cannot be read"):
             read_upload("a.png", content)
-    monkeypatch.setattr(picture_upload, "PICTURE_MEGAPIXELS", 0.001)
+    monkeypatch.setattr(held_files, "PICTURE_MEGAPIXELS", 0.001)
     with pytest.raises(ExplorerError, match="scale it down"):
         read_upload("a.png", whole)

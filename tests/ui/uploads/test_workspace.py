@@ -12,7 +12,7 @@ from ood_core import ExplorerError
 from ood_core.base.table_files import csv_bytes
 from ood_core.study import layouts
 from ood_core.study.study import Study
-from ood_ui.uploads import keeping, limits, work
+from ood_ui.uploads import keeping, work
 from ood_ui.uploads.example import example_tables, example_zip
 from ood_ui.uploads.held_files import Upload
 from ood_ui.uploads.workspace import Workspace, study_name
@@ -148,17 +148,17 @@ def test_tensorboards_two_files_are_one_table_in_either_order(workspace):
 
 
 def test_past_a_limit_nothing_is_taken_and_nothing_lost(workspace, monkeypatch):
-    workspace.add("oods", [Upload(f"{at}.csv", b"x") for at in range(limits.MOST_OOD_SETS)])
+    workspace.add("oods", [Upload(f"{at}.csv", b"x") for at in range(keeping.MOST_OOD_SETS)])
     before = files_in(workspace.folder)
-    with pytest.raises(ExplorerError, match=f"the limit is {limits.MOST_OOD_SETS}"):
+    with pytest.raises(ExplorerError, match=f"the limit is {keeping.MOST_OOD_SETS}"):
         workspace.add("oods", [TRAIN])
-    monkeypatch.setattr(limits, "BROWSER_BYTES", 100)
-    monkeypatch.setattr(limits, "SERVER_BYTES", 110)
+    monkeypatch.setattr(keeping, "BROWSER_BYTES", 100)
+    monkeypatch.setattr(keeping, "SERVER_BYTES", 110)
     with pytest.raises(ExplorerError, match="a browser may keep"):
         workspace.add("train", [Upload("a.csv", b"x" * 99)])
     with pytest.raises(ExplorerError, match="no more room"):
         Workspace(keeping.browser_folder("other"), True).add("train", [Upload("a", b"x" * 99)])
-    for at in range(limits.MOST_STUDIES):
+    for at in range(keeping.MOST_STUDIES):
         (workspace.folder / "studies" / str(at)).mkdir(parents=True)
     with pytest.raises(ExplorerError, match="remove one first"):
         workspace.build("more")

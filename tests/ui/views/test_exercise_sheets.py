@@ -6,7 +6,7 @@ from ood_core.teaching.exercises import EXERCISES, OFFERED, exercise
 from ood_core.teaching.exercises.posing import LETTERS
 from ood_core.toy import results_of
 from ood_ui.scene.parameters import from_parameters, to_parameters
-from ood_ui.views.learning.prose import prose
+from ood_ui.views.learning.base import prose
 
 
 @pytest.mark.parametrize("number", OFFERED)

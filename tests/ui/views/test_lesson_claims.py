@@ -15,9 +15,8 @@ from ood_core.detectors.indicators import PAPER_FOUR, Uncertainty
 from ood_core.rows.public_sets import load_image_set
 from ood_core.rows.roles import Role
 from ood_core.study.study import open_study
+from ood_core.teaching.answers import Answer, Bands, answer_sheet, restored
 from ood_core.teaching.lessons import collapse, combining, confidence, gap, overlap, people
-from ood_core.teaching.lessons.bands import Bands
-from ood_core.teaching.lessons.hand_in import Answer, answer_sheet, restored
 from ood_core.toy import Scene, results_of
 from ood_ui.views.learning.base import SEEDS
 from ood_ui.views.learning.confidence import ASTRAY, FAR, odds

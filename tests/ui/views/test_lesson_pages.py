@@ -10,7 +10,7 @@ from streamlit.testing.v1 import AppTest
 
 from ood_core.shipped.recipes import DATASETS
 from ood_ui.navigation import PAGES
-from ood_ui.views.learning import asking, glossary, prose
+from ood_ui.views.learning import asking, base, glossary
 from ood_ui.views.learning.course import LESSONS
 
 ROOT = Path(__file__).parents[3]
@@ -66,7 +66,7 @@ def test_a_class_takes_fifty_minutes_without_a_break(heading):
 
 def test_every_link_in_the_guide_and_the_prose_names_a_page():
     text = " ".join(
-        path.read_text(encoding="utf-8") for path in Path(prose.__file__).parent.glob("text/*.md")
+        path.read_text(encoding="utf-8") for path in Path(base.__file__).parent.glob("text/*.md")
     )
     paths = {urlsplit(link).path for link in [*LINKS, *re.findall(r"\]\(\.(/\S*?)\)", text)]}
     assert {"/lessons", "/moons"} <= paths <= {f"/{entry.path}" for entry in PAGES.values()}
@@ -222,7 +222,7 @@ def test_a_presenter_explains_after_the_answer_unless_it_is_hidden(link, why, mo
 
 
 def test_the_glossary_has_every_abbreviation_of_the_lessons_indicators_and_sets():
-    said = [path.read_text("utf-8") for path in Path(prose.__file__).parent.glob("text/*.md")]
+    said = [path.read_text("utf-8") for path in Path(base.__file__).parent.glob("text/*.md")]
     said = [re.sub(r"\{[^}]*\}", "", text) for text in said]
     said += [" ".join(entry) for entry in glossary.INDICATOR_ENTRIES.items()]
     said += [source.title for each in DATASETS.values() for source in (each.train, *each.oods)]

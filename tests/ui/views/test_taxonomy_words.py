@@ -2,7 +2,7 @@
 
 import pytest
 
-from ood_core.teaching.taxonomy.reading import take_reading
+from ood_core.teaching.taxonomy.readings import take_reading
 from ood_core.teaching.taxonomy.shipped import shipped_readings
 from ood_core.teaching.taxonomy.training_queue import Survey
 from ood_core.teaching.taxonomy.truths import (

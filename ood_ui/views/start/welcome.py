@@ -1,15 +1,52 @@
-"""Where a student, a teacher and an engineer each begin."""
+"""The idea in one picture, and where a student, a teacher and an engineer each begin."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
 
+from ood_core.base.stats.rates import percent
+from ood_core.judging.judge import Judge
 from ood_core.rows.public_sets import set_path
+from ood_core.toy import Scene, results_of
 from ood_ui import navigation
+from ood_ui.scene import panels
 from ood_ui.study import studies
 from ood_ui.study.openings import FEATURED, FIRST_STUDY, GOOD_FOR, good_for, opening, titles
 from ood_ui.study.sharing import offer_sign_in
-from ood_ui.text import plain
+from ood_ui.text import plain, with_and
+from ood_ui.widgets.canvas import canvas
+
+SHOWN = {"pca": ":blue[**Blue**]: flagged by an EU", "dknn": ":orange[**Orange**]: by an AU"}
+ALPHA = Judge.alpha
+
+
+def picture() -> None:
+    results = results_of(Scene())
+    panel = replace(
+        panels.input_panel(results),
+        title="",
+        subtitle="",
+        alt="Two classes and three OOD clusters, under the regions that two indicators flag.",
+        backdrop=None,
+        regions=[panels.region(results, key) for key in SHOWN],
+    )
+    canvas("idea", [panel], height="auto", threshold=panels.threshold(results, ALPHA))
+
+
+def caption() -> None:
+    results, sentences = results_of(Scene()), []
+    for key, lead in SHOWN.items():
+        catches = [
+            f"{rate.fraction} of {name}" for name, rate in results.catches(key, ALPHA).items()
+        ]
+        sentences.append(
+            f"{lead} indicator, {results.title(key)}, which catches {with_and(catches)}."
+        )
+    st.caption(
+        f"{' '.join(sentences)} Each may raise {percent(ALPHA)} false alarms. The clusters were "
+        "placed to illustrate the paper."
+    )
 
 
 def first_map() -> None:

@@ -1,12 +1,33 @@
-"""A student's predictions and results, as a sheet to hand in."""
+"""A student's answers: the options among which they choose, and the sheet that they hand in."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import pandas as pd
 
 from ood_core.base.table_files import EXCEL_MARK, csv_bytes
+
+
+class Bands(NamedTuple):
+    edges: tuple[float, ...]  # rising shares; one that lies on an edge belongs above it
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        edges = [f"{round(100 * edge, 1):g}%" for edge in self.edges]
+        between = (f"{low} to {high}" for low, high in pairwise(edges))
+        return (f"Under {edges[0]}", *between, f"{edges[-1]} or more")
+
+    def of(self, share: float) -> str:
+        return self.options[bisect_right(self.edges, share)]
+
+
+def around_alpha(alpha: float, indicators: int) -> Bands:
+    """For an OR's false alarms: fewer than one indicator's, as many, more, and past their sum."""
+    return Bands(tuple(round(alpha * times, 3) for times in (0.6, 1.4, indicators + 0.4)))
+
 
 LONGEST_REASON = 500
 MOST_ANSWERS = 1000

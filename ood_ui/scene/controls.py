@@ -1,15 +1,47 @@
-"""The controls that retrain the classifier: its data and its network."""
+"""Widgets that show a scene's values and change them, and the buttons that present it."""
 
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from ood_core.toy import Scene, limits
+from ood_core.toy.limits import Limit
 from ood_core.toy.shapes import SHAPES
 from ood_ui import url
 from ood_ui.scene import paint
 from ood_ui.scene.address import edit_scene
-from ood_ui.scene.knobs import knob, ladder, number_box, training_knob, within
+
+Change = Callable[[Scene, Any], Scene]
+
+
+def knob(name: str, value: object, change: Change) -> dict[str, Any]:
+    """Arguments for any widget."""
+    return url.control(
+        f"scene.{name}", value, lambda new: edit_scene(lambda scene: change(scene, new))
+    )
+
+
+def training_knob(scene: Scene, field: str) -> dict[str, Any]:
+    value = getattr(scene.training, field)
+    return knob(field, value, lambda scene, new: scene.retrained(**{field: new}))
+
+
+def within(limit: Limit) -> dict[str, Any]:
+    """Arguments that keep a slider or a number input to a limit."""
+    return {"min_value": limit.low, "max_value": limit.high, "step": limit.step}
+
+
+def number_box(label: str, limit: Limit, control: dict[str, Any], **arguments: Any) -> None:
+    st.number_input(label, **within(limit), **url.typed(control), **arguments)
+
+
+def ladder(label: str, rungs: Iterable[float], value: float, **arguments: Any) -> None:
+    """A slider in uneven steps. A link may bring a value that lies between them."""
+    options = sorted({*rungs, value})
+    st.select_slider(label, options, format_func=lambda rung: f"{rung:,g}", **arguments)
+
 
 SIZES = (4, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 STEPS = (1, 10, 30, 100, 300, 1000, 2000)
@@ -75,3 +107,18 @@ def network_pane(scene: Scene) -> None:
             width=128,
             help="It draws the data and the network's first weights.",
         )
+
+
+def leave_button(**also: object) -> None:
+    """Ends the presentation, and `also` writes those parameters to the URL."""
+    cleared = {"present": None, "answer": None, **also}
+    st.button("Leave", icon=":material/close:", type="tertiary", on_click=url.write, kwargs=cleared)
+
+
+def answer_button(answered: int) -> None:
+    st.button(
+        "Hide the answer" if answered else "Show the answer",
+        key="answer",
+        type="primary",  # another type would be another button, without the keyboard's focus
+        on_click=lambda: url.write(answer=None if answered else 1),
+    )

@@ -1,4 +1,4 @@
-"""Grading a class's sheets. Of a sheet it believes only the name, the predictions and the reasons."""
+"""Grades a class's sheets. It believes only their names, predictions and reasons."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -12,7 +12,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.options import Limits
 from ood_core.inputs.tables.formats import read_source
-from ood_core.teaching.lessons.hand_in import item_order
+from ood_core.teaching.answers import item_order
 
 NEEDED = ("student", "item", "prediction")
 COLUMNS = (*NEEDED, "reason", "result", "link")
@@ -93,7 +93,9 @@ def _graded(row: dict[str, str], path: Path, solve: Solver) -> GradedAnswer:
 
 @dataclass
 class Grading:
-    sheets: dict[tuple[str, str], list[GradedAnswer]] = field(default_factory=dict)  # by name and file
+    sheets: dict[tuple[str, str], list[GradedAnswer]] = field(
+        default_factory=dict
+    )  # by name and file
     problems: list[str] = field(default_factory=list)  # what could not be read
     remarks: list[str] = field(default_factory=list)
 
