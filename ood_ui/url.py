@@ -153,6 +153,12 @@ def write(**changes: object) -> None:
     _show(_address())
 
 
+def rerun() -> None:
+    """For a fragment on a timer, whose tick may carry the address from before a change."""
+    _show(_address())
+    st.rerun()
+
+
 def correct(**changes: object) -> None:
     """`write`, for a change that the page makes unasked: it adds no step for Back to stumble on."""
     hold(**changes)

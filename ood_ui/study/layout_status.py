@@ -4,6 +4,7 @@ import streamlit as st
 
 from ood_core.study.layouts import Fitting, fitting_state, start_layouts
 from ood_core.study.study import Study
+from ood_ui import url
 from ood_ui.study.studies import may_change
 
 REFRESH_SECONDS = 2
@@ -13,7 +14,7 @@ REFRESH_SECONDS = 2
 def _under_way(study: Study) -> None:
     state = fitting_state(study.part("layouts"))
     if state is Fitting.FAILED:
-        st.rerun()
+        url.rerun()
     if state is Fitting.RUNNING:
         st.caption("t-SNE and UMAP follow in the background.")
 

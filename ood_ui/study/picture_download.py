@@ -104,7 +104,7 @@ def _own_archives(archives: Sequence[Archive]) -> None:
 @st.fragment(run_every=REFRESH_SECONDS)
 def _progress(download: _Download, study: Study, absent: list[str]) -> None:
     if not download.is_running or absent_sets(study) != absent:
-        st.rerun()
+        url.rerun()
     task, done = download.job.status[:2]
     st.progress(done, plain(f"{task}: {done:.0%}" if 0 < done < 1 else task))
     with st.container(horizontal=True, vertical_alignment="center"):

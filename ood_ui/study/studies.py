@@ -201,7 +201,7 @@ def _pick(name: str) -> None:
 def _await(making: Making) -> None:
     if making.settled.is_set():
         st.session_state["studies.arrived"] = making
-        st.rerun()
+        url.rerun()
 
 
 def _option_lines(lines: list[str]) -> str:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from ood_core.base.jobs import Job
 from ood_core.base.progress import Progress
+from ood_ui import url
 from ood_ui.text import plain
 
 QUIET_SECONDS = 0.25  # between redraws of the bar; quicker work shows none
@@ -28,11 +29,16 @@ def waiting() -> Iterator[Progress]:
 
 
 @st.fragment(run_every=0.5)
-def progress_of(job: Job, has_ended: Callable[[], bool], cancel: Callable[[], None] | None) -> None:
+def progress_of(
+    job: Job,
+    has_ended: Callable[[], bool],
+    cancel: Callable[[], None] | None = None,
+    name: str = "",
+) -> None:
     if has_ended():
-        st.rerun()
+        url.rerun()
     status = job.status
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.progress(min(status.done, 1.0), plain(status.task))
+        st.progress(min(status.done, 1.0), plain(f"{name}: {status.task}" if name else status.task))
         if cancel:
             st.button("Cancel", icon=":material/close:", on_click=cancel)

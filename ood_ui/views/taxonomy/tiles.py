@@ -121,8 +121,7 @@ def scene_buttons(scene: Scene) -> None:
 @st.fragment(run_every=1)
 def _watch(scene: Scene, pending: list[str]) -> None:
     if survey_of(scene).pending != pending:
-        url.write()  # a tick that set out just after a change still carries the old address
-        st.rerun()
+        url.rerun()
     done, title = len(SLOW) - len(pending), INDICATORS[pending[0]].facts.title
     st.progress(done / len(SLOW), f"{done} of {len(SLOW)} trained on this scene. Next: {title}")
 

@@ -17,8 +17,8 @@ from ood_ui.text import passage, plain
 from ood_ui.uploads.work import STOPPED, Understanding
 from ood_ui.uploads.workspace import Workspace, study_name
 from ood_ui.views.your_data.refusal import kept_for_page, refuse
-from ood_ui.views.your_data.study_list import REFRESH_SECONDS
 from ood_ui.views.your_data.uploaders import SLOTS
+from ood_ui.widgets.progress_bar import progress_of
 
 ONE_COLUMN = {
     "label": "The one that holds each row's class.",
@@ -127,13 +127,6 @@ def _choices(workspace: Workspace, columns: Sequence[str]) -> None:
     )
 
 
-@st.fragment(run_every=REFRESH_SECONDS)
-def _progress(job: Job) -> None:
-    if job.ended.is_set():
-        st.rerun()
-    st.progress(min(job.status.done, 1.0), plain(job.status.task))
-
-
 def _understood(understood: Understanding) -> None:
     for warning in understood.warnings:
         st.warning(plain(for_page(warning)), icon=":material/warning:")
@@ -157,7 +150,7 @@ def _of_tables(workspace: Workspace, job: Job) -> None:
         )
     with st.container():
         if not has_ended:
-            _progress(job)
+            progress_of(job, job.ended.is_set)
         elif status.error:
             refuse("reading", status.error, id(job))
     _sheets(workspace)

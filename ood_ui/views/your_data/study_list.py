@@ -12,21 +12,9 @@ from ood_ui.study.export_buttons import study_download
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.layout_status import layout_status
 from ood_ui.text import plain
-from ood_ui.uploads.workspace import Making, Workspace
+from ood_ui.uploads.workspace import Workspace
 from ood_ui.views.your_data.refusal import kept_for_page, refuse
-
-REFRESH_SECONDS = 0.5
-
-
-@st.fragment(run_every=REFRESH_SECONDS)
-def _progress(workspace: Workspace, making: Making) -> None:
-    status = making.job.status
-    if making.settled.is_set():
-        st.rerun()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.progress(min(status.done, 1.0), plain(f"{making.name}: {status.task}"))
-        st.button("Cancel", icon=":material/close:", on_click=workspace.cancel)
-    st.caption("It carries on if you leave this page.")
+from ood_ui.widgets.progress_bar import progress_of
 
 
 def making_status(workspace: Workspace) -> None:
@@ -34,7 +22,8 @@ def making_status(workspace: Workspace) -> None:
         return
     if not making.settled.is_set():
         st.session_state["data.awaited"] = making
-        _progress(workspace, making)
+        progress_of(making.job, making.settled.is_set, workspace.cancel, making.name)
+        st.caption("It carries on if you leave this page.")
     elif not making.error:
         if st.session_state.pop("data.awaited", None) is making:
             studies.prefer(making.name)

@@ -127,7 +127,8 @@ def archive_uploader(workspace: Workspace) -> None:
         ["zip"],
         "archive",
         partial(_open, workspace),
-        help=f"Or any study's folder, zipped. It may unpack to {keeping.UNPACKED_BYTES / 1e9:g} GB. "
+        help=f"Or any study's folder, zipped. "
+        f"It may unpack to {keeping.UNPACKED_BYTES / 1e9:g} GB. "
         "Its model is not run, and its pictures are not looked up.",
         max_upload_size=keeping.FILE_MB,
         disabled=workspace.is_busy,
