@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from ood_ui import url
 from ood_ui.study import explained, figure4, side_gallery, studies, word_search
 from ood_ui.study.feature_map import KEY, colours_caption, feature_map, map_caption
 from ood_ui.study.judged_sets import method, open_row, read_judged_sets, study_controls, warnings
@@ -13,7 +14,8 @@ from ood_ui.study.view import read_selection, view_controls, view_from
 from ood_ui.text import plain
 
 with st.spinner("Opening the study…"):
-    studies.enter(studies.first_map)
+    if not url.current():
+        url.correct(**studies.first_map())
     judged = filtered(read_judged_sets())
 view = view_from(judged)
 selection, row = word_search.narrowed(judged, read_selection(judged)), open_row(judged)

@@ -1,13 +1,11 @@
 """Where rows stand on a map, and which lie inside an outline."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from contourpy import contour_generator
 
 from ood_core.base.arrays import Floats, Integers, Mask
-from ood_core.judging.judge import MODES, Judge
 from ood_core.rows.sets import IN_SET
 from ood_core.study.cache import per_study
 from ood_core.study.cuts import Where
@@ -19,11 +17,6 @@ def shown_rows(study: Study, sets: tuple[str, ...], where: Where | None = None) 
     """The test rows of the iD set and of `sets`: the only rows that figures may come from."""
     rows = np.flatnonzero(study.test_rows(IN_SET, *sets))
     return where.among(study, rows) if where else rows
-
-
-def plane_judge(judge: Judge) -> Judge:
-    """Only a mode has two thresholds, so any other judge borrows the plane of `together`."""
-    return judge if judge.detector in MODES else replace(judge, detector="together")
 
 
 def inside(xy: Floats, outline: Floats) -> Mask:

@@ -1,11 +1,12 @@
 """The AU-against-EU plane, on which a judge's two thresholds cut out its four verdicts."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ood_core.base.arrays import Floats, Integers
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.judging.judge import Judge
-from ood_core.maps.places import plane_judge
 from ood_core.rows.roles import Role
 from ood_core.study.cache import per_study
 from ood_core.study.study import Study
@@ -16,7 +17,9 @@ SMOOTHED = 0.2  # the share of the rows over which the steps between ranks are e
 def axes_judge(study: Study, judge: Judge) -> Judge:
     """A lone indicator has one threshold, so it borrows the plane of `together`."""
     judge = study.ranked.resolved(judge)
-    return plane_judge(judge) if judge.detector in study.ranked.indicators else judge
+    return (
+        replace(judge, detector="together") if judge.detector in study.ranked.indicators else judge
+    )
 
 
 def _strangeness(study: Study, judge: Judge, kind: Uncertainty) -> Floats:
@@ -76,12 +79,3 @@ def _ticks(study: Study, judge: Judge, shares: tuple[float, ...]) -> list[dict[f
 def ticks(study: Study, judge: Judge, shares: tuple[float, ...]) -> list[dict[float, float]]:
     """For each axis, where the threshold lies at those false-alarm rates that flag anything."""
     return _ticks(study, axes_judge(study, judge).ranking, shares)
-
-
-def banded_plane(study: Study, judge: Judge) -> Floats:
-    """Each row's -log10 p, jittered by under half a rank. Older links drew their lassos on this."""
-    verdicts = study.verdicts(plane_judge(judge))
-    ranks = np.column_stack([verdicts.eu_ranks, verdicts.au_ranks])
-    jitter = np.random.default_rng(0).uniform(-0.4, 0.4, ranks.shape)
-    places: Floats = -np.log10(verdicts.scale.p(ranks + jitter))
-    return places.astype(np.float32)

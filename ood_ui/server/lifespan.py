@@ -30,7 +30,7 @@ def _load() -> None:
     with suppress(ExplorerError):  # the page that needs the study will say what is wrong
         given = Hosting.current().studies
         study = studies.shared_study(given[0] if given else find_study(FIRST_STUDY))
-        study.verdicts(None if given else Judge(FIRST_JUDGE["judge"]))
+        study.verdicts(None if given else Judge(FIRST_JUDGE))
 
 
 def _sweep() -> None:

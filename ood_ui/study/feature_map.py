@@ -199,8 +199,6 @@ def panels_of(view: View, whole: Panel) -> list[Panel]:
 def feature_map(view: View, selection: Selection | None, row: int | None) -> Panel:
     judged, panel = view.judged, map_panel(view, selection, row)
     st.html(Path(__file__).with_name("feature_map.css"))
-    if any(isinstance(style, int) for style in view.hide):
-        url.hold(hide=view.hide_text(view.hidden))  # before a change of sets can shift the places
     is_apart, panels = view.colouring == APART, panels_of(view, panel)
     columns = small_multiples.columns_for(len(panels))
     lines = math.ceil(len(panels) / columns)
@@ -218,7 +216,7 @@ def feature_map(view: View, selection: Selection | None, row: int | None) -> Pan
             selection=view.selection_text(outline), start=None, row=None
         ),
         on_zoom=lambda zoom: url.write(zoom=zoom and f"{view.projection}_{joined(zoom)}"),
-        on_hide=None if is_apart else lambda styles: url.write(hide=view.hide_text(styles)),
+        on_hide=None if is_apart else lambda styles: url.write(hide=view.hide_text(styles) or None),
     )
     return panel
 

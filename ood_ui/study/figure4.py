@@ -23,9 +23,7 @@ PRESET = {
 
 def _show(study: str) -> None:
     alpha = overlaps.figure_4_alpha(studies.by_name(study))
-    url.write(
-        **dict.fromkeys(url.current()) | studies.first_view(study) | {"alpha": alpha, **PRESET}
-    )
+    url.write(**dict.fromkeys(url.current()) | {"study": study, "alpha": alpha, **PRESET})
 
 
 def preset_button(judged: JudgedSets) -> None:

@@ -134,7 +134,6 @@ def judged_sets_from(name: str, study: Study, read: judges.Reader) -> JudgedSets
 
 def read_judged_sets(tell: bool = True) -> JudgedSets:
     """Unless it is not to `tell`, it says so if the rate had to be raised."""
-    studies.enter()
     name = studies.chosen_name()
     if url.raw("study") is None:
         url.hold(study=name)  # so that a copied link names it, whatever the server's default

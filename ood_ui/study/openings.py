@@ -5,7 +5,7 @@ from collections import Counter
 from ood_core.study.study import Study
 
 FIRST_STUDY = "cifar10-resnet50"
-FIRST_JUDGE = {"judge": "best_pair"}  # of the first map alone
+FIRST_JUDGE = "best_pair"  # of the first map alone
 FEATURED = {  # on the Start page
     FIRST_STUDY: "The paper's Figure 4: EU and AU catch different OODs",
     "cifar10": "A network on which plain Mahalanobis fails",
@@ -41,10 +41,3 @@ def good_for(name: str, study: Study | None) -> str:
         return GOOD_FOR[name]
     sets = len(study.ood_sets)
     return f"Your own: {len(study.classes):,} classes, {sets or 'no'} OOD set{'s' * (sets != 1)}"
-
-
-def opening(name: str, study: Study | None) -> dict[str, str]:
-    view = {"study": name}
-    if study and "balanced" in study.projections:
-        view["map"] = "balanced"
-    return view

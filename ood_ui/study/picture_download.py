@@ -19,7 +19,6 @@ from ood_core.shipped.archives import Archive
 from ood_core.study.study import Study
 from ood_ui import navigation, url
 from ood_ui.refusals import for_terminal
-from ood_ui.study import studies
 from ood_ui.study.sharing import may_write, offer_sign_in
 from ood_ui.text import plain, with_and
 
@@ -122,7 +121,7 @@ def _offer(archives: Sequence[Archive], error: str, noun: str) -> None:
 
 def _fashion() -> None:
     label = "Or explore Fashion-MNIST, whose pictures are here"
-    navigation.link("feature_map", f"**{label}**", **studies.first_view("fashion"))
+    navigation.link("feature_map", f"**{label}**", study="fashion")
     st.html(_fashion_strip())
 
 

@@ -1,6 +1,5 @@
 """The studies that a visitor can open: the server's, shared by all, and their own uploads."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -15,7 +14,7 @@ from ood_core.study.study import Study, named_studies
 from ood_ui import url
 from ood_ui.hosting import Hosting
 from ood_ui.study import sharing
-from ood_ui.study.openings import FIRST_JUDGE, FIRST_STUDY, GOOD_FOR, good_for, opening, titles
+from ood_ui.study.openings import FIRST_JUDGE, FIRST_STUDY, GOOD_FOR, good_for, titles
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
 from ood_ui.uploads.keeping import KEPT_DAYS
@@ -55,7 +54,7 @@ def served() -> dict[str, Path]:
     return given | named
 
 
-def default_name(usual: str = "cifar10") -> str:
+def default_name(usual: str = FIRST_STUDY) -> str:
     """The usual one is that of a link which names none."""
     if not (names := served()):
         raise ExplorerError("There is no study to show: run `ood-explorer serve FOLDER`.")
@@ -140,7 +139,7 @@ def _preferred() -> str | None:
     return preferred if preferred in uploads() else None
 
 
-def chosen_name(usual: str = "cifar10") -> str:
+def chosen_name(usual: str = FIRST_STUDY) -> str:
     if name := linked_name():
         return name
     if preferred := _preferred():
@@ -165,22 +164,10 @@ def catalogue() -> dict[str, Study | None]:
     return found
 
 
-def first_view(name: str | None = None) -> dict[str, str]:
-    """The parameters with which the menu and the Start page open a study, by default the first."""
-    name = name or _preferred() or default_name(FIRST_STUDY)
-    return opening(name, catalogue().get(name))
-
-
 def first_map() -> dict[str, str]:
-    """The first view, with the best pair on the first study, since that shows the paper's idea."""
-    view = first_view()
-    return view | (FIRST_JUDGE if view["study"] == FIRST_STUDY else {})
-
-
-def enter(view: Callable[[], dict[str, str]] = first_view) -> None:
-    """An address with no parameters at all, such as the menu's, becomes a link to that view."""
-    if not url.current():
-        url.correct(**view())
+    """On the first study the way in takes the best pair, which shows the paper's idea."""
+    name = _preferred() or default_name()
+    return {"study": name} | ({"judge": FIRST_JUDGE} if name == FIRST_STUDY else {})
 
 
 def _moved_to(name: str | None) -> dict[str, str | None]:
@@ -189,12 +176,8 @@ def _moved_to(name: str | None) -> dict[str, str | None]:
     return {key: None for key in url.current() if key not in kept} | {"study": name}
 
 
-def switch(name: str | None, **also: object) -> None:
-    url.write(**_moved_to(name) | also)
-
-
-def _pick(name: str) -> None:
-    switch(name, map=first_view(name).get("map"))
+def switch(name: str) -> None:
+    url.write(**_moved_to(name))
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
@@ -225,7 +208,7 @@ def picker(name: str) -> None:
         listed,
         format_func=listed.__getitem__,
         width=205,
-        **url.control("study", name, _pick),
+        **url.control("study", name, switch),
     )
     if given_folders() != Hosting.current().studies and "studies.told" not in st.session_state:
         st.session_state["studies.told"] = True

@@ -18,12 +18,11 @@ from ood_ui.study import judges
 from ood_ui.study.colourings import COLOURINGS, OF_COLUMN, Subject, colouring
 from ood_ui.study.judged_sets import JudgedSets, judged_sets_from
 from ood_ui.study.row_filter import filter_control, filter_parameters, filtered
-from ood_ui.widgets.canvas import Layer, Style
+from ood_ui.widgets.canvas import Layer
 
 PLANE = "plane"
 TITLES = {**PROJECTIONS, PLANE: "AU against EU"}
 MOST_CORNERS = 200
-FIXED_PLACES = ("catch", "score")  # colourings whose labels change, and whose places do not
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class View:
     projection: str
     colouring: str
     by: str
-    hide: tuple[int | str, ...]  # styles of this colouring, by place or by label
+    hide: tuple[str, ...]  # entries of the legend
 
     @cached_property
     def about(self) -> JudgedSets:
@@ -52,50 +51,49 @@ class View:
         if self.projection == PLANE:  # all rows crowd one corner, where none may bury the iD ones
             finer = [s._replace(size=0.75 * s.size, level=s.level or 1) for s in paint.styles]
             paint = paint._replace(styles=finer)
+        entries = set(map(self._entry, self.hide))
         hidden = [
-            at
-            for place, at in enumerate(self._linked_order(paint.styles))
-            if place in self.hide or paint.styles[at].label in self.hide
+            at for at, style in enumerate(paint.styles) if self._entry(style.label) in entries
         ]
         return Layer(xy, *paint, legend=True, hidden=hidden)
 
-    def _linked_order(self, styles: Sequence[Style]) -> list[int]:
-        """A link counts a combination's "through both" last, so that it shifts no other place."""
-        is_combined = self.judged.judge.detector in self.judged.study.ranked.combinations
-        is_last = [is_combined and style.label.endswith("through both") for style in styles]
-        return sorted(range(len(styles)), key=is_last.__getitem__)
+    def _entry(self, label: str) -> str:
+        """Without a detector's name or scores, so that it stays hidden under another detector."""
+        if self.colouring == "score":
+            return label.rpartition("(")[2].removesuffix(")")
+        return label.partition(" by ")[0] if self.colouring == "catch" else label
 
     @property
     def hidden(self) -> list[int]:
         return list(self.layer.hidden) if self.hide else []
 
-    def hide_text(self, hidden: list[int]) -> str | None:
+    def hide_text(self, hidden: list[int]) -> str:
         """By label, since a style's place changes with the sets and the judge."""
-        if self.colouring in FIXED_PLACES:
-            return joined(hidden) or None
-        styles = enumerate(self.layer.styles)
-        return "".join(f"{quote(s.label, safe=' ')}," for at, s in styles if at in hidden) or None
+        labels = (style.label for at, style in enumerate(self.layer.styles) if at in hidden)
+        return "".join(f"{quote(label, safe=' ')}," for label in labels)
 
     def selection_text(self, outline: list[list[float]]) -> str:
         """An outline together with all that decided which points were under it."""
         filters = {"sets": self.judged.parameters["sets"], "map": self.projection}
         filters |= filter_parameters(self.judged.where)
         if self.hidden:
-            hide = joined(list(map(self._linked_order(self.layer.styles).index, self.hidden)))
-            filters |= {"colour": self.colouring, "by": self.by, "hide": hide}
-        if self.projection == PLANE:
-            filters["smooth"] = "1"
+            filters |= {
+                "colour": self.colouring,
+                "by": self.by,
+                "hide": self.hide_text(self.hidden),
+            }
         if self.hidden or self.projection == PLANE:
             filters |= self.judged.parameters
         return urlencode({**filters, "outline": joined([n for corner in outline for n in corner])})
 
 
-def joined(numbers: tuple[float, ...] | list[float] | list[int]) -> str:
+def joined(numbers: Sequence[float]) -> str:
     return "_".join(map(str, numbers))
 
 
 def projections_of(study: Study) -> list[str]:
-    return [*sorted(study.projections, key=lambda name: name != "input"), PLANE]
+    """The first is the default."""
+    return [*sorted(study.projections, key=lambda name: name not in ("input", "balanced")), PLANE]
 
 
 def colourings_of(study: Study, projection: str) -> list[str]:
@@ -104,11 +102,12 @@ def colourings_of(study: Study, projection: str) -> list[str]:
     return [*(name for name in COLOURINGS if not lacking.get(name)), *own]
 
 
-def _read_hide(text: str) -> tuple[int | str, ...]:
-    """Labels, each ended by a comma, or places in the legend."""
-    if text.endswith(","):
-        return tuple(map(unquote, text.split(",")[:-1]))
-    return tuple(map(int, text.split("_")))
+def _read_hide(text: str) -> tuple[str, ...]:
+    """Labels, each ended by a comma."""
+    *labels, rest = text.split(",")
+    if rest:
+        raise ValueError(text)
+    return tuple(map(unquote, labels))
 
 
 def view_from(judged: JudgedSets, read: judges.Reader = url.read) -> View:
@@ -143,11 +142,7 @@ def _selection(study: Study, text: str) -> Selection:
     if not 3 <= len(outline) <= MOST_CORNERS or "map" not in parameters:
         raise ValueError(text)
     rows = drawn_in.judged.rows
-    if drawn_in.projection == PLANE and "smooth" not in parameters:
-        xy = plane.banded_plane(study, drawn_in.judged.judge)
-    else:
-        xy = drawn_in.places_in(drawn_in.projection)
-    under = places.inside(xy.take(rows, axis=0), outline)
+    under = places.inside(drawn_in.places_in(drawn_in.projection).take(rows, axis=0), outline)
     if drawn_in.hidden:
         styles = drawn_in.layer.styles_at(drawn_in.judged.verdicts.limit)
         under &= ~np.isin(styles, drawn_in.hidden)

@@ -88,7 +88,7 @@ def test_linked_views_mean_the_same_rows(visit, needs_data, name, sets, dropped,
     if name == "cifar10":
         needs_data(*pictures)
     study = open_study(name)
-    visitor = visit(f"/map?study={name}&sets={','.join(sets)}")
+    visitor = visit(f"/map?study={name}&map=tsne&sets={','.join(sets)}")
     page, canvas = visitor.page, visitor.canvas("map-canvas")
     assert_counts(canvas, shown(name, sets))
 
@@ -191,7 +191,7 @@ def test_a_selection_of_every_row_and_of_none(visit):
     study = open_study("cifar10")
     table = shown("cifar10", study.ood_sets)
     assert len(table) > 39_000
-    visitor = visit(f"/map?study=cifar10&sets={','.join(study.ood_sets)}")
+    visitor = visit(f"/map?study=cifar10&map=tsne&sets={','.join(study.ood_sets)}")
     visitor.press("Tools").press("Select view")
     rows = pd.read_parquet(io.BytesIO(exported(visitor, "Parquet")))
     assert sorted(rows["id"]) == sorted(table["id"])

@@ -49,7 +49,7 @@ def test_a_fresh_install_opens_on_the_papers_idea(visit, bare_server):
         counts = visitor.choose("Judge", label).canvas("map-canvas").counts()
         oods = shown(FIRST, SETS, Judge(key)).query("is_ood")
         assert counts["missed"] == ((oods["verdict"] == "none").sum(), len(oods))
-    asked = {"study": [FIRST], "judge": ["best"], "map": ["balanced"]}
+    asked = {"study": [FIRST], "judge": ["best"]}
     assert parse_qs(urlsplit(page.url).query) == asked
 
     page.get_by_role("combobox", name="Study").fill("Fash")
@@ -63,8 +63,14 @@ def test_a_fresh_install_opens_on_the_papers_idea(visit, bare_server):
 
 def test_a_crowd_shows_its_true_mix(visit):
     study = open_study("cifar10")
-    link = f"/map?study=cifar10&judge=best_pair&map=pca&hide=4_5&sets={','.join(study.ood_sets)}"
-    canvas = visit(link).canvas("map-canvas")
+    view = {
+        "study": "cifar10",
+        "judge": "best_pair",
+        "map": "pca",
+        "sets": ",".join(study.ood_sets),
+    }
+    inside = "iD%2C accepted,iD%2C false alarm,"
+    canvas = visit(f"/map?{urlencode(view | {'hide': inside})}").canvas("map-canvas")
     oods = shown("cifar10", study.ood_sets, Judge("best_pair")).query("is_ood")
     xy = study.layout("pca").xy[oods.index]
     corners = np.quantile(xy, [0.3, 0.7], axis=0)
@@ -102,17 +108,11 @@ def test_small_multiples_share_their_zoom_and_lasso(visit):
     assert all(title in saved for title in titles)
 
 
-def test_the_plane_counts_its_quadrants_and_keeps_an_older_links_lasso(visit):
+def test_the_plane_counts_its_quadrants(visit):
     table = export(open_study("fashion"), Judge("each", indicators=("knn", "energy")))
     table = table.query("role == 'test'")
     judge = {"study": "fashion", "judge": "each", "indicators": "knn,energy", "map": "plane"}
-    # Between whole ranks, so that the p-values alone say which rows are inside.
-    edge = -np.log10(20.5 / open_study("fashion").calibration.scale.steps)
-    older = urlencode({**judge, "outline": f"{edge}_-1_9_-1_9_9_{edge}_9"})
-    visitor = visit(f"/map?{urlencode({**judge, 'selection': older})}")
-    inside = (table["p_knn"] < 10**-edge).sum()
-    expect(visitor.page.get_by_text(f"{inside:,} rows selected")).to_be_visible()
-
+    visitor = visit(f"/map?{urlencode(judge)}")
     visitor.canvas("map-canvas").slide(20)
     oods = table.query("is_ood")
     counts = np.bincount((oods["p_knn"] <= 0.2) + 2 * (oods["p_energy"] <= 0.2))

@@ -60,7 +60,7 @@ _VERBS = {
 
 def controls() -> tuple[str, str]:
     """The study's name and the metric."""
-    name, metric = studies.chosen_name(), url.choice("metric", METRIC_TITLES, "auroc")
+    name, metric = studies.chosen_name("cifar10"), url.choice("metric", METRIC_TITLES, "auroc")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         studies.picker(name)
         st.segmented_control(

@@ -12,7 +12,7 @@ from ood_core.toy import Scene, results_of
 from ood_ui import navigation
 from ood_ui.scene import panels
 from ood_ui.study import studies
-from ood_ui.study.openings import FEATURED, FIRST_STUDY, GOOD_FOR, good_for, opening, titles
+from ood_ui.study.openings import FEATURED, FIRST_STUDY, GOOD_FOR, good_for, titles
 from ood_ui.study.sharing import offer_sign_in
 from ood_ui.text import plain, with_and
 from ood_ui.widgets.canvas import canvas
@@ -68,7 +68,7 @@ def shipped_studies() -> None:
     with st.container(horizontal=True, key="studies"):
         for name, title in titles(known).items():
             with st.container(gap=None, width=245):
-                navigation.link("feature_map", f"**{plain(title)}**", **opening(name, known[name]))
+                navigation.link("feature_map", f"**{plain(title)}**", study=name)
                 st.caption(plain(good_for(name, known[name])))
 
 
@@ -89,9 +89,7 @@ def ways_in() -> None:
         navigation.link("results", "Check the paper's claims")
     with engineer:
         st.header("I have a model")
-        navigation.link(
-            "missed", "See what a detector lets through", **studies.first_view(pictured)
-        )
+        navigation.link("missed", "See what a detector lets through", study=pictured)
         navigation.link("improve", "Fix its misses, and prove the fix", study="fashion")
         navigation.link("your_data", "Bring your own features")
         navigation.link("threshold", "Choose a threshold to ship")

@@ -68,7 +68,7 @@ def _card(workspace: Workspace, name: str, folder: Path) -> None:
     else:
         with top:
             if st.button("Open the map", type="primary", key=f"open.{name}"):
-                navigation.go("feature_map", **studies.first_view(name))
+                navigation.go("feature_map", study=name)
             study_download(name, study)
         _details(name, study)
     with top:

@@ -26,7 +26,6 @@ def test_the_axes_have_no_bands(study):
         counts = np.histogram(xy[:, 0], 60)[0] + 1
         return (2 * counts[1:-1] / (counts[:-2] + counts[2:])).min()
 
-    assert deepest_gap(plane.banded_plane(study, Judge())) < 0.1
     assert deepest_gap(plane.plane(study, Judge())) > 0.7
 
 
