@@ -216,7 +216,7 @@ class Comparison:
         if len(self._half_tested):
             remarks.append(
                 f"{len(self._half_tested):,} rows are left out, since only one study has them as "
-                "test rows: the other has marked them, or fits or calibrates on them."
+                "test rows: the other has marked them, or tunes or calibrates on them."
             )
         first, second = (
             study.rows["label"].iloc[rows].astype(str).to_numpy()

@@ -50,7 +50,7 @@ def _state(auroc: float) -> str:
 
 
 @per_study
-def _fit_sets(study: Study) -> list[Mask]:
+def _tuning_sets(study: Study) -> list[Mask]:
     """Among the tuning rows, those of the iD set and then of each OOD set that has enough."""
     numbers = study.set_numbers[study.roles <= Role.CHOICES]
     sets = [numbers == at for at, s in enumerate(study.manifest.sets) if s.kind is SetKind.OOD]
@@ -59,39 +59,39 @@ def _fit_sets(study: Study) -> list[Mask]:
 
 
 def _aurocs(study: Study, scores: Scores) -> Floats:
-    inside, *oods = _fit_sets(study)
+    inside, *oods = _tuning_sets(study)
     return np.array([metrics(scores[inside], scores[rows]).auroc for rows in oods])
 
 
-def _fit_scores(study: Study, key: str) -> Scores:
+def _tuning_scores(study: Study, key: str) -> Scores:
     return study.scores(key)[study.roles <= Role.CHOICES]
 
 
 @per_study
-def _fit_aurocs(study: Study) -> dict[str, Floats]:
+def _tuning_aurocs(study: Study) -> dict[str, Floats]:
     """Each indicator's, on each OOD set. Empty if the study has too few tuning rows."""
-    keys = study.ranked.indicators if _fit_sets(study) else ()
-    return {key: _aurocs(study, _fit_scores(study, key)) for key in keys}
+    keys = study.ranked.indicators if _tuning_sets(study) else ()
+    return {key: _aurocs(study, _tuning_scores(study, key)) for key in keys}
 
 
 def is_failing(study: Study, key: str) -> bool:
     """One that is excellent on some set is not: that is what the paper expects of each kind."""
-    aurocs = _fit_aurocs(study).get(key)
+    aurocs = _tuning_aurocs(study).get(key)
     return aurocs is not None and aurocs.mean() < NEAR_CHANCE and aurocs.max() < SPECIALIST
 
 
-def fit_auroc(study: Study, key: str) -> float:
-    return float(_fit_aurocs(study)[key].mean())
+def tuning_auroc(study: Study, key: str) -> float:
+    return float(_tuning_aurocs(study)[key].mean())
 
 
 def failing_state(study: Study, key: str) -> str | None:
-    return _state(fit_auroc(study, key)) if is_failing(study, key) else None
+    return _state(tuning_auroc(study, key)) if is_failing(study, key) else None
 
 
 def _cure(study: Study, key: str, by_length: bool) -> str | None:
     """Its variant on features of length one, or else the best indicator of its kind."""
     infos = study.ranked.indicators
-    aurocs = {each: fit_auroc(study, each) for each in infos}
+    aurocs = {each: tuning_auroc(study, each) for each in infos}
     working = [k for k in infos if aurocs[k] >= WORKING and infos[k].family is not Family.SURVEYED]
     if by_length and _ON_UNIT_LENGTH.get(key) in working:
         return _ON_UNIT_LENGTH[key]
@@ -101,8 +101,8 @@ def _cure(study: Study, key: str, by_length: bool) -> str | None:
 
 @per_study
 def failure(study: Study, key: str) -> Failure:
-    inside, *oods = _fit_sets(study)
-    outside, scores = np.any(oods, axis=0), _fit_scores(study, key)
+    inside, *oods = _tuning_sets(study)
+    outside, scores = np.any(oods, axis=0), _tuning_scores(study, key)
     lengths = tuning_row_lengths(study) if key in _ON_UNIT_LENGTH else None
     by_length = False
     if lengths is not None and _aurocs(study, -lengths).mean() >= NEAR_CHANCE:
@@ -110,7 +110,7 @@ def failure(study: Study, key: str) -> Failure:
         by_length = bool(np.corrcoef(first, second)[0, 1] >= FOLLOWS_LENGTH)
     shown = lengths if lengths is not None and by_length else scores
     cure = _cure(study, key, by_length)
-    return Failure(key, fit_auroc(study, key), by_length, shown[inside], shown[outside], cure)
+    return Failure(key, tuning_auroc(study, key), by_length, shown[inside], shown[outside], cure)
 
 
 def failures(study: Study, judge: Judge) -> list[Failure]:
@@ -138,7 +138,7 @@ def failure_sentence(study: Study, found: Failure) -> str:
     )
     if found.cure:
         sentence += (
-            f" {title(found.cure)} ({found.cure}) reaches {fit_auroc(study, found.cure):.0f}."
+            f" {title(found.cure)} ({found.cure}) reaches {tuning_auroc(study, found.cure):.0f}."
         )
     return sentence
 

@@ -11,8 +11,8 @@ from ood_core.rows.roles import digest_rows, in_roles, ood_roles
 from ood_core.toy.scene import Cluster, Training
 from ood_core.toy.shapes import FRAME
 
-HELD_OUT = 5000  # iD rows: 1,000 to fit, 2,000 to calibrate and 2,000 to test
-CLUSTER_ROWS = 500  # 100 to fit and 400 to test
+HELD_OUT = 5000  # iD rows: 1,000 to tune, 2,000 to calibrate and 2,000 to test
+CLUSTER_ROWS = 500  # 100 to tune and 400 to test
 OUTLIERS = 2000
 
 

@@ -20,8 +20,8 @@ from ood_ui.widgets.canvas import (
     Label,
     Layer,
     Line,
-    Mark,
     Panel,
+    Pin,
     Region,
     Style,
     Tally,
@@ -128,7 +128,7 @@ def _probed(panel: Panel, place: Floats, neighbours: Floats) -> Panel:
     return replace(
         panel,
         layers=[*panel.layers, Layer(np.vstack([place, neighbours]), dots, groups, legend=legend)],
-        marks=[Mark(place[0], place[1], "Probe")],
+        pins=[Pin(place[0], place[1], "Probe")],
     )
 
 
@@ -191,7 +191,7 @@ def region_tile(results: SceneResults, detector: Detector, probe: Probe | None =
         subtitle=kind.facts.uncertainty.short if kind else "",
         alt=f"The region that {results.title(key)} flags.",
         bounds=BOUNDS,
-        marks=[Mark(probe.x, probe.y)] if probe else [],
+        pins=[Pin(probe.x, probe.y)] if probe else [],
     )
     if obstacle := results.obstacle(key):
         return replace(tile, alt=obstacle, layers=[], labels=_lines_of(obstacle))

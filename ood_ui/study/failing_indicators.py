@@ -1,4 +1,4 @@
-"""Marks a judge's failing indicators, with a picture of the reason and a way to cure it."""
+"""Points out a judge's failing indicators, with a picture of the reason and a way to cure it."""
 
 from html import escape
 from pathlib import Path

@@ -36,8 +36,8 @@ from ood_ui.widgets.canvas import (
     Label,
     Layer,
     Line,
-    Mark,
     Panel,
+    Pin,
     Quadrants,
     Rows,
     Style,
@@ -109,10 +109,10 @@ def _names(view: View) -> list[Label]:
     return labels
 
 
-def _callouts(view: View, xy: Floats) -> list[Mark]:
+def _callouts(view: View, xy: Floats) -> list[Pin]:
     if view.colouring != "versus":
         return []
-    judged, marks = view.judged, []
+    judged, pins = view.judged, []
     chosen = overlaps.called_out(judged.outcomes, judged.judged_by(view.by).outcomes)
     for verdict, rows in chosen.items():
         kind, colour = CALLOUTS[verdict]
@@ -121,8 +121,8 @@ def _callouts(view: View, xy: Floats) -> list[Mark]:
             address = f"{study_address(judged.study)}/pictures/{row}"
             picture = address if has_picture(judged.study, row) else ""
             text = f"{label[:20]}: {kind}"
-            marks.append(Mark(xy[row, 0], xy[row, 1], text, colour, picture, row))
-    return marks
+            pins.append(Pin(xy[row, 0], xy[row, 1], text, colour, picture, row))
+    return pins
 
 
 def _contours(view: View) -> list[Line]:
@@ -176,7 +176,7 @@ def map_panel(view: View, selection: Selection | None, row: int | None) -> Panel
         bounds=_bounds(view, view.projection),
         to_scale=view.projection == "input",
         labels=_names(view),
-        marks=[*_callouts(view, xy), *([] if row is None else [Mark(*xy[row])])],
+        pins=[*_callouts(view, xy), *([] if row is None else [Pin(*xy[row])])],
         lines=[*_contours(view), *lines],
         axes=_axes(view) if on_plane else None,
         quadrants=_quadrants(view) if on_plane else None,
@@ -255,7 +255,7 @@ def map_caption(view: View) -> str:
         )
         if judged.judge.detector in judged.study.ranked.combinations:
             caption += (
-                " A combination has one p-value, which goes to the kind with the rarer evidence: "
+                " This detector has one p-value, which goes to the kind with the rarer evidence: "
                 "hence the two arms."
             )
         if name != view.about.judge_name:

@@ -112,7 +112,8 @@ def judge_picker(study: Study, judge: Judge, usable: Callable[[str], bool] = _an
         [key for key in dict.fromkeys(keys) if key in MODES or usable(key)],
         format_func=lambda key: titles.get(key) or detector_title(study, key),
         width=200,
-        help="The detector whose word counts: an OOD that it does not flag is *missed*. The *best "
+        help="A judge is a detector at a false-alarm rate. An OOD that it does not flag is "
+        "*missed*. The *best "
         "judge* weighs many indicators in one score. The *best pair* is one EU and one AU "
         "indicator. *Together*, indicators share the false-alarm rate. *Each alone*, their false "
         "alarms add up.",

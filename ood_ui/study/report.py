@@ -62,11 +62,11 @@ def _map(view: View, panel: Panel) -> str:
     judged, study = view.judged, view.judged.study
     pictures = {row: found for row in _zoomed_rows(view, panel) if (found := _embedded(study, row))}
     layer = replace(panel.layers[0], rows=Rows("", judged.rows, "", bool(pictures), pictures))
-    marks = [
-        mark if mark.row is None else mark._replace(picture=_embedded(study, mark.row))
-        for mark in panel.marks
+    pins = [
+        pin if pin.row is None else pin._replace(picture=_embedded(study, pin.row))
+        for pin in panel.pins
     ]
-    panels = panels_of(view, replace(panel, layers=[layer, *panel.layers[1:]], marks=marks))
+    panels = panels_of(view, replace(panel, layers=[layer, *panel.layers[1:]], pins=pins))
     columns = columns_for(len(panels))
     return standalone(panels, columns, 520 if columns == 1 else 300, judged.threshold)
 

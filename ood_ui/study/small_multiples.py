@@ -19,7 +19,7 @@ MOST_SHADED = 4  # among more, hardly any OOD is caught by one alone
 _LOOKS = {  # of the OODs that one alone catches, and of those that it shares
     "EU indicator": (BY_EU, palette.PALE_EU),
     "AU indicator": (BY_AU, palette.PALE_AU),
-    "combination": (BY_BOTH._replace(colour=palette.ACCENT), palette.RAMP[1]),
+    "detector": (BY_BOTH._replace(colour=palette.ACCENT), palette.RAMP[1]),
 }
 _LEFT = BY_BOTH._replace(label="only by another", colour=palette.ASIDE, among="")
 
@@ -44,7 +44,7 @@ def small_multiples(judged: JudgedSets, whole: Panel) -> list[Panel]:
     ranks = {key: each[rows] for key, each in indicator_ranks(judged).items()}
     infos = study.ranked.indicators
     kinds = {
-        key: f"{infos[key].uncertainty.short} indicator" if key in infos else "combination"
+        key: f"{infos[key].uncertainty.short} indicator" if key in infos else "detector"
         for key in ranks
     }
     catches = (_catches(kind, len(ranks)) for kind in _LOOKS if kind in kinds.values())

@@ -127,7 +127,7 @@ def test_linked_views_mean_the_same_rows(visit, needs_data, name, sets, dropped,
     page.locator(".tile").nth(3).click()
     visitor.settle()
     opened = rows.iloc[31]
-    ring = canvas.node.locator(".mark circle").last.bounding_box()
+    ring = canvas.node.locator(".pin circle").last.bounding_box()
     centre = ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2
     assert centre == pytest.approx(canvas.pixel(opened["umap_x"], opened["umap_y"]), abs=3)
     nearest = study.neighbourhoods.rows[study.row_number(opened["id"])]
@@ -278,8 +278,8 @@ def test_a_page_that_mends_its_address_adds_no_step_for_back(visit):
 
 def test_figure_4_without_pictures_says_how_to_get_them(visit, bare_server):
     visitor = visit("/map", at=bare_server).press("The paper's Figure 4")
-    marks = visitor.canvas("map-canvas").node.locator(".mark text").all_text_contents()
-    assert sorted(mark[-2:] for mark in marks) == ["AU", "AU", "EU", "EU"]
+    pins = visitor.canvas("map-canvas").node.locator(".pin text").all_text_contents()
+    assert sorted(pin[-2:] for pin in pins) == ["AU", "AU", "EU", "EU"]
     callouts = visitor.page.locator(".callout")
     assert_apart(callouts)
     for at in (0, 3):

@@ -27,7 +27,7 @@ from ood_ui.text import plain
 from ood_ui.views.improve.changes import change_table, extremes, part_key
 from ood_ui.views.improve.fixing import TRIAL, headline
 from ood_ui.views.improve.trial import Trial
-from ood_ui.widgets.canvas import Layer, Mark, Panel, Rows, Style, canvas
+from ood_ui.widgets.canvas import Layer, Panel, Pin, Rows, Style, canvas
 from ood_ui.widgets.study_tokens import study_address
 
 EXAMPLE = {"study": "cifar10", "step": "compare", "against": "cifar10-resnet50"}
@@ -163,7 +163,7 @@ def _maps(
                 [replace(layer, legend=not panels)],
                 title=f"{'After' if panels else 'Before'}: {name}",
                 alt=f"The {PROJECTIONS[projection]} map of {name}, judged by {judge}",
-                marks=[Mark(*xy[at]) for at in opened],
+                pins=[Pin(*xy[at]) for at in opened],
             )
         )
     canvas("compared", panels, height=270, on_row=lambda row: show_row(judged, row))

@@ -15,7 +15,7 @@ from ood_ui.scene.panels import REACH
 from ood_ui.text import with_and
 from ood_ui.views.learning import drawing
 from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, switch
-from ood_ui.widgets.canvas import Bounds, Handle, Layer, Mark, Panel, Style, canvas
+from ood_ui.widgets.canvas import Bounds, Handle, Layer, Panel, Pin, Style, canvas
 
 NETWORKS = {"narrow": "2 features", "wide": "16 features"}
 ARRIVED = 0.3  # from the chosen place
@@ -56,7 +56,7 @@ class FeatureCollapse(Lesson):
             title="Input space",
             alt="Two half-moons, and cluster A away from them.",
             bounds=Bounds(FRAME.left - 0.2, FRAME.right + 0.2, FRAME.bottom - 0.2, FRAME.top + 0.2),
-            marks=drawing.goal("there", np.array(CLUSTER[1:3]), np.array([x, y]), 0.6),
+            pins=drawing.goal("there", np.array(CLUSTER[1:3]), np.array([x, y]), 0.6),
             handles=[Handle(name, x, y, REACH * spread, palette.cluster(name), resizable=False)],
         )
         canvas("scene", [panel], height=height, on_handle=_drag if self.trying else None)
@@ -82,7 +82,7 @@ class FeatureCollapse(Lesson):
             alt="The features of the training points and of cluster A.",
             bounds=Bounds(left, right, bottom, top),
             to_scale=False,
-            marks=[Mark(x, y, "A", palette.cluster("A"))],
+            pins=[Pin(x, y, "A", palette.cluster("A"))],
         )
         canvas("features", [panel], height=height - 50)
 

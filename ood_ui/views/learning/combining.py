@@ -132,7 +132,7 @@ class Combining(Lesson):
     def controls(self) -> None:
         indicator_switches(PAPER_FOUR, self.on)
         st.segmented_control(
-            "Combined by",
+            "Joined by",
             RULES,
             format_func=RULES.__getitem__,
             required=True,

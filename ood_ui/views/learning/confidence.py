@@ -78,7 +78,7 @@ class Confidence(Lesson):
             ),
             backdrop=drawing.class_shading(lean, WIDE),
             lines=[Line([CENTRE.tolist(), [x, y]], dashed=True)],
-            marks=drawing.goal("far", places(*FAR)[0], self.walk.probe, 1.5),
+            pins=drawing.goal("far", places(*FAR)[0], self.walk.probe, 1.5),
             handles=[Handle("probe", x, y, 0.1, resizable=False)],
         )
         canvas("scene", [panel], height=height, on_handle=_drag if self.trying else None)

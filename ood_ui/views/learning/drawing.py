@@ -17,7 +17,7 @@ from ood_core.toy import Gap
 from ood_core.toy.shapes import FRAME, Frame
 from ood_ui import palette
 from ood_ui.scene.panels import SHADE, class_name
-from ood_ui.widgets.canvas import Backdrop, Bounds, Layer, Line, Mark, Region, Style
+from ood_ui.widgets.canvas import Backdrop, Bounds, Layer, Line, Pin, Region, Style
 
 CLOSE = Bounds(-1.5, 2.5, -1.5, 2.0)  # inside FRAME, so that shading fills a squarer panel
 
@@ -50,9 +50,9 @@ def boundary(lean: Floats) -> Region:
     return Region(lean, Bounds(*FRAME[:4]), palette.FALSE_ALARM, level=0.0, opacity=0.0)
 
 
-def goal(name: str, place: Floats, mover: Floats, room: float) -> list[Mark]:
+def goal(name: str, place: Floats, mover: Floats, room: float) -> list[Pin]:
     """Where to drag something. Its name gives way to the mover's when they are close."""
-    return [Mark(place[0], place[1], name * (math.dist(place, mover) > room), palette.ACCENT)]
+    return [Pin(place[0], place[1], name * (math.dist(place, mover) > room), palette.ACCENT)]
 
 
 def circle(disc: Gap) -> Line:

@@ -23,7 +23,7 @@ from ood_ui.study.sharing import answers_are_hidden
 from ood_ui.views.learning import asking, charts, drawing
 from ood_ui.views.learning.base import Prose, as_text, prose
 from ood_ui.views.learning.notebook import notebook
-from ood_ui.widgets.canvas import Bounds, Handle, Layer, Mark, Panel, Style, canvas
+from ood_ui.widgets.canvas import Bounds, Handle, Layer, Panel, Pin, Style, canvas
 
 CHART_HEIGHT = 340
 
@@ -74,8 +74,8 @@ def _input_and_features(posed: OnThePlane) -> None:
         title="Feature space",
         bounds=Bounds(left, right, bottom, top),
         to_scale=False,
-        marks=[
-            Mark(xy[:, 0].mean(), xy[:, 1].mean(), n, palette.cluster(n))
+        pins=[
+            Pin(xy[:, 0].mean(), xy[:, 1].mean(), n, palette.cluster(n))
             for n, xy in clusters.items()
         ],
     )
@@ -91,7 +91,7 @@ def _each_network(posed: OnThePlane) -> None:
             title=f"Network {number}",
             bounds=BOUNDS,
             backdrop=drawing.class_shading(2 * shares.astype(float) - 1),
-            marks=[Mark(x, y)],
+            pins=[Pin(x, y)],
         )
         for number, shares in enumerate(posed.facts["maps"], 1)
     ]

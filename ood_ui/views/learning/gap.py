@@ -10,7 +10,7 @@ from ood_core.teaching.lessons.gap import ADDED, PROBE, step
 from ood_ui import palette, url
 from ood_ui.views.learning import charts, drawing
 from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, read_seed, seed_picker, switch
-from ood_ui.widgets.canvas import Layer, Mark, Panel, Style, canvas
+from ood_ui.widgets.canvas import Layer, Panel, Pin, Style, canvas
 
 WHERE = {"gap": "in the gap", "elsewhere": "elsewhere"}
 AGREED = 0.9  # the right class's share of the vote
@@ -57,7 +57,7 @@ class MissingData(Lesson):
                 np.minimum(self.now.disagreement / math.log(2), 1), palette.EU
             ),
             lines=[drawing.circle(gap.GAP)],
-            marks=[Mark(PROBE[0, 0], PROBE[0, 1], "probe")],
+            pins=[Pin(PROBE[0, 0], PROBE[0, 1], "probe")],
         )
         canvas("scene", [panel], height=height)
 

@@ -8,7 +8,7 @@ from ood_core.teaching.lessons.overlap import PROBE, SIZES, emptiness_at_c, step
 from ood_ui import palette, url
 from ood_ui.views.learning import charts, drawing
 from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, read_seed, seed_picker
-from ood_ui.widgets.canvas import Mark, Panel, canvas
+from ood_ui.widgets.canvas import Panel, Pin, canvas
 
 VANISHED = 0.02  # an error rate
 
@@ -42,7 +42,7 @@ class Overlap(Lesson):
             alt="Two overlapping half-moons, with a probe between them.",
             bounds=drawing.CLOSE,
             backdrop=drawing.class_shading(lean),
-            marks=[Mark(PROBE[0, 0], PROBE[0, 1], "probe")],
+            pins=[Pin(PROBE[0, 0], PROBE[0, 1], "probe")],
         )
         canvas("scene", [panel], height=height)
 

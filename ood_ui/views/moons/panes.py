@@ -110,7 +110,7 @@ def detector_pane(results: SceneResults) -> None:
         if key in limits.SETTINGS:
             _settings(scene, key)
     with st.expander("Other indicators' settings"):
-        st.caption("A combination that learns weights also chooses its own k for conformance.")
+        st.caption("A detector that learns weights also chooses its own k for conformance.")
         for key in limits.SETTINGS:
             if key not in FIGURE_2:
                 _settings(scene, key)

@@ -11,9 +11,13 @@ from ood_ui.views.results.headline import comparison
 from ood_ui.views.results.reproduction import CLICK, show_table
 from ood_ui.widgets.progress_bar import waiting
 
-GROUPS = {"chart": "As in the chart", "combinations": "Combinations", "indicators": "Indicators"}
+GROUPS = {
+    "chart": "As in the chart",
+    "combinations": "Indicators joined",
+    "indicators": "Indicators alone",
+}
 FITS = (
-    "In brackets, the OODs that a combination was fitted on: **own**, held-out rows of the set "
+    "In brackets, the OODs that a detector was fitted on: **own**, held-out rows of the set "
     "being scored; **others**, the remaining sets, which is what a user would get; **all**, every "
     "set; **fgsm**, adversarial copies of iD rows."
 )

@@ -14,11 +14,11 @@ from ood_core.reproduction.measuring import Evaluation
 from ood_core.reproduction.tables import ResultCell, Table
 from ood_ui import palette
 
-MOST_PANELS = 6  # with more sets than fit, the chart shows their mean alone
+MOST_PANELS = 6  # with more sets than this, the chart shows their mean alone
 GAP = 0.018
 PAPERS = {entry.detector for entry in (*BASELINES, ENSEMBLE)}
 # By `fitted_on`: the legend's words, the marker and its offset from the line.
-_MARKS = {
+_SYMBOLS = {
     "none": ("needs no OODs", "diamond", 0.0),
     "own": ("own: fitted on the OOD set that it is scored on", "circle", -0.16),
     "others": ("others: fitted on the other sets, as a user's would be", "circle-open", 0.16),
@@ -37,10 +37,12 @@ def whiskers(estimates: Sequence[Estimate]) -> dict[str, Any]:
 
 
 def _ours(
-    on: Evaluation, cells: Sequence[ResultCell], lines: list[str], fit: str
+    on: Evaluation, cells: Sequence[ResultCell], lines: list[str], fitted_on: str
 ) -> dict[str, Any]:
-    found = [(cell.entry, cell.ours) for cell in cells if cell.ours and cell.entry.fitted_on == fit]
-    _, symbol, offset = _MARKS[fit]
+    found = [
+        (cell.entry, cell.ours) for cell in cells if cell.ours and cell.entry.fitted_on == fitted_on
+    ]
+    _, symbol, offset = _SYMBOLS[fitted_on]
     colours = [palette.INK if entry.detector in PAPERS else palette.ACCENT for entry, _ in found]
     return {
         "x": [ours.value for _, ours in found],
@@ -96,11 +98,11 @@ def _cross() -> dict[str, Any]:
 
 
 def _legend(cells: Sequence[ResultCell], paper: str) -> list[dict[str, Any]]:
-    fits = {cell.entry.fitted_on for cell in cells}
+    drawn = {cell.entry.fitted_on for cell in cells}
     markers = {
         words: {"symbol": symbol, "size": 8, "color": palette.FALSE_ALARM.now}
-        for fit, (words, symbol, _) in _MARKS.items()
-        if fit in fits
+        for fitted_on, (words, symbol, _) in _SYMBOLS.items()
+        if fitted_on in drawn
     }
     if any(cell.printed for cell in cells):
         markers[f"the paper's figure, on its {paper}"] = _cross()
@@ -132,7 +134,11 @@ def _figure(on: Evaluation, table: Table, paper: str, names: list[str | None]) -
             "anchor": "y",
         } | scale
         common = {"xaxis": axis, "showlegend": False, "hoverinfo": "text"}
-        parts = [*pins, _printed(cells, lines), *(_ours(on, cells, lines, fit) for fit in _MARKS)]
+        parts = [
+            *pins,
+            _printed(cells, lines),
+            *(_ours(on, cells, lines, fitted_on) for fitted_on in _SYMBOLS),
+        ]
         traces += [part | common for part in parts if part["x"]]
         heading = f"<b>{escape(on.set_title(name))}</b>"
         place = {"xref": "paper", "yref": "paper", "x": sum(domain) / 2, "y": 1}

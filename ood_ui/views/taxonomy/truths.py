@@ -32,8 +32,8 @@ from ood_ui.widgets.canvas import (
     Label,
     Layer,
     Line,
-    Mark,
     Panel,
+    Pin,
     Region,
     Style,
     canvas,
@@ -134,8 +134,8 @@ def _plane(found: dict[str, Following]) -> Panel:
         to_scale=False,
         labels=labels,
         lines=[Line([(-1, -1), (1.05, 1.05)], palette.QUIET, dashed=True)],
-        marks=[
-            Mark(x, y, colour=palette.MISSED)
+        pins=[
+            Pin(x, y, colour=palette.MISSED)
             for each, (x, y) in zip(facts, xy, strict=True)
             if found[each.key].contradicts(each.uncertainty)
         ],

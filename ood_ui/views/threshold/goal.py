@@ -102,7 +102,7 @@ def choice_controls(choice: Choice) -> None:
         [*ours, *keys, "together"],
         format_func=lambda key: ours.get(key) or judges.detector_title(judged.study, key),
         width=220,
-        help="The detector whose word counts.",
+        help="A judge is a detector at a false-alarm rate.",
         **url.control("url.pick", choice.pick, _choose),
     )
     judges.per_picker(judged.study, judged.judge)

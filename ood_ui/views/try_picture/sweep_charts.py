@@ -23,7 +23,7 @@ from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.view import TITLES, View, projections_of
 from ood_ui.text import plain
 from ood_ui.views.try_picture.tried_picture import Treatment, TriedPicture
-from ood_ui.widgets.canvas import Line, Mark, canvas
+from ood_ui.widgets.canvas import Line, Pin, canvas
 
 SHOWN_SIDE = 280
 P_TICKS = (1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0001)
@@ -118,7 +118,7 @@ def place_on_map(
     places = examined.places(projection)[: step + 1]
     panel = replace(
         map_panel(View(judged, projection, "verdict", "", ()), None, None),
-        marks=[Mark(*places[-1])],
+        pins=[Pin(*places[-1])],
         lines=[Line(places.tolist())] if step else [],
         zoom=None,
     )

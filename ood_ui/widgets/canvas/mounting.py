@@ -64,7 +64,7 @@ def _panel(panel: Panel, parcel: Parcel, rank_type: str) -> dict[str, Any]:
         "backdrop": panel.backdrop and grid(panel.backdrop, "image", "uint8"),
         "regions": [grid(region, "values", "float32") for region in panel.regions],
         "labels": [_fields(label) for label in panel.labels],
-        "marks": [_fields(mark) for mark in panel.marks],
+        "pins": [_fields(pin) for pin in panel.pins],
         "handles": [_fields(handle) for handle in panel.handles],
         "lines": [
             _fields(line, points=[[float(x), float(y)] for x, y in line.points])

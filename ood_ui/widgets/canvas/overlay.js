@@ -5,7 +5,7 @@ import { placedLabels } from "./labels.js";
 import { quadrantMarks } from "./quadrants.js";
 /** @import Canvas from "./canvas.js" */
 /** @import { Attributes } from "../dom.js" */
-/** @import { Axis, Layer, Line, Mark, Panel } from "./parts.js" */
+/** @import { Axis, Layer, Line, Pin, Panel } from "./parts.js" */
 /** @import { Cut } from "./quadrants.js" */
 /** @import { Theme } from "../theme.js" */
 /** @import { Viewport } from "./viewport.js" */
@@ -60,14 +60,14 @@ function labels(panel, view, theme) {
     caption(room.x, room.y, text, theme.of(colour), theme, { "font-weight": 650, class: "label" }))];
 }
 
-/** @param {Mark[]} given @param {Viewport} view @param {Canvas} owner */
-function marks(given, view, { theme, outbox }) {
+/** @param {Pin[]} given @param {Viewport} view @param {Canvas} owner */
+function pins(given, view, { theme, outbox }) {
   const all = placed(given, view, theme), bold = { "font-weight": 600 };
   const rings = all.map(({ x, y, text, colour, box }) => {
     const stroke = theme.of(colour);
     /** @param {string} paint @param {number} width */
     const ring = (paint, width) => svg("circle", { cx: x, cy: y, r: RING, fill: "none", stroke: paint, "stroke-width": width });
-    return svg("g", { class: "mark" },
+    return svg("g", { class: "pin" },
       box && svg("line", { x1: x, y1: y, x2: box.x + box.width / 2, y2: box.y + box.height / 2, stroke, "stroke-width": 1.5 }),
       ring(theme.background, 6), ring(stroke, 2.5),
       !box && text && caption(x, y + (y < 30 ? 20 : -20), text, theme.ink, theme, bold));
@@ -80,7 +80,7 @@ function marks(given, view, { theme, outbox }) {
       if (key === "Enter") outbox.post("row", row);
     };
     const button = row !== null && outbox.listens.has("row") && { role: "button", tabindex: 0, onkeydown };
-    return [svg("g", { class: "mark callout", ...button },
+    return [svg("g", { class: "pin callout", ...button },
       svg("rect", { ...box, rx: 5, fill: theme.background, stroke: theme.of(colour), "stroke-width": 2.5 }), image,
       caption(middle, box.y + box.height - PADDING - theme.fontSize / 2 - 1, text, theme.ink, theme, { ...bold, stroke: null }))];
   });
@@ -120,7 +120,7 @@ export function overlay(panel, view, owner, cut) {
     ...panel.lines.filter(({ tint }) => !tint).map((each) => line(each, view, theme)),
     ...(panel.quadrants && cut ? quadrantMarks(panel.quadrants, cut, view, theme) : []),
     ...(territories.length && view.width < CRAMPED ? [] : labels(panel, view, theme)),
-    ...marks(panel.marks, view, owner),
+    ...pins(panel.pins, view, owner),
     ...(panel.axes ? axes(panel.axes, view, theme) : []),
   ];
 }

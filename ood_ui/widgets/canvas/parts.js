@@ -13,7 +13,7 @@
  * @typedef {Grid & {image: Uint8Array<ArrayBuffer>}} Backdrop
  * @typedef {Grid & {values: Float32Array, colour: Colour, level: number | null, opacity: number}} Region
  * @typedef {{x: number, y: number, text: string, colour: Colour}} Label
- * @typedef {Label & {picture: string, row: number | null}} Mark
+ * @typedef {Label & {picture: string, row: number | null}} Pin
  * @typedef {{points: Pair[], colour: Colour, dashed: boolean, closed: boolean, tint: number}} Line
  * @typedef {{name: string, x: number, y: number, radius: number, colour: Colour, resizable: boolean}} Handle
  * @typedef {{label: string, ranks: Ranks, colour: Colour}} Tally
@@ -30,7 +30,7 @@
  * @typedef {{
  *   layers: Layer[], title: string, subtitle: string, alt: string, finding: string, note: string,
  *   bounds: Bounds | null, toScale: boolean,
- *   backdrop: Backdrop | null, regions: Region[], labels: Label[], marks: Mark[], lines: Line[], handles: Handle[],
+ *   backdrop: Backdrop | null, regions: Region[], labels: Label[], pins: Pin[], lines: Line[], handles: Handle[],
  *   tallies: Tally[], axes: [Axis, Axis] | null, quadrants: Quadrants | null, live: boolean, zoom: Zoom | null,
  * }} Panel
  */

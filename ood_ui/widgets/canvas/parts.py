@@ -103,7 +103,7 @@ class Label(NamedTuple):
     colour: Colour = INK
 
 
-class Mark(NamedTuple):
+class Pin(NamedTuple):
     """A ring around a place. With a picture's address or a row, it is a callout at the side."""
 
     x: float
@@ -170,7 +170,7 @@ class Panel:
     backdrop: Backdrop | None = None
     regions: Sequence[Region] = ()
     labels: Sequence[Label] = ()  # one that would cover an earlier one is left out
-    marks: Sequence[Mark] = ()
+    pins: Sequence[Pin] = ()
     lines: Sequence[Line] = ()
     handles: Sequence[Handle] = ()
     tallies: Sequence[Tally] = ()

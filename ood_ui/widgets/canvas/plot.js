@@ -119,7 +119,7 @@ export class Plot {
 
   /** A callout's point, the topmost picture's, or else the nearest that has something to tell. @param {Pair} pixel @returns {Found | null} */
   pointAt([px, py]) {
-    const row = calledRow(placed(this.panel.marks, this.view, this.owner.theme), [px, py]);
+    const row = calledRow(placed(this.panel.pins, this.view, this.owner.theme), [px, py]);
     const called = this.panel.layers.find((layer) => layer.rows);
     if (row !== null && called?.rows) return { layer: called, at: called.rows.numbers.indexOf(row) };
     const boxes = Array.from(this.drawings.querySelectorAll(".thumbnail rect"), (frame) => /** @type {SVGRectElement} */ (frame).getBBox());

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from ood_core import Judge, open_study
-from ood_core.analysis.failing import failing_state, failure_sentence, failures, fit_auroc
+from ood_core.analysis.failing import failing_state, failure_sentence, failures, tuning_auroc
 from ood_core.rows.roles import Role
 from ood_core.study.study import Study
 from tests.own_examples import blobs, built
@@ -29,7 +29,7 @@ def spoilt(study, rows, change):
 def test_the_auroc_is_scikit_learns_on_tuning_rows(study):
     fit = study.roles <= Role.CHOICES
     expected = roc_auc_score(study.set_numbers[fit], study.scores("odin")[fit])
-    assert fit_auroc(study, "odin") == pytest.approx(100 * expected)
+    assert tuning_auroc(study, "odin") == pytest.approx(100 * expected)
 
 
 def test_only_tuning_rows_mark_an_indicator(study):
