@@ -3,11 +3,11 @@
 import streamlit as st
 
 from ood_ui import url
-from ood_ui.study import explained, figure4, side_gallery, studies, word_search
+from ood_ui.study import explained, side_gallery, studies
 from ood_ui.study.feature_map import KEY, colours_caption, feature_map, map_caption
 from ood_ui.study.judged_sets import method, open_row, read_judged_sets, study_controls, warnings
-from ood_ui.study.layout_status import layout_status
 from ood_ui.study.listing import show_listing
+from ood_ui.study.notices import layout_status
 from ood_ui.study.picture_download import picture_help
 from ood_ui.study.row_filter import filtered
 from ood_ui.study.view import read_selection, view_controls, view_from
@@ -18,12 +18,12 @@ with st.spinner("Opening the study…"):
         url.correct(**studies.first_map())
     judged = filtered(read_judged_sets())
 view = view_from(judged)
-selection, row = word_search.narrowed(judged, read_selection(judged)), open_row(judged)
+selection, row = side_gallery.narrowed(judged, read_selection(judged)), open_row(judged)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Which indicator caught each OOD?", width="stretch")
     side_gallery.clear_button(selection, row)
-    figure4.preset_button(judged)
+    side_gallery.preset_button(judged)
 with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
     study_controls(judged)
     view_controls(view)
@@ -34,14 +34,14 @@ with left.container(gap="xsmall"):
     st.caption(KEY)
     st.markdown(plain(view.about.summary))
     if view.colouring == "versus":
-        st.caption(plain(figure4.callout_caption(view)))
+        st.caption(plain(side_gallery.callout_caption(view)))
     if colours := colours_caption(view):
         st.caption(plain(colours))
     layout_status(judged.study)
     warnings(view.about)
     method(view.about, map_caption(view))
 with right.container(gap="xsmall"):
-    word_search.search_box(judged)
+    side_gallery.search_box(judged)
     listing = side_gallery.map_listing(view, selection)
     show_listing(view, listing, row, beside=panel)
     explanation = None if row is None else explained.row_summary(listing, row, view.projection)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from ood_core.analysis.explanation import Explanation, explain
+from ood_core.analysis.reasons import Explanation, explain
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.neighbours import NeighbourIndex
 from ood_core.detectors.indicators import Uncertainty

@@ -1,5 +1,6 @@
-"""Where rows stand on a map, and which lie inside an outline."""
+"""Where rows and classes stand on a map, and which rows an outline or a search selects."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -110,3 +111,25 @@ def territories(study: Study, projection: str) -> list[Territory]:
         parts = sorted((own[inside(own, ring)] for ring in rings), key=len, reverse=True)
         found.append(Territory(study.classes[each], list(map(central, parts or [own])), rings))
     return found
+
+
+# Not after a letter, unless that is of a script written without spaces, such as Thai or Chinese.
+_WORD_START = r"(?<![^\W\u0e00-\u109f\u1780-\u17ff\u2e80-\uffff])"
+_APOSTROPHE = "['‘’ʼ´`]"  # phones and word processors curl it
+_BETWEEN_WORDS = re.compile(r'[\s,;:!?…"“”„«»()，。、！？]|\.+(?![^\s"”»)])')
+
+
+@per_study
+def rows_with_words(study: Study, words: str) -> Integers:
+    """Each must begin a word of the sentence, in any order and any case: card finds Cards.
+
+    Punctuation only parts the words, unless it is all that was asked for.
+    """
+    sentences = np.array(study.sentences(), object)
+    rows = np.arange(len(sentences))
+    for word in [*filter(None, _BETWEEN_WORDS.split(words))] or words.split():
+        start = _WORD_START if word[0].isalnum() else ""
+        spelt = f"{_APOSTROPHE}?".join(map(re.escape, re.split(_APOSTROPHE, word)))
+        pattern = re.compile(start + spelt, re.IGNORECASE)
+        rows = rows[np.array([bool(pattern.search(each)) for each in sentences[rows]], bool)]
+    return rows

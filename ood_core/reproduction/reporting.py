@@ -170,9 +170,7 @@ def _rival(evaluation: Evaluation, named: str) -> Entry:
     found = _entries(evaluation, named)
     rival = next((entry for entry in found if entry.fitted_on == "all"), found[0])
     if lacking := [name for name in evaluation.sets if not evaluation.has(rival, name)]:
-        raise ExplorerError(
-            f"{named} has no weights for the set {lacking[0]}: compare with another."
-        )
+        raise ExplorerError(f"{named} has no weights for {lacking[0]}: compare with another.")
     return rival
 
 

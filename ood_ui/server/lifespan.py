@@ -25,7 +25,7 @@ def _load() -> None:
     from ood_core.judging.judge import Judge
     from ood_core.study.study import find_study
     from ood_ui.study import studies
-    from ood_ui.study.openings import FIRST_JUDGE, FIRST_STUDY
+    from ood_ui.study.studies import FIRST_JUDGE, FIRST_STUDY
 
     with suppress(ExplorerError):  # the page that needs the study will say what is wrong
         given = Hosting.current().studies

@@ -11,8 +11,7 @@ from starlette.routing import Route
 
 from ood_core.base.errors import ExplorerError
 from ood_ui.hosting import PACKAGE
-from ood_ui.widgets.blobs import find_blob
-from ood_ui.widgets.study_tokens import study_at
+from ood_ui.widgets.served import find_blob, study_at
 
 if TYPE_CHECKING:
     from ood_core.study.study import Study

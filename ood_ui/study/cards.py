@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.analysis.explanation import explain_row
+from ood_core.analysis.reasons import explain_row
 from ood_core.base.names import listed
 from ood_core.base.stats.rates import percent
 from ood_core.inputs.pictures.lookup import has_picture

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ood_core.analysis.overlaps import catchers
+from ood_core.analysis.outcomes import catchers
 from ood_core.base.arrays import Integers
 from ood_core.base.stats.rates import percent
 from ood_core.rows.sets import SetKind

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from ood_core.analysis.explanation import Evidence, Explanation, explain_row
-from ood_core.analysis.odd_features import OddFeature, odd_features
+from ood_core.analysis.reasons import Evidence, Explanation, OddFeature, explain_row, odd_features
 from ood_core.base.stats.rates import percent
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.pictures.lookup import has_picture
@@ -18,7 +17,7 @@ from ood_ui import palette, url
 from ood_ui.study.cards import kept_words, metadata_of, rival_words, row_title
 from ood_ui.study.listing import Listing
 from ood_ui.text import shortened
-from ood_ui.widgets.study_tokens import study_address
+from ood_ui.widgets.served import study_address
 
 MOST_PARTS = 4  # of each kind
 

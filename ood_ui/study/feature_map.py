@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import numpy as np
 import streamlit as st
 
-from ood_core.analysis import overlaps
+from ood_core.analysis import outcomes
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.stats.rates import percent
 from ood_core.inputs.pictures.lookup import has_picture, pictured_sets
@@ -44,7 +44,7 @@ from ood_ui.widgets.canvas import (
     Zoom,
     canvas,
 )
-from ood_ui.widgets.study_tokens import study_address
+from ood_ui.widgets.served import study_address
 
 _P_TICKS = (1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0001)
 CALLOUTS = {
@@ -113,7 +113,7 @@ def _callouts(view: View, xy: Floats) -> list[Pin]:
     if view.colouring != "versus":
         return []
     judged, pins = view.judged, []
-    chosen = overlaps.called_out(judged.outcomes, judged.judged_by(view.by).outcomes)
+    chosen = outcomes.called_out(judged.outcomes, judged.judged_by(view.by).outcomes)
     for verdict, rows in chosen.items():
         kind, colour = CALLOUTS[verdict]
         for row in rows:

@@ -17,7 +17,7 @@ from ood_core.study.cuts import Where
 from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.study import judges, studies
-from ood_ui.study.failing_indicators import failing_indicators
+from ood_ui.study.notices import failing_indicators
 from ood_ui.text import plain
 from ood_ui.widgets.canvas import Threshold
 

@@ -113,10 +113,9 @@ def judge_picker(study: Study, judge: Judge, usable: Callable[[str], bool] = _an
         format_func=lambda key: titles.get(key) or detector_title(study, key),
         width=200,
         help="A judge is a detector at a false-alarm rate. An OOD that it does not flag is "
-        "*missed*. The *best "
-        "judge* weighs many indicators in one score. The *best pair* is one EU and one AU "
-        "indicator. *Together*, indicators share the false-alarm rate. *Each alone*, their false "
-        "alarms add up.",
+        "*missed*. The *best judge* weighs many indicators in one score. The *best pair* is one EU "
+        "and one AU indicator. *Together*, indicators share the false-alarm rate. *Each alone*, "
+        "their false alarms add up.",
         # A widget reports its label, so each wording needs a widget of its own.
         **url.control(
             f"url.judge.{is_papers}", judge.detector, lambda new: url.write(judge=new, start=None)

@@ -1,15 +1,23 @@
-"""What stands beside the map: the selection's gallery, or else the most telling rows."""
+"""What stands beside the map: the selected or searched rows, Figure 4's, or the most telling."""
+
+from dataclasses import replace
 
 import numpy as np
 import streamlit as st
 
+from ood_core.analysis import outcomes
+from ood_core.base.stats.rates import percent
 from ood_core.inputs.pictures.lookup import pictured_sets
+from ood_core.maps.places import rows_with_words
 from ood_core.study.study import Study
 from ood_ui import url
-from ood_ui.study import figure4
+from ood_ui.study import studies
+from ood_ui.study.feature_map import CALLOUTS
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.listing import ANOTHER_LIST, OF_ALARMS, OF_MISSES, Listing
+from ood_ui.study.studies import FIRST_STUDY
 from ood_ui.study.view import Selection, View
+from ood_ui.text import with_and
 
 NO_POINTS = (
     "That outline holds no points. Draw around some, or zoom in and press *Tools*, *Select view*."
@@ -84,7 +92,7 @@ def map_listing(view: View, selection: Selection | None) -> Listing:
             rival=judged.judged_by(view.by) if view.colouring == "versus" else None,
         )
     if view.colouring == "versus":
-        return figure4.gains(view)
+        return gains(view)
     if len(judged.outcomes.oods):
         return misses(judged)
     return unlabelled(judged) if len(judged.outcomes.unlabelled) else false_alarms(judged)
@@ -96,4 +104,97 @@ def clear_button(selection: Selection | None, row: int | None) -> None:
             "Clear selection",
             icon=":material/close:",
             on_click=lambda: url.write(selection=None, words=None, **ANOTHER_LIST),
+        )
+
+
+FIGURE_4 = {
+    "sets": "scifar100",
+    "judge": "ensemble",
+    "colour": "versus",
+    "by": "mahalanobis",
+}
+
+
+def _show_figure_4(study: str) -> None:
+    alpha = outcomes.figure_4_alpha(studies.by_name(study))
+    url.write(**dict.fromkeys(url.current()) | {"study": study, "alpha": alpha, **FIGURE_4})
+
+
+def preset_button(judged: JudgedSets) -> None:
+    has_it = "scifar100" in judged.study.ood_sets and "ensemble" in judged.study.detectors
+    name = judged.name if has_it else FIRST_STUDY
+    if name in studies.names():
+        st.button(
+            "The paper's Figure 4",
+            icon=":material/auto_stories:",
+            type="tertiary",
+            help="SCIFAR100 pictures that the ensemble catches and Mahalanobis misses.",
+            on_click=_show_figure_4,
+            args=(name,),
+        )
+
+
+def gains(view: View) -> Listing:
+    judged, other = view.judged, view.judged.judged_by(view.by)
+    rows = outcomes.split(judged.outcomes, other.outcomes)["first"]
+    return Listing(
+        judged,
+        f"{len(rows):,} of {len(judged.outcomes.oods):,} OODs caught by {judged.judge_name} "
+        f"and missed by {other.judge_name}",
+        rows,
+        "Choose another judge or another detector.",
+        mixed=True,
+        rival=other,
+    )
+
+
+def callout_caption(view: View) -> str:
+    judged, other = view.judged, view.judged.judged_by(view.by)
+    chosen = outcomes.called_out(judged.outcomes, other.outcomes)
+    counts = [
+        f"{len(rows)} through {CALLOUTS[kind][0]}" for kind, rows in chosen.items() if len(rows)
+    ]
+    if not counts:
+        return f"{judged.judge_name} catches no OOD here that {other.judge_name} misses."
+    caption = (
+        f"Called out: the clearest OODs that {judged.judge_name} catches and {other.judge_name} "
+        f"misses, {with_and(counts)}."
+    )
+    if (*judged.sets, judged.judge.detector, view.by) == ("scifar100", "ensemble", "mahalanobis"):
+        caption += " The paper's Figure 4 shows two of each, on a ResNet50"
+        on_resnet50 = judged.study.manifest.provenance.get("network") == "resnet50"
+        caption += "." if on_resnet50 else "; the study cifar10-resnet50 has that network."
+        needed = outcomes.figure_4_alpha(judged.study)
+        if judged.judge.alpha == needed > outcomes.USUAL_ALPHA:
+            caption += f" Here it takes {percent(needed)} false alarms for there to be two of each."
+    return caption
+
+
+LONGEST_SEARCH = 100  # characters
+
+
+def _searched() -> str:
+    return (url.raw("words") or "")[:LONGEST_SEARCH]
+
+
+def narrowed(judged: JudgedSets, drawn: Selection | None) -> Selection | None:
+    """The rows that have the words, of those in the outline if there is one."""
+    if not (judged.study.has_sentences and (words := _searched().strip())):
+        return drawn
+    drawn = drawn or Selection(judged.rows, "", np.empty((0, 2)), judged.sets)
+    found = np.intersect1d(drawn.rows, rows_with_words(judged.study, words))
+    return replace(drawn, rows=found, words=words)
+
+
+def search_box(judged: JudgedSets) -> None:
+    if judged.study.has_sentences:
+        st.text_input(
+            "Search by word",
+            placeholder="Search by word",
+            label_visibility="collapsed",
+            icon=":material/search:",
+            max_chars=LONGEST_SEARCH,
+            **url.control(
+                "words", _searched(), lambda new: url.write(words=new or None, **ANOTHER_LIST)
+            ),
         )

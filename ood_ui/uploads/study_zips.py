@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ood_core.analysis.explanation import explain_row
+from ood_core.analysis.reasons import explain_row
 from ood_core.base.errors import ExplorerError
 from ood_core.rows.sets import IN_SET
 from ood_core.study import storage

@@ -12,7 +12,7 @@ from ood_core.study.study import Study
 from ood_ui.text import shortened
 from ood_ui.widgets.canvas import Style
 from ood_ui.widgets.components import mount
-from ood_ui.widgets.study_tokens import study_address
+from ood_ui.widgets.served import study_address
 
 
 class Page(NamedTuple):

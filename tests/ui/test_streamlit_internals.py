@@ -22,7 +22,7 @@ def uploader():
     import streamlit as st
     from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-    from ood_ui.study.inbox import inbox
+    from ood_ui.study.workspaces import inbox
 
     def in_memory():
         return sum(map(len, get_script_run_ctx().uploaded_file_mgr.file_storage.values()))

@@ -18,14 +18,13 @@ from ood_ui import navigation, url
 from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page
 from ood_ui.study import studies
-from ood_ui.study.export_buttons import study_download
-from ood_ui.study.pack_button import pack_button
+from ood_ui.study.exports import pack_button, study_download
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import command_line, plain
 from ood_ui.uploads.workspace import TRUSTED, study_name
 from ood_ui.views.improve import slow_work
 from ood_ui.views.improve.trial import Trial
-from ood_ui.widgets.progress_bar import progress_of
+from ood_ui.widgets.presets import progress_of
 
 
 def write_remedy(

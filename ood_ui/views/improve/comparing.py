@@ -20,15 +20,14 @@ from ood_ui.study import judges, studies
 from ood_ui.study.cards import row_title
 from ood_ui.study.judged_sets import JudgedSets, open_row, show_row
 from ood_ui.study.listing import ANOTHER_LIST, Listing, show_listing
-from ood_ui.study.openings import titles
 from ood_ui.study.picture_download import picture_help
+from ood_ui.study.studies import titles
 from ood_ui.study.view import view_from
 from ood_ui.text import plain
-from ood_ui.views.improve.changes import change_table, extremes, part_key
-from ood_ui.views.improve.fixing import TRIAL, headline
+from ood_ui.views.improve.fixing import TRIAL, change_table, extremes, headline, part_key
 from ood_ui.views.improve.trial import Trial
 from ood_ui.widgets.canvas import Layer, Panel, Pin, Rows, Style, canvas
-from ood_ui.widgets.study_tokens import study_address
+from ood_ui.widgets.served import study_address
 
 EXAMPLE = {"study": "cifar10", "step": "compare", "against": "cifar10-resnet50"}
 MOST_SLICES = 20

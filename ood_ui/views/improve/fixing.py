@@ -1,9 +1,11 @@
 """The remedies, ranked, and what the chosen one does to rows that nobody marked."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import streamlit as st
 
-from ood_core.analysis.comparison import Comparison
+from ood_core.analysis.comparison import Comparison, Part
 from ood_core.base.errors import FULL_INSTALL
 from ood_core.base.stats.rates import Change
 from ood_core.base.table_files import csv_bytes
@@ -13,15 +15,58 @@ from ood_core.study.marks import Mark
 from ood_core.workflows.improve.entry import NONE_HELPS
 from ood_core.workflows.improve.opinion import backbones
 from ood_core.workflows.improve.remedies import TITLES, Remedy
-from ood_ui import url
+from ood_ui import palette, url
 from ood_ui.study import studies
 from ood_ui.text import plain, shortened
 from ood_ui.views.improve import slow_work
-from ood_ui.views.improve.changes import bar, change_table, extremes
 from ood_ui.views.improve.groups import SUGGESTED, typical_misses
 from ood_ui.views.improve.trial import Trial
 from ood_ui.widgets.cells import Cell, cells
-from ood_ui.widgets.download_button import download_button
+from ood_ui.widgets.presets import download_button
+
+MEASURES = {SetKind.IN: "False alarms", SetKind.OOD: "Caught", SetKind.UNLABELLED: "Flagged"}
+FULL_BAR = 0.4  # of a change
+
+
+def bar(text: str, gain: float, hint: str = "") -> Cell:
+    colour = palette.BOTH if gain > 0 else palette.MISSED
+    return Cell(text, None, hint, "rate", min(abs(gain) / FULL_BAR, 1), colour)
+
+
+def part_key(part: Part) -> str:
+    return ":".join([part.set, part.column, part.value])
+
+
+def _change_line(comparison: Comparison, part: Part, clickable: bool) -> list[Cell]:
+    change, name = part.change, comparison.part_name(part)
+    told = f"{MEASURES[part.kind]}: {name}"
+    counts = f"{change.gained:,} newly flagged, and {change.lost:,} no longer"
+    return [
+        Cell(shortened(told, 44), part_key(part) if clickable else None, told if clickable else ""),
+        Cell(f"{change.rows:,}", look="figure"),
+        Cell(f"{change.before.share:.1%} → {change.after.share:.1%}", look="figure"),
+        bar(change.points + " *" * part.stands_out, part.gain, f"{change.points} points: {counts}"),
+    ]
+
+
+def change_table(
+    key: str,
+    comparison: Comparison,
+    parts: Sequence[Part],
+    chosen: str | None = None,
+    on_choose: Callable[[str], None] | None = None,
+) -> None:
+    headers = ["", "Test rows", "Before → after", "Change (95%)"]
+    if any(part.stands_out for part in parts):
+        headers[-1] = "Change (95%); * beyond chance"
+    lines = [_change_line(comparison, part, on_choose is not None) for part in parts]
+    cells(key, "Changes on the same test rows", headers, lines, chosen, on_choose)
+
+
+def extremes(parts: Sequence[Part], most: int) -> list[Part]:
+    """The worst and the best of parts that are sorted by their gain."""
+    return list(dict.fromkeys([*parts[: most // 2], *parts[-(most // 2) :]]))
+
 
 MOST_SLICES = 4
 TRIAL = "(remedy)"  # in place of a study's name, which has no brackets

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
-from ood_core.analysis.clusters import RowCluster, clusters
+from ood_core.analysis.groups import RowCluster, clusters
 from ood_core.base.arrays import Integers
 from ood_core.inputs.pictures.lookup import pictured_sets
 from ood_core.judging.judge import Judge

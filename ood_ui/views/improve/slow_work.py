@@ -15,7 +15,7 @@ from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page, for_terminal
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
-from ood_ui.widgets.progress_bar import progress_of
+from ood_ui.widgets.presets import progress_of
 
 # Their networks run in seconds, on rows that are shipped.
 QUICK = {"fashion": "Fashion-MNIST", "moons": "the half-moons"}

@@ -28,7 +28,7 @@ from ood_ui.views.learning.base import (
     prose,
     read_indicators,
 )
-from ood_ui.widgets.study_tokens import study_address
+from ood_ui.widgets.served import study_address
 
 SHOWN = 8
 PAGES = 100

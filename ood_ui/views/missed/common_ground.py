@@ -3,7 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from ood_core.analysis.confusion import Guess, TrueClass, cell_rows, confusion, paper_guesses
+from ood_core.analysis.groups import Guess, TrueClass, cell_rows, confusion, paper_guesses
 from ood_ui import url
 from ood_ui.study import side_gallery
 from ood_ui.study.judged_sets import JudgedSets

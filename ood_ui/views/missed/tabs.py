@@ -7,9 +7,8 @@ from ood_ui.study import side_gallery
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.listing import ANOTHER_LIST
 from ood_ui.views.missed.common_ground import common_ground
-from ood_ui.views.missed.pair import pair
+from ood_ui.views.missed.overlaps import pair, upset
 from ood_ui.views.missed.timeline import timeline
-from ood_ui.views.missed.upset import upset
 from ood_ui.views.missed.worst_slices import worst_slices
 
 QUESTIONS = {  # each with the views that answer it

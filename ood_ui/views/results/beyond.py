@@ -9,7 +9,7 @@ from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
 from ood_ui import url
 from ood_ui.views.results.headline import comparison
 from ood_ui.views.results.reproduction import CLICK, show_table
-from ood_ui.widgets.progress_bar import waiting
+from ood_ui.widgets.presets import waiting
 
 GROUPS = {
     "chart": "As in the chart",

@@ -10,8 +10,7 @@ from ood_core.reproduction.measuring import Evaluation
 from ood_ui import url
 from ood_ui.text import plain, with_and
 from ood_ui.views.results.headline import our_evaluations
-from ood_ui.widgets.download_button import download_button
-from ood_ui.widgets.progress_bar import waiting
+from ood_ui.widgets.presets import download_button, waiting
 
 SCOPES = {"ours": "Our trained networks", "this": "This study alone"}
 _BADGES = {

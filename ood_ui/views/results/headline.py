@@ -22,7 +22,7 @@ from ood_ui import url
 from ood_ui.study import studies
 from ood_ui.text import plain
 from ood_ui.views.results.chart import show_chart
-from ood_ui.widgets.progress_bar import waiting
+from ood_ui.widgets.presets import waiting
 
 _shared = lru_cache(studies.KEPT_OPEN)(Evaluation)
 

@@ -14,7 +14,7 @@ from ood_ui import palette
 from ood_ui.text import plain, with_and
 from ood_ui.views.results.chart import whiskers
 from ood_ui.views.results.headline import our_evaluations
-from ood_ui.widgets.download_button import download_button
+from ood_ui.widgets.presets import download_button
 
 USUAL_SET = "cifar10"
 _MARKS = (  # of each detector: as in the headline chart, the paper's are in ink

@@ -16,8 +16,7 @@ from ood_ui import navigation, url
 from ood_ui.text import plain
 from ood_ui.views.results.headline import our_evaluations
 from ood_ui.widgets.components import mount
-from ood_ui.widgets.download_button import download_button
-from ood_ui.widgets.progress_bar import waiting
+from ood_ui.widgets.presets import download_button, waiting
 
 _SIDES = {
     ClaimOutcome.HOLDS: "ahead",

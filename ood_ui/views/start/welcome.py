@@ -12,8 +12,8 @@ from ood_core.toy import Scene, results_of
 from ood_ui import navigation
 from ood_ui.scene import panels
 from ood_ui.study import studies
-from ood_ui.study.openings import FEATURED, FIRST_STUDY, GOOD_FOR, good_for, titles
 from ood_ui.study.sharing import offer_sign_in
+from ood_ui.study.studies import FEATURED, FIRST_STUDY, GOOD_FOR, good_for, titles
 from ood_ui.text import plain, with_and
 from ood_ui.widgets.canvas import canvas
 

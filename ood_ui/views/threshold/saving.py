@@ -14,9 +14,8 @@ from ood_core.workflows.build.calibrating import save_judge
 from ood_ui import navigation, url
 from ood_ui.hosting import Hosting
 from ood_ui.study import studies
-from ood_ui.study.export_buttons import study_download
+from ood_ui.study.exports import pack_button, study_download
 from ood_ui.study.judged_sets import JudgedSets
-from ood_ui.study.pack_button import pack_button
 from ood_ui.study.sharing import may_write, offer_sign_in
 from ood_ui.text import command_line, plain
 from ood_ui.views.threshold.goal import SAVED, Choice

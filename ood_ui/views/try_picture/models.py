@@ -26,7 +26,7 @@ from ood_ui.hosting import Hosting
 from ood_ui.study import studies
 from ood_ui.study.judged_sets import JudgedSets, read_judged_sets
 from ood_ui.text import plain
-from ood_ui.widgets.progress_bar import waiting
+from ood_ui.widgets.presets import waiting
 
 OFFLINE = "fashion"
 FOLLOWED = ("study", "sets", "judge", "alpha", "indicators", "fitted_on", "per", "row")

@@ -10,7 +10,7 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
-from ood_core.analysis.explanation import Explanation
+from ood_core.analysis.reasons import Explanation
 from ood_core.analysis.sweeps import Examined, Examiner, Sweep
 from ood_core.base.stats.rates import percent
 from ood_core.detectors.indicators import Uncertainty

@@ -25,10 +25,9 @@ from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page
 from ood_ui.study.cards import row_title
 from ood_ui.study.colourings import row_styles
-from ood_ui.study.inbox import inbox
 from ood_ui.study.judged_sets import JudgedSets, open_row, show_row
 from ood_ui.study.marking import StudyMarks
-from ood_ui.study.workspaces import own_workspace
+from ood_ui.study.workspaces import inbox, own_workspace
 from ood_ui.text import plain
 from ood_ui.uploads.held_files import SUFFIXES, Upload, read_upload
 from ood_ui.uploads.keeping import KEPT_DAYS, PICTURE_MB

@@ -18,7 +18,7 @@ from ood_ui.uploads.work import STOPPED, Understanding
 from ood_ui.uploads.workspace import Workspace, study_name
 from ood_ui.views.your_data.refusal import kept_for_page, refuse
 from ood_ui.views.your_data.uploaders import SLOTS
-from ood_ui.widgets.progress_bar import progress_of
+from ood_ui.widgets.presets import progress_of
 
 ONE_COLUMN = {
     "label": "The one that holds each row's class.",

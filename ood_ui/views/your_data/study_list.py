@@ -8,13 +8,13 @@ from ood_core.base.errors import ExplorerError
 from ood_core.study.study import Study
 from ood_ui import navigation
 from ood_ui.study import studies
-from ood_ui.study.export_buttons import study_download
+from ood_ui.study.exports import study_download
 from ood_ui.study.judged_sets import JudgedSets
-from ood_ui.study.layout_status import layout_status
+from ood_ui.study.notices import layout_status
 from ood_ui.text import plain
 from ood_ui.uploads.workspace import Workspace
 from ood_ui.views.your_data.refusal import kept_for_page, refuse
-from ood_ui.widgets.progress_bar import progress_of
+from ood_ui.widgets.presets import progress_of
 
 
 def making_status(workspace: Workspace) -> None:

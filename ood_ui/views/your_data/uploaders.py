@@ -7,15 +7,14 @@ import streamlit as st
 
 from ood_core.inputs.tables.formats import TABLE_SUFFIXES
 from ood_ui.study import studies
-from ood_ui.study.inbox import inbox
-from ood_ui.study.workspaces import browser_key
+from ood_ui.study.workspaces import browser_key, inbox
 from ood_ui.text import passage, plain, with_and
 from ood_ui.uploads import keeping
 from ood_ui.uploads.example import example_tables, example_zip
 from ood_ui.uploads.held_files import Upload
 from ood_ui.uploads.workspace import Workspace, study_name
 from ood_ui.views.your_data.refusal import kept_for_page
-from ood_ui.widgets.download_button import download_button
+from ood_ui.widgets.presets import download_button
 
 SLOTS = {
     "train": ("Training rows", "Those that your classifier learnt from, with their labels."),

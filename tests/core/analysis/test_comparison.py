@@ -7,7 +7,7 @@ from scipy.stats import chi2
 
 import ood_core
 from ood_core import ExplorerError, Judge, compare
-from ood_core.analysis.clusters import clusters
+from ood_core.analysis.groups import clusters
 from ood_core.base.stats.rates import Change
 from ood_core.scoring.remade_part import KnownFeatures
 from tests.own_examples import blobs

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from ood_core import Judge, Scorer
-from ood_core.analysis.explanation import explain_row
+from ood_core.analysis.reasons import explain_row
 from ood_core.analysis.sweeps import Examiner, starting_rows
 from ood_core.inputs.pictures.distortions import DISTORTIONS, STEPS, distorted
 from ood_core.inputs.pictures.lookup import picture

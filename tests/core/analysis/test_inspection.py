@@ -9,10 +9,18 @@ from scipy.spatial import Delaunay
 from sklearn.metrics import roc_auc_score
 
 from ood_core import Judge, export, open_study
-from ood_core.analysis import confusion, overlaps
-from ood_core.analysis.explanation import explain_row
+from ood_core.analysis import groups
 from ood_core.analysis.failing import surprises
-from ood_core.analysis.outcomes import Outcomes, by_suspicion
+from ood_core.analysis.outcomes import (
+    Outcomes,
+    by_suspicion,
+    called_out,
+    catchers,
+    figure_4_alpha,
+    fired_patterns,
+    split,
+)
+from ood_core.analysis.reasons import explain_row
 from ood_core.judging.verdicts import Verdict
 from ood_core.maps import places
 
@@ -68,7 +76,7 @@ def test_accuracy_of_accepted_and_refused_rows(table, outcomes):
 
 def test_confusion_is_a_crosstab_whose_cells_open_their_rows(study, table, outcomes):
     missed = table.query("is_ood and verdict == 'none'")
-    lines, found = confusion.confusion(outcomes, 3)
+    lines, found = groups.confusion(outcomes, 3)
     assert found == missed["label"].nunique()
     assert [line.label for line in lines] == list(missed["label"].value_counts().index[:3])
     for line in lines:
@@ -77,13 +85,13 @@ def test_confusion_is_a_crosstab_whose_cells_open_their_rows(study, table, outco
         for number, name in enumerate(study.classes):
             expected = list(own.index[own["predicted"] == name])
             assert line.predictions[number] == len(expected)
-            assert list(confusion.cell_rows(outcomes, line.ood_set, line.label, number)) == expected
+            assert list(groups.cell_rows(outcomes, line.ood_set, line.label, number)) == expected
 
 
 def test_the_papers_guesses_are_judged_by_the_commonest_prediction():
     study = open_study("cifar10")
     missed = export(study).query("role == 'test' and set == 'scifar100' and verdict == 'none'")
-    guesses = confusion.paper_guesses(Outcomes(study, Judge(), ("scifar100",)))
+    guesses = groups.paper_guesses(Outcomes(study, Judge(), ("scifar100",)))
     assert len(guesses) == 4
     for guess in guesses:
         counts = Counter(missed.loc[missed["label"] == guess.label, "predicted"])
@@ -95,16 +103,16 @@ def test_fired_patterns_and_pairs_follow_the_p_values(study, table, outcomes):
     oods = table.query("is_ood")
     judge = Judge("each", 0.1, ("mahalanobis", "odin"))
     expected = (oods["p_mahalanobis"] <= 0.1) + 2 * (oods["p_odin"] <= 0.1)
-    ranks, limit = overlaps.catchers(study, judge).values(), study.verdicts(judge).limit
-    assert (overlaps.fired_patterns(ranks, limit, outcomes.oods) == expected).all()
-    parts = overlaps.split(*(Outcomes(study, Judge(key, 0.1), SETS) for key in judge.indicators))
+    ranks, limit = catchers(study, judge).values(), study.verdicts(judge).limit
+    assert (fired_patterns(ranks, limit, outcomes.oods) == expected).all()
+    parts = split(*(Outcomes(study, Judge(key, 0.1), SETS) for key in judge.indicators))
     for code, name in enumerate(["neither", "first", "second", "both"]):
         assert list(parts[name]) == list(oods.index[expected == code])
 
 
 def test_a_combination_is_set_beside_its_keenest_indicators_of_each_kind(study):
     judge, ranked = Judge("best", 0.1), study.ranked
-    (_, own), *others = overlaps.catchers(study, judge).items()
+    (_, own), *others = catchers(study, judge).items()
     limit, table = study.verdicts(judge).limit, export(study, judge)
     assert ((own <= limit) == (table["verdict"] != "none")).all()
     assert [ranked.indicators[key].uncertainty.short for key, _ in others] == ["EU"] * 2 + [
@@ -117,11 +125,11 @@ def test_a_combination_is_set_beside_its_keenest_indicators_of_each_kind(study):
 
 def test_figure_4_calls_out_two_of_each_that_only_the_ensemble_catches():
     study = open_study("cifar10")
-    alpha = overlaps.figure_4_alpha(study)
+    alpha = figure_4_alpha(study)
     judges = [Judge(key, alpha) for key in ("ensemble", "mahalanobis")]
     pair = (Outcomes(study, judge, ("scifar100",)) for judge in judges)
     rows = export(study, judges[0])
-    called = rows.loc[np.concatenate(list(overlaps.called_out(*pair).values()))]
+    called = rows.loc[np.concatenate(list(called_out(*pair).values()))]
     assert list(called["verdict"]) == ["epistemic"] * 2 + ["aleatoric"] * 2
     assert called.eval("set == 'scifar100' and role == 'test' and p_mahalanobis > @alpha").all()
 
@@ -132,8 +140,8 @@ def test_rows_that_both_kinds_catch_are_called_out_where_one_kind_has_too_few():
         judge, other = Judge("each", alpha), Judge(rival, alpha)
         pair = [Outcomes(study, each, ("A", "B", "C")) for each in (judge, other)]
         names = study.verdicts(judge).names
-        gained = list(names[overlaps.split(*pair)["first"]])
-        chosen = overlaps.called_out(*pair)
+        gained = list(names[split(*pair)["first"]])
+        chosen = called_out(*pair)
         alone = sum(min(2, gained.count(name)) for name in ("epistemic", "aleatoric"))
         assert sum(map(len, chosen.values())) == min(4, alone + gained.count("both"))
         for verdict, rows in chosen.items():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ood_core.analysis.odd_features import odd_features
+from ood_core.analysis.reasons import odd_features
 from ood_core.base.folders import SHIPPED_STUDIES
 from ood_core.study.study import Study
 from tests.own_examples import blobs, built

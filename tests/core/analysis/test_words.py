@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from ood_core.analysis.words import rows_with_words
+from ood_core.maps.places import rows_with_words
 
 SENTENCES = ["What's my balance?", "what’s the time, please", "whats up", "yes, 1,000 dollars"]
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from ood_core import ExplorerError, Scorer, export
-from ood_core.analysis.words import rows_with_words
 from ood_core.inputs.text.reader import SentenceReader
+from ood_core.maps.places import rows_with_words
 from ood_core.rows.sets import SetInfo
 from ood_core.workflows.build.calibrating import replace_inside
 from tests.text_examples import sentences, text_study, tiny_model

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ood_core import ExplorerError, Judge, Scorer, choose, export, open_study
-from ood_core.analysis.explanation import explain_row
+from ood_core.analysis.reasons import explain_row
 from ood_core.analysis.thresholds import Candidate, Catch
 from ood_core.workflows.build.calibrating import save_judge
 from tests.own_examples import blobs, built, run

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from ood_core import Scorer, export, open_study
-from ood_core.analysis.words import rows_with_words
 from ood_core.base.errors import ExplorerError
 from ood_core.inputs.pictures.lookup import absent_sets, awaits_download
+from ood_core.maps.places import rows_with_words
 from ood_core.rows.public_sets import save_set
 from ood_core.shipped.archives import ARCHIVES
 from ood_core.workflows.build import rebuilding as clinc150

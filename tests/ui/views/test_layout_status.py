@@ -8,7 +8,7 @@ from tests.made_study import made_study
 
 
 def page(study):
-    from ood_ui.study.layout_status import layout_status
+    from ood_ui.study.notices import layout_status
 
     layout_status(study)
 

@@ -10,7 +10,7 @@ import pytest
 
 from ood_core import Judge, compare, export, open_study
 from ood_core.workflows.build.calibrating import save_judge
-from ood_ui.study import export_buttons
+from ood_ui.study import exports
 from ood_ui.study.cards import hover_card
 from tests.own_examples import blobs, built
 from tests.ui.views.pages import message, shown, words
@@ -33,7 +33,7 @@ def pair(tmp_path_factory):
 
 def exported(page, **link):
     """What the buttons under Export would save, by their labels."""
-    with patch.object(export_buttons, "st") as st:
+    with patch.object(exports, "st") as st:
         st.session_state = {"export": True}
         shown(page, **link)
     return {call.args[0]: call.args[1] for call in st.download_button.call_args_list}

@@ -1,29 +1,47 @@
-"""A report on some rows, as one HTML file that needs nothing else."""
+"""What a visitor takes away: rows as a table or as one file of HTML, a study, or a pack."""
 
 import base64
 from dataclasses import replace
+from functools import partial
 from html import escape
 from pathlib import Path
 from string import Template
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
+import streamlit as st
 
-from ood_core.analysis.explanation import explain_row
+from ood_core.analysis.reasons import explain_row
 from ood_core.base.arrays import Integers
+from ood_core.base.jobs import Job, Pool
 from ood_core.base.names import listed
+from ood_core.base.progress import Progress
+from ood_core.base.table_files import csv_bytes, parquet_bytes
 from ood_core.inputs.pictures.lookup import picture, png_bytes
+from ood_core.inputs.registry import live_objects
+from ood_core.judging.judge import NO_COLUMN, Judge
+from ood_core.shipped.kinds import ships_without_weights
 from ood_core.study.study import Study
+from ood_core.workflows.export import export
+from ood_ui import url
+from ood_ui.hosting import Hosting
+from ood_ui.refusals import for_page
+from ood_ui.study import studies
 from ood_ui.study.cards import metadata_of, rival_words, row_title
 from ood_ui.study.colourings import OF_COLUMN
-from ood_ui.study.feature_map import colours_caption, map_caption, panels_of
+from ood_ui.study.feature_map import colours_caption, map_caption, overview, panels_of
 from ood_ui.study.judged_sets import JudgedSets
+from ood_ui.study.sharing import is_host
 from ood_ui.study.small_multiples import columns_for
 from ood_ui.study.view import TITLES, View
-from ood_ui.text import shortened
+from ood_ui.text import plain, shortened
+from ood_ui.uploads.study_zips import pack
 from ood_ui.widgets.canvas import Panel, Rows
-from ood_ui.widgets.canvas.standalone import standalone
+from ood_ui.widgets.canvas.mounting import standalone
+from ood_ui.widgets.presets import download_button, progress_of
 
 MOST_ROWS = 120
 MOST_THUMBNAILS = 350  # as in the canvas's overlay.js
@@ -124,3 +142,95 @@ def html_report(view: View, panel: Panel, excerpt: Excerpt, address: str) -> str
         map=_map(view, panel),
         cards="".join(_card(excerpt, row, _shown_columns(view)) for row in rows[:MOST_ROWS]),
     )
+
+
+def _table(excerpt: Excerpt) -> pd.DataFrame:
+    table = export(excerpt.judged.study, excerpt.judged.asked, excerpt.rows)
+    if excerpt.after is not None:
+        place, after = (
+            list(table).index("verdict") + 1,
+            excerpt.after.reindex(excerpt.rows).to_numpy(),
+        )
+        table.insert(place, "verdict_after", after, allow_duplicates=True)
+    return table
+
+
+def takeaway(view: View, excerpt: Excerpt, beside: Panel | None) -> None:
+    """The report has the map `beside` the rows, or else one on which they stand out."""
+    judged, rows = excerpt.judged, excerpt.rows
+    with st.popover("Export", icon=":material/download:", key="export", on_change="rerun"):
+        if not st.session_state["export"]:
+            return
+        address = f"{st.context.url}?{urlencode(url.current())}"
+        if beside is None:
+            view = replace(view, judged=judged, colouring="verdict", hide=())
+        panel = beside or overview(view, rows)
+        table = partial(_table, excerpt)
+        files = {
+            "CSV": ("csv", lambda: csv_bytes(table())),
+            "Parquet": ("parquet", lambda: parquet_bytes(table())),
+            "HTML report": ("html", lambda: html_report(view, panel, excerpt, address).encode()),
+        }
+        st.caption(f"All {len(rows):,} rows, in this order, with their ids and every score.")
+        for label, (suffix, make) in files.items():
+            st.download_button(label, make, f"{judged.name}-rows.{suffix}", on_click="ignore")
+
+
+def study_download(name: str, study: Study) -> None:
+    zipped = partial(pack, study, name)
+    download_button("Download the study", zipped, f"{name}.zip", key=f"download.{name}")
+
+
+_POOL = Pool(1)
+
+
+def packed(
+    folder: Path, trusted: bool, judge: Judge, progress: Progress
+) -> tuple[bytes, list[str]]:
+    """The file, and the lines of its card."""
+    from ood_core.workflows.pack.contents import card_lines
+    from ood_core.workflows.pack.entry import pack
+
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, "detector.ood")
+        card = pack(Study(folder, trusted), path, judge, progress=progress)
+        return path.read_bytes(), list(card_lines(card))
+
+
+def _may_pack(name: str, study: Study) -> bool:
+    """A pack holds the study's network, and takes a while to make."""
+    is_theirs = name in studies.uploads() or (is_host() and not Hosting.current().read_only)
+    return is_theirs and not (live_objects(study) or ships_without_weights(study))
+
+
+def pack_button(name: str, study: Study, judge: Judge) -> None:
+    if not _may_pack(name, study):
+        return
+    own, order = study.manifest.judge, (study.folder, study.manifest.build, judge)
+    if replace(judge, alpha=own.alpha, per=own.per) == own:  # nobody asked for it by name
+        judge = Judge(alpha=judge.alpha, per=judge.per or NO_COLUMN)
+
+    def start() -> None:
+        st.session_state["pack"] = order, _POOL.start(packed, study.folder, study.trusted, judge)
+
+    made_for, job = st.session_state.get("pack", (None, None))
+    if made_for != order or job.status.error:
+        st.button(
+            "Make a pack",
+            icon=":material/deployed_code:",
+            help="One file that gives these verdicts on new rows, without PyTorch or the study.",
+            on_click=start,
+        )
+    if made_for == order:
+        _show_pack(name, job)
+
+
+def _show_pack(name: str, job: Job) -> None:
+    if not job.ended.is_set():
+        progress_of(job, job.ended.is_set, job.cancel)
+    elif job.status.error:
+        st.error(plain(for_page(job.status.error)), icon=":material/error:")
+    else:
+        content, card = job.status.result
+        download_button("Download the pack", content, f"{name}.ood")
+        st.caption("  \n".join(map(plain, card)))

@@ -1,4 +1,4 @@
-"""A progress bar that appears only once the work has taken a while."""
+"""Streamlit's own switches, charts, download buttons and progress bars, as every page sets them up."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -42,3 +42,9 @@ def progress_of(
         st.progress(min(status.done, 1.0), plain(f"{name}: {status.task}" if name else status.task))
         if cancel:
             st.button("Cancel", icon=":material/close:", on_click=cancel)
+
+
+def download_button(
+    label: str, content: bytes | str | Callable[[], bytes], name: str, key: str | None = None
+) -> None:
+    st.download_button(label, content, name, key=key, icon=":material/download:", on_click="ignore")

@@ -1,4 +1,4 @@
-"""Points out a judge's failing indicators, with a picture of the reason and a way to cure it."""
+"""What a study's pages point out: maps that are on their way, and indicators that fail."""
 
 from html import escape
 from pathlib import Path
@@ -9,9 +9,50 @@ import streamlit as st
 from ood_core.analysis.failing import Failure, failure_sentence, failures
 from ood_core.base.arrays import Floats
 from ood_core.judging.judge import MODES, Judge
+from ood_core.study.layouts import Fitting, fitting_state, start_layouts
 from ood_core.study.study import Study
 from ood_ui import palette, url
+from ood_ui.study.studies import may_change
 from ood_ui.text import plain
+
+REFRESH_SECONDS = 2
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def _under_way(study: Study) -> None:
+    state = fitting_state(study.part("layouts"))
+    if state is Fitting.FAILED:
+        url.rerun()
+    if state is Fitting.RUNNING:
+        st.caption("t-SNE and UMAP follow in the background.")
+
+
+def layout_status(study: Study) -> None:
+    scoring, layouts = study.part("scoring"), study.part("layouts")
+    state = fitting_state(layouts)
+    if state is Fitting.RUNNING:
+        _under_way(study)
+    elif state is Fitting.FAILED:
+        st.warning(
+            "The fitting of t-SNE and UMAP stopped before it was finished, perhaps for lack of "
+            "memory. No verdict depends on them.",
+            icon=":material/warning:",
+        )
+        if scoring.exists() and may_change(study):
+            st.button(
+                "Fit them again",
+                key=f"refit.{study.manifest.build}.{study.folder}",
+                on_click=_refit,
+                args=(study,),
+            )
+
+
+def _refit(study: Study) -> None:
+    try:
+        start_layouts(study.part("scoring"), study.part("layouts"))
+    except OSError:
+        st.toast("The server cannot write to this study's folder.", icon=":material/error:")
+
 
 BINS = 40
 
@@ -52,7 +93,7 @@ def failing_indicators(study: Study, judge: Judge) -> None:
         label = plain(f"{title(found.key)} is {found.state} on this study. Why?")
         with st.expander(label, icon=":material/warning:", key=f"failing.{found.key}"):
             st.markdown(plain(failure_sentence(study, found)))
-            st.html(Path(__file__).with_suffix(".css"))
+            st.html(Path(__file__).with_name("failing_indicators.css"))
             measure = "Length of the features" if found.by_length else f"{title(found.key)}'s score"
             st.html(_histograms(found, measure))
             if found.cure and found.key in study.ranked.members(judge):

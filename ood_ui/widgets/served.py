@@ -1,14 +1,18 @@
-"""Arrays on their way to the browser, named by their content so that each travels once."""
+"""What the browser fetches by name: arrays by their content, and studies by a token."""
 
 import base64
 import hashlib
+import secrets
 from threading import Lock
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from cachetools import LRUCache
 
 if TYPE_CHECKING:
     from ood_core.base.arrays import Array
+    from ood_core.study.study import Study
+
 
 INLINE_BYTES = 12_000  # a smaller array is not worth a request of its own
 KEPT_BYTES = 96 * 2**20
@@ -41,3 +45,20 @@ class Parcel:
             with _lock:
                 _kept[token] = blob
         return {"token": token, "dtype": dtype}
+
+
+_tokens: "WeakKeyDictionary[Study, str]" = WeakKeyDictionary()
+_studies: "WeakValueDictionary[str, Study]" = WeakValueDictionary()
+_naming = Lock()
+
+
+def study_address(study: "Study") -> str:
+    """Relative, so that it holds under any base path."""
+    with _naming:
+        token = _tokens.setdefault(study, secrets.token_hex(16))
+        _studies[token] = study
+    return f"api/studies/{token}"
+
+
+def study_at(token: str) -> "Study | None":
+    return _studies.get(token)
