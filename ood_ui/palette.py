@@ -20,6 +20,11 @@ class Colour(NamedTuple):
         """For Plotly, which needs one colour."""
         return self.dark if st.context.theme.type == "dark" else self.light
 
+    @property
+    def rgb(self) -> list[int]:
+        """`now`, for an image."""
+        return list(bytes.fromhex(self.now[1:]))
+
 
 EU = Colour("#0f74bd", "#56b4e9")
 AU = Colour("#d48a00", "#f0b429")

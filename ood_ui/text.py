@@ -31,6 +31,11 @@ def with_and(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def markdown_table(lines: list[list[str]]) -> str:
+    """The second line holds each column's rule, such as `---`."""
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
 def passage(view: str, name: str, **facts: object) -> str:
     """A file of `views/<view>/text/`, with any `facts` put in its `{fields}`."""
     text = files("ood_ui").joinpath("views", view, "text", f"{name}.md").read_text(encoding="utf-8")

@@ -14,6 +14,7 @@ from ood_ui.views.improve import comparing, fixing, slow_work
 from ood_ui.views.improve.applying import apply_controls
 from ood_ui.views.improve.groups import show_groups
 from ood_ui.views.improve.trial import Trial
+from ood_ui.widgets.presets import switch
 
 STEPS = {"fix": "Fix the errors", "compare": "Compare two studies"}
 
@@ -28,14 +29,7 @@ judged = replace(judged, sets=tuple(info.name for info in study.manifest.sets[1:
 st.html(PACKAGE / "views" / "improve" / "improve.css")
 st.title("What would fix the errors?" if step == "fix" else "What changed between two studies?")
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    st.segmented_control(
-        "View",
-        STEPS,
-        format_func=STEPS.__getitem__,
-        required=True,
-        label_visibility="collapsed",
-        **url.bound("step", step, start=None, row=None),
-    )
+    switch("View", "step", STEPS, step, start=None, row=None)
     studies.picker(judged.name)
     judges.judge_picker(study, judged.asked)
     if step == "compare":

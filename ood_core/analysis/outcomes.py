@@ -1,4 +1,4 @@
-"""What a judge makes of some sets' test rows: its misses, its false alarms, and who catches what."""
+"""What a judge makes of some test rows: its misses, its false alarms, and who catches what."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace

@@ -123,8 +123,3 @@ class Truth:
         shares = self.posterior(points)
         entropy: Floats = -np.vecdot(shares, np.log(np.where(shares > 0, shares, 1)))
         return entropy
-
-    def bayes_error(self) -> float:
-        """The least error that any classifier can have, averaged over 20,000 seeded draws."""
-        points, _ = self.sample(20_000, np.random.default_rng(0))
-        return float(1 - self.posterior(points).max(axis=1).mean())

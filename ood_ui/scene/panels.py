@@ -132,6 +132,12 @@ def _probed(panel: Panel, place: Floats, neighbours: Floats) -> Panel:
     )
 
 
+def shading(strength: Floats, colour: palette.Colour, most: int = 255) -> Backdrop:
+    """`strength` is an image of `FRAME`, from 0 to 1, at which the opacity is `most`."""
+    colours = np.broadcast_to(colour.rgb, (*strength.shape, 3))
+    return Backdrop(np.dstack([colours, most * strength.clip(0, 1)]).astype(np.uint8), BOUNDS)
+
+
 def input_panel(
     results: SceneResults, detector: Detector | None = None, probe: Probe | None = None
 ) -> Panel:

@@ -1,6 +1,5 @@
 """What a visitor takes away: rows as a table or as one file of HTML, a study, or a pack."""
 
-import base64
 from dataclasses import replace
 from functools import partial
 from html import escape
@@ -20,7 +19,7 @@ from ood_core.base.jobs import Job, Pool
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress
 from ood_core.base.table_files import csv_bytes, parquet_bytes
-from ood_core.inputs.pictures.lookup import picture, png_bytes
+from ood_core.inputs.pictures.lookup import picture
 from ood_core.inputs.registry import live_objects
 from ood_core.judging.judge import NO_COLUMN, Judge
 from ood_core.shipped.kinds import ships_without_weights
@@ -42,6 +41,7 @@ from ood_ui.uploads.study_zips import pack
 from ood_ui.widgets.canvas import Panel, Rows
 from ood_ui.widgets.canvas.mounting import standalone
 from ood_ui.widgets.presets import download_button, progress_of
+from ood_ui.widgets.served import inline_picture
 
 MOST_ROWS = 120
 MOST_THUMBNAILS = 350  # as in the canvas's overlay.js
@@ -61,7 +61,7 @@ def _embedded(study: Study, row: int) -> str:
     """A row's picture as a data URL, or nothing."""
     if (image := picture(study, row)) is None:
         return ""
-    return f"data:image/png;base64,{base64.b64encode(png_bytes(image, 128)).decode()}"
+    return inline_picture(image, 128)
 
 
 def _zoomed_rows(view: View, panel: Panel) -> list[int]:

@@ -1,4 +1,4 @@
-"""Some rows of a study under a heading: filtered by verdict, sorted, paged, and ready to take away."""
+"""Some rows of a study under a heading: filtered, sorted, paged, and ready to take away."""
 
 import math
 from typing import NamedTuple

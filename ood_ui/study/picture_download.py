@@ -1,6 +1,5 @@
 """Says which of a study's public sets are missing, and fetches them in one job for everyone."""
 
-import base64
 from collections.abc import Sequence
 from functools import cache
 from threading import Lock
@@ -12,7 +11,7 @@ from PIL import Image
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.jobs import Job, Pool
-from ood_core.inputs.pictures.lookup import absent_sets, png_bytes
+from ood_core.inputs.pictures.lookup import absent_sets
 from ood_core.rows.public_sets import load_image_set
 from ood_core.shipped import downloading, transfer
 from ood_core.shipped.archives import Archive
@@ -21,6 +20,7 @@ from ood_ui import navigation, url
 from ood_ui.refusals import for_terminal
 from ood_ui.study.sharing import may_write, offer_sign_in
 from ood_ui.text import plain, with_and
+from ood_ui.widgets.served import inline_picture
 
 REFRESH_SECONDS = 1
 
@@ -128,7 +128,7 @@ def _fashion() -> None:
 @cache
 def _fashion_strip() -> str:
     strip = Image.fromarray(np.hstack(list(load_image_set("fashion_test").images[:10, ..., 0])))
-    source = f"data:image/png;base64,{base64.b64encode(png_bytes(strip)).decode()}"
+    source = inline_picture(strip)
     return f'<img alt="" src="{source}" style="display:block;width:100%;border-radius:5px">'
 
 

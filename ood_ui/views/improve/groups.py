@@ -23,6 +23,7 @@ from ood_ui.study.marking import StudyMarks
 from ood_ui.text import plain, shortened
 from ood_ui.views.improve.trial import known_features
 from ood_ui.widgets.gallery import Page, gallery
+from ood_ui.widgets.presets import switch
 
 COLUMNS, LINES = 12, 6
 SENTENCES, WORDED = 2, 5  # in a line, in place of pictures
@@ -133,14 +134,8 @@ def _chosen_list(judged: JudgedSets, marks: StudyMarks) -> str:
     offered = [kind for kind in counts if has.get(kind, True)]
     first = next(kind for kind in ("misses", "unlabelled", "alarms") if kind in offered)
     kind = url.choice("list", offered, first)
-    st.segmented_control(
-        "Rows",
-        offered,
-        format_func=lambda kind: KINDS[kind].title if kind in KINDS else "Marked",
-        required=True,
-        label_visibility="collapsed",
-        **url.bound("list", kind, group=None, start=None),
-    )
+    titles = {each: KINDS[each].title if each in KINDS else "Marked" for each in offered}
+    switch("Rows", "list", titles, kind, group=None, start=None)
     return kind
 
 

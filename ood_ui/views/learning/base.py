@@ -98,18 +98,6 @@ class Lesson(ABC):
         """Of the experiment that the question names. It needs no page, so that `mark` can ask."""
 
 
-def switch(label: str, name: str, titles: Mapping[str, str], value: str, **also: object) -> None:
-    """One of a few choices, as the URL parameter `name`. `also` is written with it."""
-    st.segmented_control(
-        label,
-        titles,
-        format_func=titles.__getitem__,
-        required=True,
-        wrap=True,
-        **url.bound(name, value, **also),
-    )
-
-
 def read_seed() -> int:
     return url.choice("seed", SEEDS, 0)
 

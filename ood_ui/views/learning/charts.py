@@ -3,15 +3,14 @@
 import json
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from ood_core.base.stats.metrics import Reliability
 from ood_ui import navigation, palette
-
-Spec = dict[str, Any]
+from ood_ui.widgets.presets import Spec
 
 
 class Curve(NamedTuple):

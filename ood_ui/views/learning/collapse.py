@@ -14,8 +14,9 @@ from ood_ui import palette, url
 from ood_ui.scene.panels import REACH
 from ood_ui.text import with_and
 from ood_ui.views.learning import drawing
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, switch
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose
 from ood_ui.widgets.canvas import Bounds, Handle, Layer, Panel, Pin, Style, canvas
+from ood_ui.widgets.presets import switch
 
 NETWORKS = {"narrow": "2 features", "wide": "16 features"}
 ARRIVED = 0.3  # from the chosen place
@@ -70,8 +71,6 @@ class FeatureCollapse(Lesson):
         # With room for where A started, so that the axes hold still while it moves in.
         start = collapse(START, self.network == "narrow")
         every = np.concatenate([training.xy, start.features, self.now.features])
-        margin = 0.06 * np.ptp(every, axis=0)
-        (left, bottom), (right, top) = every.min(axis=0) - margin, every.max(axis=0) + margin
         panel = Panel(
             [
                 replace(training, link="training", legend=False),
@@ -80,7 +79,7 @@ class FeatureCollapse(Lesson):
             title="Feature space",
             subtitle="both features" if self.network == "narrow" else "two principal axes",
             alt="The features of the training points and of cluster A.",
-            bounds=Bounds(left, right, bottom, top),
+            bounds=Bounds.around(every, 0.06),
             to_scale=False,
             pins=[Pin(x, y, "A", palette.cluster("A"))],
         )
@@ -90,7 +89,7 @@ class FeatureCollapse(Lesson):
         cluster = self.now.cluster
         st.slider("A, across", FRAME.left, FRAME.right, step=0.01, **url.bound("x", cluster.x))
         st.slider("A, up", FRAME.bottom, FRAME.top, step=0.01, **url.bound("y", cluster.y))
-        switch("Network", "network", NETWORKS, self.network)
+        switch("Network", "network", NETWORKS, self.network, labelled=True)
 
     def reading(self) -> Facts:
         counts = [

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import streamlit as st
-
 from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
 from ood_core.judging.judge import Judge
 from ood_core.teaching.answers import around_alpha
@@ -31,6 +29,7 @@ from ood_ui.views.learning.base import (
     read_indicators,
 )
 from ood_ui.widgets.canvas import canvas
+from ood_ui.widgets.presets import Spec, switch
 
 BANDS = around_alpha(ALPHA, len(PAPER_FOUR))
 RULES = {"or": "OR them", "ensemble": "Ensemble of 4"}
@@ -96,7 +95,7 @@ class Combining(Lesson):
         columns["False alarms"] = [each.false_alarms for each in performances]
         totals = [*sizes.catches.values(), sizes.false_alarms]
         rows = {"range": [len(PAPER_FOUR) + 1.5, -0.5], "type": "category", "showgrid": False}
-        layout: charts.Spec = {"yaxis": rows, "annotations": []}
+        layout: Spec = {"yaxis": rows, "annotations": []}
         layout["margin"] = {"l": 0, "r": 0, "t": 3 * charts.type_size(), "b": 0}
         traces, width = [], 1 / (len(columns) + 0.6)
         for at, (name, rates) in enumerate(columns.items()):
@@ -131,14 +130,7 @@ class Combining(Lesson):
 
     def controls(self) -> None:
         indicator_switches(PAPER_FOUR, self.on)
-        st.segmented_control(
-            "Joined by",
-            RULES,
-            format_func=RULES.__getitem__,
-            required=True,
-            label_visibility="collapsed",
-            **url.bound("combine", self.rule),
-        )
+        switch("Joined by", "combine", RULES, self.rule)
 
     def reading(self) -> Facts | None:
         if self.shown is None:

@@ -19,6 +19,7 @@ from ood_ui.views.learning.people import People
 from ood_ui.views.learning.shift import Shift
 from ood_ui.views.learning.short_features import ShortFeatures
 from ood_ui.views.learning.splitting import Splitting
+from ood_ui.widgets.presets import switch
 
 LESSONS: tuple[type[Lesson], ...] = (
     Confidence,
@@ -172,14 +173,7 @@ def presented_story(lesson: Lesson) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         asking.reveal_buttons(**lesson.finish, plot="chart", **{"try": None})
         if lesson.trying:
-            st.segmented_control(
-                "Plot",
-                lesson.plots,
-                format_func=lesson.plots.__getitem__,
-                required=True,
-                label_visibility="collapsed",
-                **url.bound("plot", url.raw("plot") or "scene"),
-            )
+            switch("Plot", "plot", lesson.plots, url.raw("plot") or "scene")
         elif not answers_are_hidden():
             st.button("Try it", on_click=lambda: url.write(**{"try": 1}))
     _credit(lesson)

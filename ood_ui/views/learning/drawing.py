@@ -1,7 +1,6 @@
 """What several lessons draw: parts of the canvas, and Fashion-MNIST pictures on cards."""
 
 import math
-from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
@@ -11,13 +10,13 @@ from PIL import Image
 
 from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.detectors.indicators import INDICATORS, Uncertainty
-from ood_core.inputs.pictures.lookup import png_bytes
 from ood_core.teaching.lessons.shift import AnsweredPictures
 from ood_core.toy import Gap
 from ood_core.toy.shapes import FRAME, Frame
 from ood_ui import palette
 from ood_ui.scene.panels import SHADE, class_name
 from ood_ui.widgets.canvas import Backdrop, Bounds, Layer, Line, Pin, Region, Style
+from ood_ui.widgets.served import inline_picture
 
 CLOSE = Bounds(-1.5, 2.5, -1.5, 2.0)  # inside FRAME, so that shading fills a squarer panel
 
@@ -30,20 +29,10 @@ def training_layer(points: Floats, labels: Integers, size: float = 2.6) -> Layer
     return Layer(points, styles, labels, legend=True)
 
 
-def _bytes(colour: palette.Colour) -> list[int]:
-    return list(bytes.fromhex(colour.now[1:]))
-
-
 def class_shading(lean: Floats, frame: Frame = FRAME) -> Backdrop:
     """`lean` is an image, from -1 for sure of the first class to 1 for sure of the second."""
-    colours = np.array([_bytes(colour) for colour in palette.CLASSES])[(lean > 0).astype(int)]
+    colours = np.array([colour.rgb for colour in palette.CLASSES])[(lean > 0).astype(int)]
     return Backdrop(np.dstack([colours, SHADE * np.abs(lean)]).astype(np.uint8), Bounds(*frame[:4]))
-
-
-def shading(strength: Floats, colour: palette.Colour) -> Backdrop:
-    """`strength` is an image of `FRAME`, from 0 to 1."""
-    colours = np.broadcast_to(_bytes(colour), (*strength.shape, 3))
-    return Backdrop(np.dstack([colours, 190 * strength]).astype(np.uint8), Bounds(*FRAME[:4]))
 
 
 def boundary(lean: Floats) -> Region:
@@ -75,9 +64,9 @@ def badges(keys: Iterable[str]) -> str:
 
 
 def card(image: Array, alt: str, lines: Sequence[str], flagged_by: Iterable[str] = ()) -> str:
-    source = b64encode(png_bytes(Image.fromarray(image[..., 0]))).decode()
+    source = inline_picture(Image.fromarray(image[..., 0]))
     return (
-        f'<figure><img src="data:image/png;base64,{source}" alt="{escape(alt)}">'
+        f'<figure><img src="{source}" alt="{escape(alt)}">'
         f"<span>{badges(flagged_by)}</span>"
         f"<figcaption>{'<br>'.join(map(escape, lines))}</figcaption></figure>"
     )

@@ -64,15 +64,13 @@ def _points_alone(posed: OnThePlane) -> None:
 def _input_and_features(posed: OnThePlane) -> None:
     clusters, usual = posed.facts["features"], posed.facts["training_features"]
     every = np.concatenate([usual, *clusters.values()])
-    margin = 0.1 * np.ptp(every, axis=0)
-    (left, bottom), (right, top) = every.min(axis=0) - margin, every.max(axis=0) + margin
     features = Panel(
         [
             replace(drawing.training_layer(usual, posed.labels), legend=False),
             *(Layer(xy, [Style(n, palette.cluster(n), size=1.4)]) for n, xy in clusters.items()),
         ],
         title="Feature space",
-        bounds=Bounds(left, right, bottom, top),
+        bounds=Bounds.around(every, 0.1),
         to_scale=False,
         pins=[
             Pin(xy[:, 0].mean(), xy[:, 1].mean(), n, palette.cluster(n))

@@ -2,15 +2,16 @@
 
 import math
 
-import numpy as np
 import streamlit as st
 
 from ood_core.teaching.lessons import gap
 from ood_core.teaching.lessons.gap import ADDED, PROBE, step
 from ood_ui import palette, url
+from ood_ui.scene.panels import shading
 from ood_ui.views.learning import charts, drawing
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, read_seed, seed_picker, switch
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, read_seed, seed_picker
 from ood_ui.widgets.canvas import Layer, Panel, Pin, Style, canvas
+from ood_ui.widgets.presets import switch
 
 WHERE = {"gap": "in the gap", "elsewhere": "elsewhere"}
 AGREED = 0.9  # the right class's share of the vote
@@ -53,9 +54,7 @@ class MissingData(Lesson):
             subtitle="shaded where the networks disagree",
             alt="Two rings of points. The top of the outer one is missing, and holds a probe.",
             bounds=drawing.CLOSE,
-            backdrop=drawing.shading(
-                np.minimum(self.now.disagreement / math.log(2), 1), palette.EU
-            ),
+            backdrop=shading(self.now.disagreement / math.log(2), palette.EU, 190),
             lines=[drawing.circle(gap.GAP)],
             pins=[Pin(PROBE[0, 0], PROBE[0, 1], "probe")],
         )
@@ -99,7 +98,7 @@ class MissingData(Lesson):
 
     def controls(self) -> None:
         st.select_slider("Points added", ADDED, **url.bound("added", self.added))
-        switch("Collected", "where", WHERE, self.where)
+        switch("Collected", "where", WHERE, self.where, labelled=True)
         seed_picker(self.seed)
 
     def reading(self) -> Facts:

@@ -28,6 +28,7 @@ from ood_ui.views.learning.base import (
     prose,
     read_indicators,
 )
+from ood_ui.widgets.presets import Spec
 from ood_ui.widgets.served import study_address
 
 SHOWN = 8
@@ -103,7 +104,7 @@ class People(Lesson):
             names, aurocs, looks, self._means() if self.solved else {}, height, len(KEYS)
         )
 
-    def _means(self) -> charts.Spec:
+    def _means(self) -> Spec:
         """A line across each kind's bars, at the mean of those that work."""
         shapes, notes = [], []
         for kind in (Uncertainty.EPISTEMIC, Uncertainty.ALEATORIC):

@@ -18,7 +18,8 @@ from ood_core.teaching.lessons.shift import (
 )
 from ood_ui import palette, url
 from ood_ui.views.learning import charts, drawing
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, switch
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose
+from ood_ui.widgets.presets import switch
 
 KINDS = {kind: DISTORTIONS[kind].title for kind in AMOUNTS}
 CHARTS = {"degrees": "By degrees", "reliability": "Reliability"}
@@ -102,7 +103,7 @@ class Shift(Lesson):
         charts.stacked(plots, across, height)
 
     def controls(self) -> None:
-        switch("Spoilt by", "spoil", KINDS, self.kind, amount=None)
+        switch("Spoilt by", "spoil", KINDS, self.kind, labelled=True, amount=None)
         st.select_slider(
             "Amount",
             AMOUNTS[self.kind],
@@ -110,7 +111,7 @@ class Shift(Lesson):
             help=DISTORTIONS[self.kind].meaning,
             **url.control(f"url.amount.{self.kind}", self.amount, lambda to: url.write(amount=to)),
         )
-        switch("Chart", "chart", CHARTS, self.view)
+        switch("Chart", "chart", CHARTS, self.view, labelled=True)
 
     def reading(self) -> Facts:
         return {"now": self.now, "new": strangers()}

@@ -13,8 +13,9 @@ from ood_core.teaching.lessons.short_features import ALPHA, CURE, PLAIN, REMEDIE
 from ood_ui import palette, url
 from ood_ui.study import studies
 from ood_ui.views.learning import charts
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, switch
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose
 from ood_ui.widgets.canvas import Axis, Bounds, Layer, Line, Panel, Style, canvas
+from ood_ui.widgets.presets import switch
 
 CLUES = {"set": "Set", "confidence": "Confidence", "length": "Length"}
 NAMES = dict(
@@ -88,8 +89,8 @@ class ShortFeatures(Lesson):
         charts.auroc_bars(names, aurocs[: len(names)], looks, {}, height, len(REMEDIES))
 
     def controls(self) -> None:
-        switch("Clue", "clue", CLUES, self.clue)
-        switch("Remedy", "remedy", NAMES, self.remedy)
+        switch("Clue", "clue", CLUES, self.clue, labelled=True)
+        switch("Remedy", "remedy", NAMES, self.remedy, labelled=True)
 
     def reading(self) -> Facts:
         idea = self.text.say(NAMES[self.remedy])

@@ -10,8 +10,10 @@ from ood_core.teaching.experiments import METHODS, Condition
 from ood_core.teaching.lessons import splitting
 from ood_core.teaching.lessons.splitting import AU, EU, STILL, Finding, course, finding, run
 from ood_ui import palette, url
+from ood_ui.text import markdown_table
 from ood_ui.views.learning import charts, drawing
-from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, switch
+from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose
+from ood_ui.widgets.presets import switch
 
 EXPERIMENTS = {"size": "Less data", "noise": "Noisy labels", "class": "Held-out class"}
 AXES = {"size": "Training pictures", "noise": "Labels shuffled", "class": "Test pictures"}
@@ -39,7 +41,7 @@ def _said(experiment: str, method: str) -> str:
 def _scorecard() -> str:
     lines = [["", *EXPERIMENTS.values()], ["---"] * 4]
     lines += [[name, *(_said(each, key) for each in EXPERIMENTS)] for key, name in METHODS.items()]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return markdown_table(lines)
 
 
 class Splitting(Lesson):
@@ -98,8 +100,8 @@ class Splitting(Lesson):
         charts.stacked([charts.Plot(title, curves, top, None, "")], across, height)
 
     def controls(self) -> None:
-        switch("Experiment", "experiment", EXPERIMENTS, self.experiment, step=None)
-        switch("Method", "method", METHODS, self.method)
+        switch("Experiment", "experiment", EXPERIMENTS, self.experiment, labelled=True, step=None)
+        switch("Method", "method", METHODS, self.method, labelled=True)
         names = list(self.steps)
         st.selectbox(
             "Held out" if self.experiment == "class" else AXES[self.experiment],

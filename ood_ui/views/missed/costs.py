@@ -12,6 +12,7 @@ from ood_core.base.stats.rates import Rate
 from ood_core.judging.judge import MODES
 from ood_ui import palette
 from ood_ui.study.judged_sets import JudgedSets
+from ood_ui.widgets.presets import plot
 
 BINS = 24
 CURVE_POINTS = 400
@@ -19,10 +20,7 @@ TAILS = (0.5, 99.5)  # percentiles; scores beyond them join the end bins
 
 
 def _chart(traces: list[dict[str, Any]], alt: str, **layout: Any) -> None:
-    frame = {"height": 340, "margin": {"l": 0, "r": 10, "t": 10, "b": 0}}
-    legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
-    figure = {"data": traces, "layout": {**frame, "legend": legend, **layout}}
-    st.plotly_chart(figure, config={"displayModeBar": False}, alt=alt)
+    plot(traces, {"height": 340, **layout}, alt)
 
 
 def _sets(judged: JudgedSets) -> list[tuple[str, palette.Colour, Outcomes]]:

@@ -1,4 +1,4 @@
-"""Who catches what: an UpSet plot (Lex et al., 2014) of indicators, or two detectors side by side."""
+"""Who catches what: an UpSet plot (Lex et al., 2014) of indicators, or two detectors compared."""
 
 from dataclasses import replace
 

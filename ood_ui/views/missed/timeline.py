@@ -15,6 +15,7 @@ from ood_ui.study import side_gallery
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.listing import ANOTHER_LIST, Listing
 from ood_ui.text import plain
+from ood_ui.widgets.presets import plot
 
 MOST_TICKS = 12
 
@@ -66,8 +67,6 @@ def _chart(table: pd.DataFrame, title: str, chosen: int) -> None:
     shade = {"fillcolor": palette.ACCENT.now, "opacity": 0.15, "line": {"width": 0}}
     layout = {
         "height": 330,
-        "margin": {"l": 0, "r": 10, "t": 10, "b": 0},
-        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         "hovermode": "closest",
         "dragmode": False,
         "shapes": [{"type": "rect", "layer": "below", **band, **shade}],
@@ -84,14 +83,8 @@ def _chart(table: pd.DataFrame, title: str, chosen: int) -> None:
         if points := st.session_state["timeline"].selection.points:
             url.write(batch=table["batch"][int(points[-1]["x"])], **ANOTHER_LIST)
 
-    st.plotly_chart(
-        {"data": traces, "layout": layout},
-        key="timeline",
-        on_select=open_batch,
-        selection_mode="points",
-        config={"displayModeBar": False},
-        alt=f"The estimated share of OODs by {title}, with the alarms",
-    )
+    alt = f"The estimated share of OODs by {title}, with the alarms"
+    plot(traces, layout, alt, key="timeline", on_select=open_batch, selection_mode="points")
 
 
 def timeline(judged: JudgedSets) -> Listing:

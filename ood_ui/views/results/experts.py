@@ -30,7 +30,7 @@ def _places(fit: Fit) -> Integers:
 def _toy_panel() -> Panel:
     results = results_of(Scene())
     fit = results.fit("moe")
-    colours = [[*bytes.fromhex(palette.category(at).now[1:]), SHADE] for at in _places(fit)]
+    colours = [[*palette.category(at).rgb, SHADE] for at in _places(fit)]
     image = np.array(colours, np.uint8)[fit.leaders(results.on_grid("moe").table)]
     tile = region_tile(results, "moe")
     train, clusters = tile.layers

@@ -22,7 +22,7 @@ from ood_ui import url
 from ood_ui.study import studies
 from ood_ui.text import plain
 from ood_ui.views.results.chart import show_chart
-from ood_ui.widgets.presets import waiting
+from ood_ui.widgets.presets import switch, waiting
 
 _shared = lru_cache(studies.KEPT_OPEN)(Evaluation)
 
@@ -63,13 +63,7 @@ def controls() -> tuple[str, str]:
     name, metric = studies.chosen_name("cifar10"), url.choice("metric", METRIC_TITLES, "auroc")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         studies.picker(name)
-        st.segmented_control(
-            "Metric",
-            list(METRIC_TITLES),
-            format_func=METRIC_TITLES.__getitem__,
-            required=True,
-            **url.bound("metric", metric),
-        )
+        switch("Metric", "metric", METRIC_TITLES, metric, labelled=True)
         st.caption(f"{METRIC_TITLES[metric]} is {MEANINGS[metric]}. Higher is better.")
     return name, metric
 

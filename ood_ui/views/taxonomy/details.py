@@ -16,7 +16,7 @@ from ood_ui.scene.captions import ties_sentence
 from ood_ui.scene.controls import answer_button, leave_button
 from ood_ui.scene.panels import threshold
 from ood_ui.study import studies
-from ood_ui.text import passage, plain, with_and
+from ood_ui.text import markdown_table, passage, plain, with_and
 from ood_ui.views.taxonomy.captions import PLACES, catches_sentence, following_clause
 from ood_ui.views.taxonomy.tiles import scene_panel, tile, training_progress
 from ood_ui.widgets.canvas import canvas
@@ -42,7 +42,7 @@ def picture_table() -> None:
         figures = (f"{figure:.1f}" for each in measured.values() for figure in each[:2])
         lines.append([link, facts.uncertainty.short, *figures])
     table, words = st.columns([3, 2], gap="medium")
-    table.markdown("\n".join(f"| {' | '.join(cells)} |" for cells in lines))
+    table.markdown(markdown_table(lines))
     words.markdown(passage("taxonomy", "pictures"))
     for name in (IN_SET, *sets):
         rows = study.test_rows(name)

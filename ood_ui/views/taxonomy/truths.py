@@ -14,7 +14,7 @@ from ood_core.teaching.taxonomy.truths import MARGIN, NEAR_MASS, WEAK, Extent, F
 from ood_core.toy import SceneResults
 from ood_core.toy.shapes import FRAME
 from ood_ui import navigation, palette, url
-from ood_ui.scene.panels import BOUNDS, colour_of
+from ood_ui.scene.panels import BOUNDS, colour_of, shading
 from ood_ui.text import passage
 from ood_ui.views.taxonomy.captions import (
     LEANINGS,
@@ -27,7 +27,6 @@ from ood_ui.views.taxonomy.captions import (
 from ood_ui.views.taxonomy.tiles import training_points
 from ood_ui.widgets.canvas import (
     Axis,
-    Backdrop,
     Bounds,
     Label,
     Layer,
@@ -38,13 +37,7 @@ from ood_ui.widgets.canvas import (
     Style,
     canvas,
 )
-
-
-def _shaded(shares: Floats, colour: palette.Colour) -> Backdrop:
-    image = np.empty((len(shares), 4), np.uint8)
-    image[:, :3] = list(bytes.fromhex(colour.now[1:]))
-    image[:, 3] = 255 * shares.clip(0, 1)
-    return Backdrop(FRAME.image(image), BOUNDS)
+from ood_ui.widgets.presets import switch
 
 
 def _entropy_map(results: SceneResults, title: str, nats: Floats, colour: palette.Colour) -> Panel:
@@ -54,7 +47,7 @@ def _entropy_map(results: SceneResults, title: str, nats: Floats, colour: palett
         title=title,
         subtitle=f"blank at 0, full colour at {most:.2f} nats",
         bounds=BOUNDS,
-        backdrop=_shaded(nats / most, colour),
+        backdrop=shading(FRAME.image(nats / most), colour),
     )
 
 
@@ -66,7 +59,7 @@ def truth_maps(results: SceneResults) -> None:
         title="True density",
         subtitle=f"blank at 0, full colour at {math.exp(peak):.2g}",
         bounds=BOUNDS,
-        backdrop=_shaded(np.exp(maps.log_density - peak), palette.EU),
+        backdrop=shading(FRAME.image(np.exp(maps.log_density - peak)), palette.EU),
         regions=[Region(FRAME.image(maps.log_density), BOUNDS, palette.INK, edge, opacity=0)],
     )
     pictures, words = st.columns([2, 1], gap="medium")
@@ -79,14 +72,7 @@ def truth_maps(results: SceneResults) -> None:
 def ensemble_split(results: SceneResults, survey: Survey) -> None:
     methods = {title.split()[-1].lower(): key for key, title in SPLITTERS.items()}
     method = url.choice("split", methods, "ensemble")
-    st.segmented_control(
-        "Method",
-        methods,
-        format_func=lambda each: SPLITTERS[methods[each]],
-        required=True,
-        label_visibility="collapsed",
-        **url.bound("split", method),
-    )
+    switch("Method", "split", {name: SPLITTERS[key] for name, key in methods.items()}, method)
     if reading := survey.readings.get(methods[method]):
         expected, information = reading.split
         panels = [
@@ -164,13 +150,7 @@ def detector_plane(results: SceneResults, survey: Survey) -> None:
     with plot:
         canvas("plane", [_plane(found)], height=HEIGHT)
     with words:
-        st.segmented_control(
-            "Compare the maps",
-            list(Extent),
-            format_func=PLACES.__getitem__,
-            required=True,
-            **url.bound("cells", extent),
-        )
+        switch("Compare the maps", "cells", PLACES, extent, labelled=True)
         st.markdown(disagreements(survey, extent))
         st.caption(passage("taxonomy", "plane", weak=WEAK, margin=MARGIN))
         st.caption(cells_sentence(true_maps(results.scene.training), extent))

@@ -12,6 +12,7 @@ from ood_core.judging.judge import CLASS
 from ood_ui import palette
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.text import plain
+from ood_ui.widgets.presets import plot
 
 MOST_VALUES = 30
 
@@ -62,8 +63,6 @@ def false_alarms_by_value(judged: JudgedSets) -> None:
     }
     layout = {
         "height": 260,
-        "margin": {"l": 0, "r": 10, "t": 10, "b": 0},
-        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         "xaxis": {"tickvals": list(range(len(names))), "ticktext": names, "zeroline": False},
         "yaxis": {"tickformat": ".1~%", "rangemode": "tozero"},
         "shapes": [asked | {"line": {"dash": "dash", "color": palette.INK.now, "width": 1}}],
@@ -72,8 +71,7 @@ def false_alarms_by_value(judged: JudgedSets) -> None:
         _dots("One threshold", [*one.values()], not judge.per, -0.12),
         _dots(f"A threshold per {what}", [*apart.values()], bool(judge.per), 0.12),
     ]
-    figure = {"data": traces, "layout": layout}
-    st.plotly_chart(figure, config={"displayModeBar": False}, alt=f"False alarms by {what}")
+    plot(traces, layout, f"False alarms by {what}")
     some = len(study.column(column)[judged.outcomes.inside].unique()) > len(one)
     which = f", for the {len(one)} commonest" if some else ""
     st.caption(

@@ -12,6 +12,7 @@ from ood_core.base.stats.rates import Rate, percent
 from ood_ui import palette, url
 from ood_ui.text import plain
 from ood_ui.views.threshold.goal import RECOMMENDED, Choice
+from ood_ui.widgets.presets import plot
 
 CURVE_POINTS = 80
 TICKS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
@@ -91,14 +92,11 @@ def chart(choice: Choice) -> str:
     ticks = {"tickvals": TICKS, "ticktext": [percent(tick) for tick in TICKS]}
     layout = {
         "height": 400,
-        "margin": {"l": 0, "r": 10, "t": 10, "b": 0},
-        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         "hovermode": "closest",
         "xaxis": {"title": {"text": "False-alarm rate asked for"}, "type": "log", **ticks},
         "yaxis": {"title": {"text": title}, "tickformat": ".0%", "rangemode": "tozero"},
     }
-    alt = f"{title} against the false-alarm rate"
-    st.plotly_chart({"data": traces, "layout": layout}, config={"displayModeBar": False}, alt=alt)
+    plot(traces, layout, f"{title} against the false-alarm rate")
     return caption
 
 

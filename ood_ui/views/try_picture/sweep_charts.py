@@ -1,6 +1,5 @@
 """What becomes of a picture as it is spoilt: its verdict, its p-values and its place on the map."""
 
-import base64
 from collections.abc import Callable
 from dataclasses import replace
 from html import escape
@@ -8,14 +7,12 @@ from typing import Any
 
 import numpy as np
 import streamlit as st
-from PIL import Image
 
 from ood_core.analysis.reasons import Explanation
 from ood_core.analysis.sweeps import Examined, Examiner, Sweep
 from ood_core.base.stats.rates import percent
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.pictures.distortions import DISTORTIONS
-from ood_core.inputs.pictures.lookup import png_bytes
 from ood_ui import palette
 from ood_ui.study import explained
 from ood_ui.study.feature_map import map_panel
@@ -24,6 +21,8 @@ from ood_ui.study.view import TITLES, View, projections_of
 from ood_ui.text import plain
 from ood_ui.views.try_picture.tried_picture import Treatment, TriedPicture
 from ood_ui.widgets.canvas import Line, Pin, canvas
+from ood_ui.widgets.presets import plot
+from ood_ui.widgets.served import inline_picture
 
 SHOWN_SIDE = 280
 P_TICKS = (1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0001)
@@ -31,11 +30,6 @@ KINDS = {
     Uncertainty.EPISTEMIC: ("EU indicators", "square"),
     Uncertainty.ALEATORIC: ("AU indicators", "triangle-up"),
 }
-
-
-def _address(picture: Image.Image) -> str:
-    """Inside the page itself, so that no other visitor can fetch it."""
-    return "data:image/png;base64," + base64.b64encode(png_bytes(picture, SHOWN_SIDE)).decode()
 
 
 def verdict(
@@ -53,7 +47,7 @@ def verdict(
         if tried.scaled_down
         else ""
     )
-    picture = _address(examiner.as_seen(sweep.pictures[treatment.step]))
+    picture = inline_picture(examiner.as_seen(sweep.pictures[treatment.step]), SHOWN_SIDE)
     explained.summary(judged.study, explanation, title, picture, note)
     return explanation
 
@@ -104,7 +98,7 @@ def p_value_chart(judged: JudgedSets, treatment: Treatment, sweep: Sweep) -> Non
         ],
     }
     alt = f"The EU and AU indicators' p-values at each step of: {distortion.title}"
-    st.plotly_chart({"data": traces, "layout": layout}, config={"displayModeBar": False}, alt=alt)
+    plot(traces, layout, alt)
     st.caption(
         "EU (epistemic) indicators ask how far it is from the training data, and AU (aleatoric) "
         f"ones how ambiguous its class is. These p-values are by {plain(judged.judge_name)}."

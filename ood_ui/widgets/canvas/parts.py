@@ -17,6 +17,13 @@ class Bounds(NamedTuple):
     bottom: float
     top: float
 
+    @classmethod
+    def around(cls, xy: Floats, margin: float) -> "Bounds":
+        """With that share of the points' range to spare on every side."""
+        room = margin * np.ptp(xy, axis=0)
+        (left, bottom), (right, top) = xy.min(axis=0) - room, xy.max(axis=0) + room
+        return cls(left, right, bottom, top)
+
 
 class Zoom(NamedTuple):
     x: float

@@ -210,7 +210,9 @@ def test_the_true_density_integrates_to_one(shape):
 
 def test_the_bayes_error_of_two_blobs_is_the_textbooks():
     truth = Truth("blobs", 2, 0.5, 0.0)
-    assert truth.bayes_error() == pytest.approx(norm.cdf(-1 / truth.blur), abs=0.005)
+    points, _ = truth.sample(20_000, np.random.default_rng(0))
+    error = 1 - truth.posterior(points).max(axis=1).mean()
+    assert error == pytest.approx(norm.cdf(-1 / truth.blur), abs=0.005)
 
 
 def test_a_probe_finds_the_neighbours_that_brute_force_does():
