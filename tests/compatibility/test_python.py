@@ -16,7 +16,7 @@ POSITIONAL = {
     "Judge": ("detector", "alpha", "indicators", "fitted_on", "ood_set", "per"),
     "Scorer": ("study",),
     "Scorer.score": ("self", "rows", "judge"),
-    "Study.add_score": ("self", "name", "values", "kind", "out"),
+    "Study.add_score": ("self", "name", "values", "kind"),
     "build": (),
     "choose": ("study", "alpha", "save"),
     "compare": ("first", "second", "judge"),
@@ -30,6 +30,7 @@ POSITIONAL = {
 KEYWORDS = {
     "Scorer": "weights model transform device pixel_range plugin progress",
     "Scorer.score": "fdr metadata scores",
+    "Study.add_score": "out",
     "build": "train out test ood unlabelled classes label id group features meta ignore scale "
     "metadata text model model_args weights layer size mean std transform model_output pixel_range "
     "device ray score plugin indicators stages fgsm layouts progress on_summary",
@@ -118,7 +119,9 @@ def test_a_scorer_takes_tables_in_every_form(stored, assert_as_released):
     assert list(scorer.score(frame.iloc[7])["id"]) == ["new-7"]
 
     array = pd.read_csv(stored / "plain" / "new.csv").to_numpy()
-    assert_as_released(Scorer(stored / "plain" / "study").score(array), "plain/score")
+    scored = Scorer(stored / "plain" / "study").score(array, Judge("together", 0.1))
+    released = pd.read_parquet(stored / "plain" / "score.parquet")
+    np.testing.assert_allclose(scored["score_knn"], released["score_knn"], atol=1e-4)
 
 
 def test_a_scorer_takes_pictures_in_every_form(stored):

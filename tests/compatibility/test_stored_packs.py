@@ -8,7 +8,7 @@ import pytest
 from ood_core import Scorer
 
 PACKS = Path(__file__).parent / "stored" / "packs"
-SOURCES = {"table": "../table/new.csv", "pictures": "../pictures/new", "text": "said.txt"}
+SOURCES = {"table": "../table/new.csv", "text": "said.txt"}
 
 
 @pytest.mark.parametrize("name", SOURCES)

@@ -8,15 +8,13 @@ import shutil
 import pandas as pd
 import pytest
 
-from ood_core import ExplorerError, Scorer, export, improve, open_study, report
+from ood_core import ExplorerError, Judge, Scorer, export, improve, open_study, report
 from ood_core.base.folders import TOKEN_VARIABLE
 
-NEW_ROWS = {"plain": "plain/new.csv"} | dict.fromkeys(
-    ("table", "marked", "improved"), "table/new.csv"
-)
+NAMES = ("table", "marked", "improved")
 
 
-@pytest.mark.parametrize("name", [*NEW_ROWS, "zipped", "pictures"])
+@pytest.mark.parametrize("name", [*NAMES, "plain", "zipped", "pictures"])
 def test_its_rows_and_figures_are_what_they_were(name, stored, assert_as_released):
     study = open_study(stored / name / "study")
     assert_as_released(export(study), f"{name}/export", combination=name == "zipped")
@@ -26,17 +24,36 @@ def test_its_rows_and_figures_are_what_they_were(name, stored, assert_as_release
         assert_as_released(report(study), f"{name}/report")
 
 
-@pytest.mark.parametrize("name", NEW_ROWS)
+@pytest.mark.parametrize("name", NAMES)
 def test_it_judges_new_rows_as_it_did(name, stored, assert_as_released):
-    scored = Scorer(stored / name / "study").score(stored / NEW_ROWS[name])
+    scored = Scorer(stored / name / "study").score(stored / "table" / "new.csv")
     assert_as_released(scored, f"{name}/score")
+
+
+@pytest.mark.parametrize(
+    ("source", "rows", "released", "lowest"),
+    [
+        ("plain/study", "plain/new.csv", "plain/score", 0.098),
+        ("packs/pictures.ood", "pictures/new", "packs/pictures", 0.16),
+    ],
+)
+def test_a_rate_that_could_flag_nothing_gives_way_to_the_lowest_that_can(
+    source, rows, released, lowest, stored
+):
+    scorer, then = Scorer(stored / source), pd.read_parquet(stored / f"{released}.parquet")
+    assert (then["verdict"] == "none").all()
+    with pytest.raises(ExplorerError, match=f"alpha={lowest}"):
+        scorer.score(stored / rows)
+    now = scorer.score(stored / rows, Judge(alpha=lowest))
+    kept = list(then.filter(regex="^(id|predicted|score_.*|p_.*)$"))
+    pd.testing.assert_frame_equal(now[kept], then[kept], check_dtype=False, rtol=1e-3, atol=1e-3)
 
 
 def test_an_uncalibrated_one_judges_new_rows_once_it_is_calibrated(stored, run, tmp_path):
     study = shutil.copytree(stored / "zipped" / "study", tmp_path / "study")
     with pytest.raises(ExplorerError, match="calibrate"):
         Scorer(study).score(stored / "table" / "new.csv")
-    run("calibrate", study, stored / "table" / "test.csv", "--no-layouts")
+    run("calibrate", study, stored / "table" / "train.csv", "--no-layouts")
     now = Scorer(study).score(stored / "table" / "new.csv")
     then = pd.read_parquet(stored / "zipped" / "score.parquet")
     assert list(now["score_knn"]) == pytest.approx(list(then["score_knn"]), abs=1e-4)
