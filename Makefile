@@ -2,17 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 NUMBA_NUM_THREADS=1
+# The tests start hundreds of processes, which would each compile the source anew.
+PYTEST := $(ONE_THREAD) PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist loadfile --no-loadscope-reorder
 
 .PHONY: run test quick lint bench browser
 
 run: $(VENV)/.installed
 	$(BIN)/ood-explorer serve $(ARGS)
 
+# Three workers keep two cores busy, since a browser's tests often wait.
 test: lint browser
-	$(ONE_THREAD) $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(PYTEST) -n 3 $(ARGS)
 
 quick: $(VENV)/.installed-dev
-	$(ONE_THREAD) $(BIN)/pytest -n 2 --dist loadfile -m 'not slow' tests/core $(ARGS)
+	$(PYTEST) -n 2 -m 'not slow' tests/core $(ARGS)
 
 lint: $(VENV)/.installed-dev node_modules/.installed
 	$(BIN)/ruff check

@@ -1,3 +1,5 @@
+import gc
+import logging
 import os
 
 import pytest
@@ -6,6 +8,19 @@ from ood_core.base.folders import data_folder
 
 # The data folder lies inside the cache by default, so pin it before the cache is moved.
 os.environ["OOD_EXPLORER_DATA"] = str(data_folder())
+
+# torch writes out every graph that it exports if this logger has a handler, and pytest adds one.
+logging.getLogger("torch.__trace").addHandler = lambda handler: None
+
+
+def pytest_collection_modifyitems(items):
+    """The core's short tests come last, so that the workers end together."""
+    items.sort(key=lambda item: item.nodeid.startswith("tests/core/"))
+
+
+def pytest_collection_finish():
+    """Or each full collection of garbage walks all that the tests import."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,4 +1,4 @@
-"""What `nonconform` selects. It needs Python 3.12, so its answers are also kept beside this file.
+"""What `nonconform` 2.0.0 selects. It needs Python 3.12, so its answers lie beside this file.
 
 Run this file, where that package is installed, to write them again.
 """

@@ -12,7 +12,7 @@ import numpy as np
 from ood_core.base.arrays import Floats
 from ood_core.rows.outputs import Head
 
-REFERENCE = Path(__file__).parents[1] / "tests" / "core" / "indicators" / "laplace_torch.json"
+REFERENCE = Path(__file__).parents[1] / "tests" / "core" / "detectors" / "laplace_torch.json"
 
 
 def example() -> tuple[Floats, Floats, Head]:

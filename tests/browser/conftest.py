@@ -6,7 +6,7 @@ from tests.browser.driving import Visitor, chromium, serving
 @pytest.fixture(scope="module")
 def browser():
     """Not for the whole session: Playwright holds this thread's event loop while it runs."""
-    with chromium() as launched:
+    with chromium(light=True) as launched:
         yield launched
 
 

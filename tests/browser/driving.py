@@ -39,6 +39,15 @@ _SETTLED = """async (patience) => {
   }
 }"""
 
+# Without a GPU, a spinner that turns while the page waits takes more time than the page.
+_STILL = """{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(`*, ::before, ::after {
+    animation-duration: 0s !important; transition-duration: 0s !important; caret-animation: manual;
+  }`);
+  document.adoptedStyleSheets.push(sheet);
+}"""
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -52,21 +61,26 @@ def wait_for(port, process, log=None):
         time.sleep(0.02)
     if log:
         log.seek(0)
-    raise RuntimeError(f"The server stopped: {log.read() if log else process.returncode}")
+    raise RuntimeError(f"The server stopped: {log.read() if log else process.poll()}")
 
 
 @contextmanager
-def serving(*arguments, port=None, python=sys.executable, **environment):
-    """Yield the address of a cold `ood-explorer serve ARGUMENTS`."""
+def serving(*arguments, port=None, python=None, **environment):
+    """Yield the address of a cold `ood-explorer serve ARGUMENTS`.
+
+    On Linux it is forked, which spares seconds of imports, unless `python` names an interpreter.
+    """
     port = port or free_port()
-    command = [python, "-c", "from ood_ui.cli import main; main()", "serve", "--no-browser"]
-    with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(
-            [*command, "--port", str(port), *map(str, arguments)],
-            env=os.environ | {name: str(value) for name, value in environment.items()},
-            stdout=log,
-            stderr=log,
-        )
+    arguments = ["serve", "--no-browser", "--port", str(port), *map(str, arguments)]
+    environment = os.environ | {name: str(value) for name, value in environment.items()}
+    with tempfile.NamedTemporaryFile("w+") as log:
+        if python or sys.platform != "linux":
+            command = [python or sys.executable, "-c", "from ood_ui.cli import main; main()"]
+            process = subprocess.Popen(command + arguments, env=environment, stdout=log, stderr=log)
+        else:
+            from tests.browser.forked_server import ForkedServer
+
+            process = ForkedServer(arguments, environment, log.name)
         try:
             wait_for(port, process, log)
             yield f"http://127.0.0.1:{port}"
@@ -76,10 +90,12 @@ def serving(*arguments, port=None, python=sys.executable, **environment):
 
 
 @contextmanager
-def chromium():
-    """The one on the PATH, or else Playwright's own."""
+def chromium(light=False):
+    """The one on the PATH, or else Playwright's own. `light` has no window's frame and no WebGL."""
+    found = (light and shutil.which("chromium-headless-shell")) or shutil.which("chromium")
+    flags = ["--disable-gpu", "--disable-software-rasterizer"] * light
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=found, args=flags)
 
 
 class Visitor:
@@ -94,6 +110,7 @@ class Visitor:
             viewport=SCREEN, color_scheme="dark" if dark else "light"
         )
         self.context.set_default_timeout(PATIENCE)
+        self.context.add_init_script(_STILL)
         if host:
             cookie = {"name": HOST_COOKIE, "value": TOKEN, "domain": "127.0.0.1", "path": "/"}
             self.context.add_cookies([cookie])
@@ -114,6 +131,12 @@ class Visitor:
 
     def open(self, path):
         self.page.goto(path if path.startswith("http") else self.address + path)
+        return self.settle()
+
+    def turn_to(self, path):
+        """As Back and Forward do, which spares loading the app again."""
+        self.page.evaluate("(path) => history.pushState({}, '', path)", path)
+        self.page.evaluate("dispatchEvent(new PopStateEvent('popstate'))")
         return self.settle()
 
     def settle(self):

@@ -22,13 +22,6 @@ BADGES = "/lessons?lesson=9&present=1&answer=1"
 PHONE = {"width": 390, "height": 740}
 
 
-def turn_to(visitor, path):
-    """As Back and Forward do, which spares loading the app again."""
-    visitor.page.evaluate("(path) => history.pushState({}, '', path)", path)
-    visitor.page.evaluate("dispatchEvent(new PopStateEvent('popstate'))")
-    return visitor.settle().page
-
-
 @pytest.mark.parametrize("dark", [False, True])
 def test_axe_finds_no_fault(visit, dark):
     paths = [f"/{page.path}" + "?study=fashion" * page.of_study for page in PAGES.values()]
@@ -36,7 +29,7 @@ def test_axe_finds_no_fault(visit, dark):
     visitor.page.evaluate(AXE.read_text(encoding="utf-8"))
     found = {BADGES: visitor.page.evaluate(FAULTS)}
     for path in paths[:3] if dark else paths:
-        found[path] = turn_to(visitor, path).evaluate(FAULTS)
+        found[path] = visitor.turn_to(path).page.evaluate(FAULTS)
     assert not {path: faults for path, faults in found.items() if faults}
 
 
@@ -45,7 +38,7 @@ def test_every_lesson_fits_a_projector(visit):
     for number in range(1, len(LESSONS) + 1):
         for view in ("try=1", "answer=1&plot=chart", "answer=1&why=1"):
             path = f"/lessons?lesson={number}&present=1&{view}"
-            found[path] = turn_to(visitor, path).evaluate(CUT_OFF, "all")
+            found[path] = visitor.turn_to(path).page.evaluate(CUT_OFF, "all")
     assert not {path: parts for path, parts in found.items() if parts}
 
 
@@ -54,9 +47,9 @@ def test_a_phone_shows_every_option_and_label(visit):
     student.page.set_viewport_size(PHONE)
     predict(student, "The threshold is set too high")
     assert not student.page.evaluate(CUT_OFF, "sides")
-    assert not turn_to(student, "/exercises?exercise=10&seed=1").evaluate(CUT_OFF, "sides")
+    assert not student.turn_to("/exercises?exercise=10&seed=1").page.evaluate(CUT_OFF, "sides")
 
-    turn_to(student, "/taxonomy")
+    student.turn_to("/taxonomy")
     plane = student.canvas("plane").node
     boxes = [label.bounding_box() for label in plane.locator(".label").all()]
     assert len(boxes) == len(DETECTORS)

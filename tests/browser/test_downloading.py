@@ -13,7 +13,7 @@ from tests.mirror import CONTENTS, mirroring
 
 SERVE = """
 import pickle, sys
-from ood_core.datasets import downloading
+from ood_core.shipped import downloading
 from ood_ui.cli import main
 downloading.ARCHIVES = pickle.load(sys.stdin.buffer)
 main()

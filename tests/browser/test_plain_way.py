@@ -66,9 +66,9 @@ def address(own_cache, builds, tmp_path_factory):
         yield served
 
 
-def pack_from(visitor, path):
+def pack_from(visitor, path, holds="no training row"):
     visitor.press("Make a pack")
-    expect(visitor.page.get_by_text("Holds: no training row")).to_be_visible()
+    expect(visitor.page.get_by_text(f"Holds: {holds}")).to_be_visible()
     path.write_bytes(visitor.download("Download the pack"))
     return ood_core.Scorer(path)
 
@@ -78,7 +78,8 @@ def test_the_pages_the_commands_and_python_give_the_same_verdicts(kind, builds, 
     folder, given, new = builds[kind]
     visitor = visit(f"/improve?study={kind}&remedy=examples", address)
     visitor.press("typical misses").press("Apply it")
-    from_pages = pack_from(visitor, folder / "pages.ood").score(new)
+    holds = "no training row" if kind == "tables" else "the marked rows and up to 1,000 training"
+    from_pages = pack_from(visitor, folder / "pages.ood", holds).score(new)
 
     assert run(f"improve {folder / kind} --remedy examples --out {folder}/better") is None
     assert run(f"pack {folder}/better --out {folder}/command.ood") is None

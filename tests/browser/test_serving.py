@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import sys
 import threading
 from contextlib import contextmanager
 
@@ -19,7 +20,9 @@ from tests.browser.driving import free_port, serving
 def test_a_deep_link_opens_its_page_on_a_cold_server(visit, needs_data, tmp_path, name, pictures):
     if pictures:
         needs_data("cifar10_test")
-    with serving(**({} if pictures else {"OOD_EXPLORER_DATA": tmp_path})) as address:
+    # With pictures, in a new interpreter that has imported no library either.
+    how = {"python": sys.executable} if pictures else {"OOD_EXPLORER_DATA": tmp_path}
+    with serving(**how) as address:
         page = visit(f"/{PAGES[name].path}", at=address).page
         expect(page).to_have_title(PAGES[name].title)
         expect(page.get_by_role("heading", level=1)).to_contain_text("?")

@@ -31,6 +31,8 @@ class Install:
         self.folder, self.python = folder, folder / "bin" / "python"
         self.environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        self.is_compiled = name == "service"  # compiling would be most of the other's install
+        line += "" if self.is_compiled else " --no-compile"
         command = [self.python, "-m", *shlex.split(line)]
         done = subprocess.run(
             command, cwd=ROOT, env=self.environment, capture_output=True, text=True
@@ -50,7 +52,10 @@ class Install:
 
     @property
     def megabytes(self):
-        size = sum(path.lstat().st_blocks * 512 for path in self.folder.rglob("*")) / 1e6
+        """Bytecode that was not made counts as one and a half times its source: it takes 1.3."""
+        weights = {} if self.is_compiled else {".py": 2.5, ".pyc": 0}
+        files = self.folder.rglob("*")
+        size = sum(it.lstat().st_blocks * 512 * weights.get(it.suffix, 1) for it in files) / 1e6
         print(f"{self.folder.name} takes {size:.0f} MB")
         return size
 
@@ -97,10 +102,10 @@ def test_a_student_has_every_page_and_lesson_and_can_build(install, tmp_path, mo
     links = [f"/{entry.path}" for name, entry in PAGES.items() if name != "try_picture"]
     links += [f"/lessons?lesson={number + 1}" for number in range(1, len(LESSONS))]
     alone = {"PYTHONPATH": "", "OOD_EXPLORER_CACHE": tmp_path / "cache"}  # others' has features
-    with serving(python=install.python, **alone) as address, chromium() as browser:
-        visitor = Visitor(browser, address)
+    with serving(python=install.python, **alone) as address, chromium(light=True) as browser:
+        visitor = Visitor(browser, address).open("/glossary")
         for link in links:
-            visitor.open(link)
+            visitor.turn_to(link)
             assert not visitor.page.get_by_text("this install lacks").count(), link
         page = visitor.open("/improve?study=fashion").page
         expect(page.get_by_text("Making them needs PyTorch")).to_be_visible()

@@ -1,16 +1,21 @@
-"""The shipped studies keep their figures, and docs/results.md is current."""
+"""The shipped scores are what the code gives, their figures hold, and the docs quote them."""
 
 from functools import cache
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 from benchmarks.results import PAGE, leads, networks
-from ood_core.base.folders import SHIPPED_STUDIES
+from ood_core.base.folders import SHIPPED_STUDIES, SHIPPED_WEIGHTS
+from ood_core.detectors.indicators.odin import Odin
 from ood_core.reproduction.claims import TOY
 from ood_core.reproduction.experiments import ENSEMBLE
 from ood_core.reproduction.measuring import STORED, Entry, Evaluation
-from ood_core.rows.public_sets import load_sentence_set
+from ood_core.rows.public_sets import load_image_set, load_sentence_set
+from ood_core.scoring.scorer import Scorer
+from ood_core.shipped.recipe_networks import load_model
+from ood_core.shipped.recipes import RECIPES
 from ood_core.study.study import Study
 
 SHIPPED = sorted(path.parent.name for path in SHIPPED_STUDIES.glob("*/study.json"))
@@ -21,6 +26,42 @@ STALE = "Run `python -m benchmarks.results`."
 @cache
 def evaluation(name):
     return Evaluation(Study(SHIPPED_STUDIES / name))
+
+
+def sampled_pictures(study, needs_data, each=12):
+    """The numbers of some test rows of every set, and their pictures."""
+    needs_data(*(info.image_set for info in study.manifest.sets if "fashion" not in info.image_set))
+    random, rows, pictures = np.random.default_rng(0), [], []
+    for info in study.manifest.sets:
+        rows += [random.choice(np.flatnonzero(study.test_rows(info.name)), each, replace=False)]
+        positions = study.rows["position"].to_numpy()[rows[-1]]
+        pictures += [load_image_set(info.image_set).images[positions]]
+    return np.concatenate(rows), np.concatenate(pictures)
+
+
+def test_fashions_pictures_get_their_stored_scores_and_verdicts_again(needs_data):
+    study = evaluation("fashion").study
+    rows, pictures = sampled_pictures(study, needs_data, each=40)
+    again = Scorer(study).score(pictures)
+    keys = [column.removeprefix("score_") for column in again.filter(like="score_")]
+    assert {"mahalanobis", "pca", "odin", "conformance", "knn_stage1"} <= set(keys)
+    for key in keys:
+        stored = study.scores(key)[rows]
+        assert again[f"score_{key}"].to_numpy() == pytest.approx(stored, rel=2e-3, abs=2e-3), key
+    assert again["flagged"].tolist() == study.verdicts().flagged[rows].tolist()
+
+
+@pytest.mark.parametrize("name", ["cifar10", "mnist"])
+def test_the_shipped_weights_give_the_stored_scores_that_need_no_training_rows(name, needs_data):
+    study = evaluation(name).study
+    rows, pictures = sampled_pictures(study, needs_data)
+    weights = SHIPPED_WEIGHTS / f"{name}.safetensors"
+    outputs = load_model(RECIPES[name], weights, pictures.shape[3], 10).outputs(pictures)
+    assert outputs.logits.argmax(axis=1).tolist() == study.predicted[rows].tolist()
+    odin = Odin().fit(outputs)
+    again = {"energy": -logsumexp(outputs.logits, axis=1), "odin": odin.score(outputs)}
+    for key, scores in again.items():
+        assert scores == pytest.approx(study.scores(key)[rows], rel=2e-3, abs=2e-3), key
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_it_has_two_packages_which_carry_the_app_the_pages_and_the_data(wheel):
 
 
 def test_it_looks_for_its_files_inside_itself(site, outside):
-    script = "from ood_core.files.folders import SHIPPED; from ood_ui.hosting import SITE; "
+    script = "from ood_core.base.folders import SHIPPED; from ood_ui.hosting import SITE; "
     found = subprocess.check_output([sys.executable, "-c", script + "print(SHIPPED, SITE)"])
     assert os.fsdecode(found).strip() == f"{site / 'ood_core/data'} {site / 'ood_ui/site'}"
 
@@ -71,7 +71,7 @@ def test_its_command_reports_on_a_shipped_study(site, outside):
 
 
 def test_it_serves_a_page_with_its_picture(outside):
-    with serving() as address, chromium() as browser:
+    with serving(python=sys.executable) as address, chromium(light=True) as browser:
         visitor = Visitor(browser, address).open("/moons")
         visitor.page.locator(".surface[data-transform]").first.wait_for()
         assert visitor.page.get_by_role("heading", level=1).first.inner_text().endswith("?")

@@ -9,7 +9,7 @@ from ood_core.base.atomic import replacing, scratch_folder
 WRITER = """
 import sys
 from pathlib import Path
-from ood_core.files.atomic import replacing, scratch_folder
+from ood_core.base.atomic import replacing, scratch_folder
 
 with replacing(out := Path(sys.argv[1])) as partial, scratch_folder(out) as scratch:
     partial.write_text("half")

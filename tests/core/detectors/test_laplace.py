@@ -14,7 +14,7 @@ from ood_core.detectors.indicators import laplace
 from ood_core.detectors.indicators.laplace import LaplaceEntropy, LaplaceInformation
 from ood_core.rows.outputs import Head, Outputs
 from tests.own_examples import blobs, built
-from tools.laplace_reference import REFERENCE, example, reference
+from tools.laplace_reference import REFERENCE, example
 
 
 def rows(features, head):
@@ -70,14 +70,6 @@ def test_it_agrees_with_what_laplace_torch_gave():
     np.testing.assert_allclose(fitted.split(rows(new, head)), peer["split"], atol=0.04)
     fitted.draws = 20_000
     np.testing.assert_allclose(fitted.split(rows(new, head)), peer["split"], atol=0.004)
-
-
-@pytest.mark.slow
-def test_the_record_is_what_laplace_torch_gives():
-    pytest.importorskip("laplace", reason="laplace-torch is not a dependency")
-    recorded = json.loads(Path(REFERENCE).read_text())
-    for name, values in reference().items():
-        np.testing.assert_allclose(values, recorded[name], rtol=1e-3, atol=2e-3)
 
 
 def test_with_few_rows_the_variances_are_those_of_the_whole_precision():

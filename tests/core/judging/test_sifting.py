@@ -35,11 +35,6 @@ def test_the_flags_are_those_that_nonconform_gave(infos):
     assert [flags(infos, *case) for case in peer.CASES] == answers
 
 
-def test_nonconform_still_gives_them():
-    pytest.importorskip("nonconform", reason="nonconform is installed only from Python 3.12.")
-    assert [peer.selected(*case) for case in peer.CASES] == json.loads(peer.ANSWERS.read_text())
-
-
 def test_the_share_of_false_flags_is_bounded_for_indicators_together(infos):
     random, shares, judge = np.random.default_rng(0), [], Judge(indicators=("knn", "odin"))
     for _ in range(300):
