@@ -115,6 +115,12 @@ class Extractor(ABC):
     def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
         """`source` is a path, or whatever a program hands to `Scorer`."""
 
+    def inputs_again(
+        self, study: Study, rows: Integers, head: Head | None, train: bool = False
+    ) -> Any:
+        """Those of the study's rows, or of its training rows, as a source that `read` takes."""
+        raise ExplorerError(f"{study.name} does not keep its rows as they were given.")
+
     def pieces(self, path: Path) -> list[Piece]:
         """A source of new rows, in chunks that `read` takes."""
         return whole(path)

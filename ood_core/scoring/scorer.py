@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ood_core.base.arrays import Integers
 from ood_core.base.errors import ExplorerError, naming_what_is_missing, warn
 from ood_core.base.progress import Progress, silent
 from ood_core.base.table_files import quick_frame
@@ -222,6 +223,11 @@ class Scorer:
                 f"numbers and cannot compute for new rows: give them a column {SCORE}{key} "
                 f"(in Python, scores=), or use a judge without it, such as {self._instead}."
             )
+
+    def inputs_again(self, rows: Integers, train: bool = False) -> Any:
+        """Those of the study's rows, or of its training rows, as `read` takes them."""
+        assert isinstance(self.study, Study)
+        return self.extractor.inputs_again(self.study, rows, self.bank.train.head, train)
 
     def extract(
         self, source: Any, info: SetInfo, progress: Progress = silent, columns: Sequence[str] = ()

@@ -25,7 +25,7 @@ from ood_core.inputs.tables.kind import TableExtractor
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.text.kind import SentenceExtractor
 from ood_core.packs.pack import Pack
-from ood_core.rows.outputs import Model, Outputs
+from ood_core.rows.outputs import Head, Model, Outputs
 from ood_core.rows.sets import RowSet, SetInfo
 from ood_core.shipped.recipes import find_recipe
 from ood_core.study.scorable import Scorable
@@ -148,9 +148,15 @@ class MoonsExtractor(ShippedExtractor):
         )
         return cls(TableExtractor(shape), Network.load(SHIPPED_WEIGHTS / "moons.safetensors"))
 
+    def inputs_again(
+        self, study: Study, rows: Integers, head: Head | None, train: bool = False
+    ) -> pd.DataFrame:
+        points = _moons_training().inputs if train else study.layout("input").xy
+        return pd.DataFrame(np.asarray(points)[rows], columns=["x", "y"])
+
     def packed(self, packing: Packing) -> Packed:
         assert not isinstance(self.network, OnnxModel)
-        trial = pd.DataFrame(packing.study.layout("input").xy[packing.rows], columns=["x", "y"])
+        trial = self.inputs_again(packing.study, packing.rows, None)
         files = {NETWORK: _as_onnx(self.network)}
         return Packed(self.points.shape, "tables of x and y", trial, model=self.key, files=files)
 
@@ -173,11 +179,15 @@ class MoonsExtractor(ShippedExtractor):
         return None if isinstance(self.network, OnnxModel) else self.network
 
     def study_outputs(self, study: Study, progress: Progress) -> tuple[Outputs, Floats, Integers]:
-        from ood_core.toy.scene import Scene
-        from ood_core.toy.toy_model import toy_model_of
-
         features = self.network.outputs(study.layout("input").xy).features
-        return toy_model_of(Scene().training).train, features, np.arange(len(study))
+        return _moons_training(), features, np.arange(len(study))
+
+
+def _moons_training() -> Outputs:
+    from ood_core.toy.scene import Scene
+    from ood_core.toy.toy_model import toy_model_of
+
+    return toy_model_of(Scene().training).train
 
 
 def _as_onnx(network: "Network") -> bytes:

@@ -22,7 +22,7 @@ from ood_core.inputs.pictures.files import (
     no_pictures,
     opened,
 )
-from ood_core.inputs.pictures.lookup import set_pictures
+from ood_core.inputs.pictures.lookup import picture, set_pictures
 from ood_core.inputs.pictures.pixels import Opening, PixelRange
 from ood_core.inputs.pictures.records import PixelsRecord
 from ood_core.inputs.pictures.resizing import matching_resizing
@@ -31,7 +31,7 @@ from ood_core.inputs.pictures.streamed import StreamReader
 from ood_core.inputs.pictures.tensor_form import TensorForm
 from ood_core.inputs.sources import Piece
 from ood_core.packs.pack import Pack
-from ood_core.rows.outputs import Model
+from ood_core.rows.outputs import Head, Model
 from ood_core.rows.sets import RowSet, SetInfo
 from ood_core.study.study import Study
 from ood_core.study.view_part import read_thumbnails
@@ -100,6 +100,23 @@ class PictureExtractor(Extractor):
 
     def _streamed(self, rows: Stream, info: SetInfo, progress: Progress) -> RowSet:
         return self._reader().read(rows, info, self.model, progress, kept=False, run_again=False)
+
+    def inputs_again(
+        self, study: Study, rows: Integers, head: Head | None, train: bool = False
+    ) -> Any:
+        pictures = [found for row in rows if (found := picture(study, row, train))]
+        if len(pictures) < len(rows):
+            info = study.manifest.train if train else study.set_of(rows[0])
+            fix = f"run ⟦run=download {info.image_set}⟧" if info.image_set else "put them back"
+            raise ExplorerError(f"The pictures of {info.title} are not here: {fix}.")
+        return self.as_source(study, pictures)
+
+    def as_source(self, study: Study, pictures: Sequence[Image.Image]) -> Any:
+        """The study's own pictures, changed or not. Thumbnails of tensors become tensors again."""
+        has_files = bool(study.rows["picture"].iat[0]) and self._prepare_any_size()
+        if has_files or not (self.form and self.built_from_tensors):
+            return list(pictures)
+        return self.form.from_thumbnails(pictures)
 
     def packed(self, packing: Packing) -> Packed:
         form, resizing = self.form, None

@@ -179,8 +179,21 @@ class TensorForm(Record):
 
     def made_up(self, count: int) -> Any:
         """Rows of noise, as a program would give them."""
-        channels = np.random.default_rng(0).random((count, *self.pixel_shape))
-        pixels = self.low + channels * np.subtract(self.high, self.low)
+        return self._as_given(np.random.default_rng(0).random((count, *self.pixel_shape)))
+
+    def from_thumbnails(self, pictures: Sequence[Image.Image]) -> Any:
+        """The rows that they show, as a program would give them."""
+        height, width, channels = self.pixel_shape
+        if self.others or channels not in (1, 3):
+            raise ExplorerError("A study keeps only a picture of such rows, and not their tensors.")
+        sized = (
+            it.convert("RGB" if channels > 1 else "L").resize((width, height)) for it in pictures
+        )
+        return self._as_given(np.array([*sized]).reshape(-1, *self.pixel_shape) / 255)
+
+    def _as_given(self, channels: Array) -> Any:
+        """From pixels in which black is 0 and white is 1."""
+        count, pixels = len(channels), self.low + channels * np.subtract(self.high, self.low)
         values = np.moveaxis((pixels - self.mean) / self.std if self.normalised else pixels, 3, 1)
         values = values.reshape(-1, *self.shape).astype(np.float32)
         values = values.round().astype(np.int64) if self.whole_numbers else values

@@ -24,10 +24,15 @@ from ood_core.inputs.tables.pieces import TableChunk, table_pieces
 from ood_core.inputs.tables.reader import TableReader
 from ood_core.inputs.tables.shape import Scale, TableShape
 from ood_core.inputs.tables.sheet import Sheet
+from ood_core.inputs.tables.stored_rows import (
+    stored_cells,
+    stored_logits,
+    with_gaps_named,
+    with_logits,
+)
 from ood_core.packs.pack import Pack
-from ood_core.rows.outputs import Cells
+from ood_core.rows.outputs import Cells, Head
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
-from ood_core.study.scoring_part import read_row_features
 from ood_core.study.study import Study
 
 UNLIKE = 10  # the ratio of spreads from which named columns cannot be in one unit
@@ -141,30 +146,23 @@ class TableExtractor(Extractor):
         if shape.coding:
             cells = Cells(given, tuple(name in shape.categories for name in shape.features))
             features = np.hstack([features, one_hot(given, shape.coding)])
+            rows = with_gaps_named(rows, given[:, : shape.numeric], shape)
         return replace(rows, outputs=replace(rows.outputs, features=features, cells=cells))
 
     @classmethod
     def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
         return cls(cls.recorded(study, TableShape), uploaded=not study.trusted)
 
+    def inputs_again(
+        self, study: Study, rows: Integers, head: Head | None, train: bool = False
+    ) -> pd.DataFrame:
+        table = stored_cells(study, self.shape, rows, train)
+        if not self.shape.logits:
+            return table
+        return with_logits(table, self.shape, stored_logits(study, rows, head, train))
+
     def packed(self, packing: Packing) -> Packed:
-        study, rows, shape, head = packing.study, packing.rows, self.shape, packing.head
-        features = read_row_features(study.part("scoring"))[rows]
-        # A study keeps no logits, so those of a table that had its own are made up to fit.
-        sure = study.rows["confidence"].to_numpy(np.float64)[rows, None].clip(1e-6, 1 - 1e-6)
-        winners = np.arange(len(study.classes)) == study.predicted[rows, None]
-        shares = np.where(winners, sure, (1 - sure) / (len(study.classes) - 1))
-        logits = head(features) if head else np.log(shares)
-        features = unscaled(features, shape.scale, slice(shape.numeric))
-        trial = pd.DataFrame(features, columns=list(shape.features[: shape.numeric]) or None)
-        for name in shape.categories:
-            trial[name] = np.asarray(study.column(name))[rows]
-        if not shape.features:
-            trial = pd.DataFrame({shape.feature_list or "features": list(features)})
-        if shape.logits:
-            trial = trial.join(
-                pd.DataFrame(logits, columns=[f"logit_{key}" for key in shape.logits])
-            )
+        shape, trial = self.shape, self.inputs_again(packing.study, packing.rows, packing.head)
         takes = f"tables of {shape.width:,} features" + " and logits" * bool(shape.logits)
         return Packed(shape, takes, trial)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats
+from ood_core.base.arrays import Floats, Integers
 from ood_core.base.cluster import spread
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
@@ -141,6 +141,14 @@ class SentenceExtractor(Extractor):
             record = record.model_copy(update={"windows": True})
         return cls(network, record)
 
+    def inputs_again(
+        self, study: Study, rows: Integers, head: Head | None, train: bool = False
+    ) -> list[str]:
+        if not all(sentences := [study.sentence(row, train) for row in rows]):
+            name = study.manifest.train.sentence_set
+            raise ExplorerError(f"Its sentences are not here: run ⟦run=download {name}⟧.")
+        return sentences
+
     def packed(self, packing: Packing) -> Packed:
         network, name = self.network, bare_name(self.record.spec.model)
         assert not isinstance(network, OnnxText)
@@ -158,7 +166,7 @@ class SentenceExtractor(Extractor):
         record = PackedTextRecord.model_validate(dict(self.record) | own)
         files = {NETWORK: network.as_onnx()}
         files[TOKENIZER] = network.tokenizer.backend_tokenizer.to_str().encode()
-        trial = [packing.study.sentence(row) for row in packing.rows]
+        trial = self.inputs_again(packing.study, packing.rows, None)
         return Packed(record, "sentences", trial, model=name, files=files)
 
     @classmethod
