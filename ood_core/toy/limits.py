@@ -1,6 +1,6 @@
 """What a scene may hold. The controls, the URL and `Scene` itself all keep to these."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ood_core.base.errors import ExplorerError
 
@@ -10,6 +10,11 @@ class Limit(NamedTuple):
     low: float
     high: float
     step: float = 1  # of its control; an int if the value must be whole
+
+    @property
+    def of_control(self) -> dict[str, Any]:
+        """Arguments that keep a slider or a number box to it."""
+        return {"min_value": self.low, "max_value": self.high, "step": self.step}
 
     def check(self, *values: float) -> None:
         whole = isinstance(self.step, int)

@@ -28,13 +28,8 @@ def training_knob(scene: Scene, field: str) -> dict[str, Any]:
     return knob(field, value, lambda scene, new: scene.retrained(**{field: new}))
 
 
-def within(limit: Limit) -> dict[str, Any]:
-    """Arguments that keep a slider or a number input to a limit."""
-    return {"min_value": limit.low, "max_value": limit.high, "step": limit.step}
-
-
 def number_box(label: str, limit: Limit, control: dict[str, Any], **arguments: Any) -> None:
-    st.number_input(label, **within(limit), **url.typed(control), **arguments)
+    st.number_input(label, **limit.of_control, **url.typed(control), **arguments)
 
 
 def ladder(label: str, rungs: Iterable[float], value: float, **arguments: Any) -> None:
@@ -60,18 +55,18 @@ def data_pane(scene: Scene) -> None:
     )
     with st.grid(2, min_column_width=110):
         classes = url.control("scene.classes", training.classes, paint.ask_for_classes)
-        st.slider("Classes", **within(limits.CLASSES), **classes)
+        st.slider("Classes", **limits.CLASSES.of_control, **classes)
         ladder("Training points", SIZES, training.size, **training_knob(scene, "size"))
         st.slider(
             "Overlap",
             help="How far the points scatter around their class's curve.",
-            **within(limits.OVERLAP),
+            **limits.OVERLAP.of_control,
             **training_knob(scene, "overlap"),
         )
         st.slider(
             "Label noise",
             help="The share of points that get another class's label.",
-            **within(limits.LABEL_NOISE),
+            **limits.LABEL_NOISE.of_control,
             **training_knob(scene, "label_noise"),
         )
     paint.question_of_classes(scene)
@@ -94,7 +89,7 @@ def network_pane(scene: Scene) -> None:
     training = scene.training
     with st.grid(2, min_column_width=110):
         depth = knob("depth", len(training.hidden), _with_depth)
-        st.slider("Hidden layers", **within(limits.LAYERS), **depth)
+        st.slider("Hidden layers", **limits.LAYERS.of_control, **depth)
         ladder("Training steps", STEPS, training.steps, **training_knob(scene, "steps"))
     with st.container(horizontal=True, gap="xsmall"):
         for at, width in enumerate(training.hidden):

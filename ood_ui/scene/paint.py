@@ -9,7 +9,6 @@ from ood_core.toy import Scene, limits
 from ood_core.toy.scene import with_paint
 from ood_ui import url
 from ood_ui.scene.address import edit_scene, read_scene
-from ood_ui.scene.controls import within
 from ood_ui.scene.panels import class_name
 from ood_ui.text import with_and
 
@@ -123,7 +122,7 @@ def paint_pane(scene: Scene) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for axis in "xy":
             shown = st.session_state.get(key := f"paint.{axis}", 0.0)
-            st.number_input(axis, value=shown, key=key, width=80, **within(limits.POSITION))
+            st.number_input(axis, value=shown, key=key, width=80, **limits.POSITION.of_control)
         st.button(f"Paint {POINTS_A_PRESS} here", on_click=_paint_typed)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Undo", on_click=_undo, disabled=not count)

@@ -38,7 +38,7 @@ class Overlap(Lesson):
         panel = Panel(
             [drawing.training_layer(now.points, now.labels, 4 if self.size < 200 else 2.6)],
             title=f"{self.size:,} training points",
-            subtitle="fainter where the networks are in doubt",
+            subtitle="fainter where in doubt",
             alt="Two overlapping half-moons, with a probe between them.",
             bounds=drawing.CLOSE,
             backdrop=drawing.class_shading(lean),

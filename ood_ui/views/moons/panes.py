@@ -22,7 +22,7 @@ from ood_ui.scene.address import (
     write_probe,
 )
 from ood_ui.scene.captions import scene_sentence
-from ood_ui.scene.controls import data_pane, knob, network_pane, number_box, within
+from ood_ui.scene.controls import data_pane, knob, network_pane, number_box
 from ood_ui.scene.paint import paint_pane
 from ood_ui.scene.panels import class_name
 from ood_ui.scene.parameters import PAPER_ALPHA
@@ -100,7 +100,7 @@ def _settings(scene: Scene, key: str) -> None:
         if isinstance(value, bool):
             st.toggle(label, **arguments)
         else:
-            st.slider(label, format="%g", **within(limit), **arguments)
+            st.slider(label, format="%g", **limit.of_control, **arguments)
 
 
 def detector_pane(results: SceneResults) -> None:
