@@ -23,6 +23,7 @@ LINES = (
     "build",
     "improve",
     "one_row",
+    "first_row",
     "cluster",
 )
 

@@ -1,5 +1,6 @@
 """What every benchmark is given, and what it gives back."""
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -9,6 +10,11 @@ from statistics import median
 from typing import Literal
 
 RSS_BYTES = 1 if sys.platform == "darwin" else 1024  # the unit of `ru_maxrss`
+
+
+def _processor_time() -> float:
+    """With that of the child processes which have ended."""
+    return time.process_time() + sum(os.times()[2:4])
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Settings:
         return max(1, round(full * self.scale))
 
     def seconds(self, work: Callable[[], object]) -> float:
-        clock = time.process_time if self.cpu else time.perf_counter
+        clock = _processor_time if self.cpu else time.perf_counter
         start = clock()
         work()
         return clock() - start

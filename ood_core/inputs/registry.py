@@ -10,19 +10,20 @@ from ood_core.base.errors import ExplorerError
 from ood_core.inputs.kind import Extractor
 from ood_core.inputs.models.trusted_code import check_code
 from ood_core.inputs.options import BuildOptions
-from ood_core.inputs.pictures.extractor import PictureExtractor
 from ood_core.inputs.sources import Sources
-from ood_core.inputs.text.kind import SentenceExtractor
 from ood_core.packs.pack import Pack
 from ood_core.study.study import Study
 
 
 @cache
-def _import_folder() -> None:
-    """Each `kind.py` is imported, so it must leave torch and the like until they are used."""
-    folders = (path.parent.name for path in Path(__file__).parent.glob("*/kind.py"))
-    for module in (*(f"inputs.{name}.kind" for name in folders), "shipped.kinds"):
-        import_module(f"ood_core.{module}")
+def _modules() -> list[str]:
+    """Each `kind.py` is imported, so it must leave torch and the like until they are used.
+
+    Tables come first, since the other kinds import them anyway.
+    """
+    folders = sorted(path.parent.name for path in Path(__file__).parent.glob("*/kind.py"))
+    kinds = (f"ood_core.inputs.{name}.kind" for name in dict.fromkeys(["tables", *folders]))
+    return [*kinds, "ood_core.shipped.kinds"]
 
 
 def _descendants(base: type[Extractor]) -> Iterator[type[Extractor]]:
@@ -31,7 +32,8 @@ def _descendants(base: type[Extractor]) -> Iterator[type[Extractor]]:
 
 
 def _kinds() -> list[type[Extractor]]:
-    _import_folder()
+    for module in _modules():
+        import_module(module)
     kinds = dict.fromkeys(kind for kind in _descendants(Extractor) if hasattr(kind, "key"))
     return sorted(kinds, key=lambda kind: (-kind.precedence, kind.key))
 
@@ -47,6 +49,8 @@ def kind_of(study: Study) -> type[Extractor] | None:
 
 def takes_pictures(study: Study) -> bool:
     """Whether the study names a model that may be run. An upload's is never followed."""
+    from ood_core.inputs.pictures.extractor import PictureExtractor
+
     runs = study.trusted and issubclass(kind_of(study) or Extractor, PictureExtractor)
     return runs and not live_objects(study)
 
@@ -67,6 +71,8 @@ def names_strange_code(study: Study) -> bool:
 
 
 def takes_sentences(study: Study) -> bool:
+    from ood_core.inputs.text.kind import SentenceExtractor
+
     return study.trusted and issubclass(kind_of(study) or Extractor, SentenceExtractor)
 
 
@@ -75,10 +81,11 @@ def example_source(study: Study) -> str:
 
 
 def _from_pack(pack: Pack) -> Extractor:
-    _import_folder()
-    for kind in _descendants(Extractor):
-        if vars(kind).get("pack_key") in pack.manifest.provenance:
-            return kind.from_pack(pack)
+    for module in _modules():  # no further than its own, so that it starts quickly
+        import_module(module)
+        for kind in _descendants(Extractor):
+            if vars(kind).get("pack_key") in pack.manifest.provenance:
+                return kind.from_pack(pack)
     raise ExplorerError(
         f"{pack.folder.name} holds a kind of input that this version cannot read: "
         "upgrade OOD Explorer, or pack its study again."

@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-from contourpy import contour_generator
 
 from ood_core.base.arrays import Floats, Integers, Mask
 from ood_core.rows.sets import IN_SET
@@ -79,6 +78,8 @@ def _density(cells: Floats, grid: Floats) -> Floats:
 
 def outlines(classes: list[Floats], low: Floats, high: Floats) -> list[list[Floats]]:
     """For each class's places, on a map with those corners. No two classes' contours cross."""
+    from contourpy import contour_generator
+
     found: list[list[Floats]] = [[] for _ in classes]
     if len(classes) > MOST_OUTLINED or (low == high).any():
         return found

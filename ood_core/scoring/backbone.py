@@ -69,9 +69,7 @@ class Backbone:
         return model.outputs(pictures).features
 
 
-def recorded_backbone(study: Scorable, progress: Progress = silent) -> Backbone | None:
-    if KEY not in study.manifest.provenance:
-        return None
+def recorded_backbone(study: Scorable, progress: Progress = silent) -> Backbone:
     if not study.trusted:
         raise ExplorerError(
             "An uploaded study's second opinion is never run: open it with ⟦run=serve⟧."

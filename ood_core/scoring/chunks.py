@@ -9,15 +9,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ood_core.base.cluster import spread
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent, stretch
-from ood_core.inputs.pictures.files import NoPicturesError, SomeFiles
-from ood_core.inputs.pictures.pixels import PixelRange
 from ood_core.inputs.sources import Piece, whole
 from ood_core.inputs.tables import pieces
 from ood_core.packs.pack import Pack
@@ -27,6 +25,10 @@ from ood_core.rows.sets import RowSet
 from ood_core.scoring.new_columns import About
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import NEW_ROWS, Scorer
+
+if TYPE_CHECKING:  # a table's pack starts without Pillow
+    from ood_core.inputs.pictures.files import NoPicturesError
+    from ood_core.inputs.pictures.pixels import PixelRange
 
 MOST_ALIKE = 20  # warnings that differ only in their numbers
 
@@ -65,6 +67,8 @@ def _chunks(scorer: Scorer, asked: Asked, piece: Piece, progress: Progress) -> I
         try:
             scored = scorer.read(source, progress, columns=asked.columns, metadata=asked.metadata)
         except ExplorerError as error:
+            from ood_core.inputs.pictures.files import NoPicturesError, SomeFiles
+
             if isinstance(error, NoPicturesError) and isinstance(source, SomeFiles):
                 yield _no_rows(error)
                 continue
@@ -79,7 +83,7 @@ def _chunks(scorer: Scorer, asked: Asked, piece: Piece, progress: Progress) -> I
         yield scored.bare()
 
 
-def _no_rows(error: NoPicturesError) -> ScoredRows:
+def _no_rows(error: "NoPicturesError") -> ScoredRows:
     """A chunk none of whose pictures can be read."""
     none = np.empty((0, 0))
     rows = RowSet(NEW_ROWS, Outputs(none, none), np.empty(0, np.uint64))
@@ -88,7 +92,7 @@ def _no_rows(error: NoPicturesError) -> ScoredRows:
 
 
 def _prepared(
-    pack: bytes, pixel_range: PixelRange | None, asked: Asked
+    pack: bytes, pixel_range: "PixelRange | None", asked: Asked
 ) -> Callable[[Piece], list[ScoredRows]]:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "detector.ood")).write_bytes(pack)

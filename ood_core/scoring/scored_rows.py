@@ -1,5 +1,6 @@
 """The one type for rows that have been run through a study's indicators."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,6 @@ from ood_core.base.progress import Progress, silent
 from ood_core.base.stats.softmax import log_odds_against
 from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.detectors.indicators.info import Available
-from ood_core.inputs.pictures.files import Unread
 from ood_core.judging.ranked_rows import RankedRows
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.sets import RowSet
@@ -20,7 +20,7 @@ from ood_core.study.scorable import Scorable
 UNREADABLE = "unreadable"
 
 
-def with_unread(table: pd.DataFrame, unread: Unread) -> pd.DataFrame:
+def with_unread(table: pd.DataFrame, unread: Sequence[tuple[int, str]]) -> pd.DataFrame:
     """Such a line is flagged, so that nothing passes unjudged, and has no class and no scores."""
     if not unread:
         return table

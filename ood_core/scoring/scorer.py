@@ -20,7 +20,7 @@ from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.detectors.indicators.info import PLUGIN
 from ood_core.inputs.kind import Extractor, ShippedExtractor
 from ood_core.inputs.models.devices import running_on
-from ood_core.inputs.pictures.pixels import checked_range
+from ood_core.inputs.models.trusted_code import SECOND_OPINION
 from ood_core.inputs.registry import restore_extractor
 from ood_core.judging.judge import CLASS, MODES, Judge
 from ood_core.judging.ranked_rows import RankedRows, score_columns
@@ -28,9 +28,7 @@ from ood_core.judging.verdicts import PValueCounts, check_fdr
 from ood_core.packs.pack import Pack, open_detector
 from ood_core.rows.roles import numbered
 from ood_core.rows.sets import RowSet, SetInfo, SetKind, own_names
-from ood_core.scoring.backbone import inputs_of, recorded_backbone
 from ood_core.scoring.new_columns import About, described, own_column, passed_scores
-from ood_core.scoring.plugins import restored_plugins
 from ood_core.scoring.remade_part import MAPPED, remade_indicators, remade_part, remake
 from ood_core.scoring.scored_rows import ScoredRows, with_unread
 from ood_core.study.scoring_part import read_bank, read_states
@@ -92,8 +90,11 @@ class Scorer:
             )
         with running_on(device):
             extractor = restore_extractor(study, moved)
-        self.pixel_range = None if pixel_range is None else checked_range(pixel_range)
-        if self.pixel_range:
+        self.pixel_range = None
+        if pixel_range is not None:
+            from ood_core.inputs.pictures.pixels import checked_range
+
+            self.pixel_range = checked_range(pixel_range)
             extractor = extractor.reading_range(self.pixel_range)
         self._faults: dict[str, str] = {}
         self.bank = (
@@ -101,8 +102,12 @@ class Scorer:
             if isinstance(study, Pack)
             else self._bank(study, extractor, plugin, progress)
         )
-        with running_on(device):
-            self._backbone = recorded_backbone(study, progress)
+        self._backbone = None
+        if SECOND_OPINION in study.manifest.provenance:
+            from ood_core.scoring.backbone import recorded_backbone
+
+            with running_on(device):
+                self._backbone = recorded_backbone(study, progress)
         extractor = extractor.trained_on(self.bank.train)
         head = self.bank.train.head
         self.extractor = extractor.ending_in(head) if head else extractor
@@ -111,6 +116,8 @@ class Scorer:
     def _bank(
         self, study: Study, extractor: Extractor, plugin: Any, progress: Progress
     ) -> IndicatorBank:
+        from ood_core.scoring.plugins import restored_plugins
+
         manifest, part = study.manifest, study.part("scoring")
         if isinstance(extractor, ShippedExtractor) and not part.exists():
             part = remake(study, extractor, progress)
@@ -235,6 +242,8 @@ class Scorer:
         read = self.extractor.keeping(columns).read(source, info, progress)
         rows = self.extractor.completed(read, self.bank.train.head, progress)
         if self._backbone:
+            from ood_core.scoring.backbone import inputs_of
+
             opinion = self._backbone.features(inputs_of(rows), progress)
             rows = replace(rows, outputs=replace(rows.outputs, opinion=opinion))
         return rows

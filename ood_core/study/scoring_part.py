@@ -19,14 +19,9 @@ def write_scoring(
 
     What an indicator outside the bank has learnt, such as a plugin, is copied from `earlier`.
     """
-    train = bank.train
-    arrays = {"features": train.features, "labels": train.labels}
-    arrays |= {f"stage{number}": stage for number, stage in enumerate(train.stages, start=1)}
-    if train.head:
-        arrays |= {"head_weight": train.head.weight, "head_bias": train.head.bias}
     states = read_states(earlier) if earlier else {}
     states |= {each.key: each.state() for each in bank.indicators}
-    storage.write_arrays(folder / "train.npz", arrays, compress=False)
+    storage.write_arrays(folder / "train.npz", training_arrays(bank.train), compress=False)
     storage.write_arrays(folder / "rows.npz", {"features": features}, compress=False)
     storage.write_arrays(folder / "indicators.npz", storage.flattened(states), compress=False)
 
@@ -34,6 +29,14 @@ def write_scoring(
 def read_states(folder: Path) -> dict[str, dict[str, Array]]:
     """What each indicator learnt, by its key."""
     return storage.grouped(storage.read_arrays(folder / "indicators.npz"))
+
+
+def training_arrays(train: Outputs) -> dict[str, Array]:
+    arrays = {"features": train.features, "labels": train.labels}
+    arrays |= {f"stage{number}": stage for number, stage in enumerate(train.stages, start=1)}
+    if train.head:
+        arrays |= {"head_weight": train.head.weight, "head_bias": train.head.bias}
+    return arrays
 
 
 def training_rows(arrays: Mapping[str, Array]) -> Outputs:

@@ -2,9 +2,11 @@
 
 import io
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable
+from copy import copy
 
 import typer
 
@@ -33,6 +35,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.callback()(lambda: None)  # so that it stays a group, even of one command
 STEPS: dict[str, tuple[Callable[..., None], ...]] = {
     "1. Make a study": (building.build, building.calibrate),
     "2. See what each detector catches": (serving.serve, reading.report, reading.export),
@@ -45,7 +48,15 @@ COMMANDS = [command for commands in STEPS.values() for command in commands]
 for step, commands in STEPS.items():
     for command in commands:
         kind = FlagsBySections if command is building.build else None
-        app.command(cls=kind, rich_help_panel=step)(command)
+        app.command(command.__name__, cls=kind, rich_help_panel=step)(command)
+
+
+def _run(arguments: list[str]) -> None:
+    """Typer would read the signature of every command, so it is shown only the one."""
+    named = [it for it in app.registered_commands if it.name == arguments[0]]
+    shown = copy(app)
+    shown.registered_commands = named or app.registered_commands
+    shown(arguments, prog_name="ood-explorer")
 
 
 def main() -> None:
@@ -60,12 +71,14 @@ def main() -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects it in a narrow code page
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Or pydantic reads every installed package's metadata, to look for some.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     handler = logging.StreamHandler()
     handler.setFormatter(LogFormat())
     logging.basicConfig(handlers=[handler])
     try:
         with naming_what_is_missing():
-            app(arguments, prog_name="ood-explorer")
+            _run(arguments)
     except ExplorerError as error:
         sys.exit(for_terminal(error.template))
     except OSError as error:

@@ -36,7 +36,7 @@ from ood_ui.cli.options import (
     StudyOrPack,
     chosen_judge,
 )
-from ood_ui.cli.terminal import say, say_all, table_text
+from ood_ui.cli.terminal import importing, say, say_all, table_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,13 +103,14 @@ def score(
     overwrite: Overwrite = False,
 ) -> None:
     """Judge new rows, pictures or sentences, with a study or its pack."""
-    from ood_core.analysis.failing import judge_warnings
-    from ood_core.base.cluster import connected
-    from ood_core.base.table_files import check_table_path
-    from ood_core.packs.pack import open_detector
-    from ood_core.scoring.chunks import Asked, scored_chunks
-    from ood_core.scoring.streaming import write_verdicts
-    from ood_core.study.overwriting import OutFile, has_columns
+    with importing():
+        from ood_core.analysis.failing import judge_warnings
+        from ood_core.base.cluster import connected
+        from ood_core.base.table_files import check_table_path
+        from ood_core.packs.pack import open_detector
+        from ood_core.scoring.chunks import Asked, scored_chunks
+        from ood_core.scoring.streaming import write_verdicts
+        from ood_core.study.overwriting import OutFile, has_columns
 
     check_table_path(out, or_folder=bool(ray))
     found = os.path.exists(source)  # noqa: PTH110 (Path.exists raises on a long sentence)

@@ -1,8 +1,10 @@
 """What every command prints alike: its help, tables, and remarks on standard error."""
 
+import gc
 import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -14,6 +16,17 @@ from ood_ui.refusals import for_terminal
 class LogFormat(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return for_terminal(getattr(record, "template", None) or super().format(record))
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Modules are never garbage, and searching them for it is a third of a short command's time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def say(text: str) -> None:

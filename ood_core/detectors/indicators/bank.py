@@ -8,7 +8,7 @@ import numpy as np
 
 from ood_core.base.arrays import Array, Scores
 from ood_core.base.progress import Progress, silent
-from ood_core.detectors.indicators import ADDED, INDICATORS, Family, Indicator
+from ood_core.detectors.indicators import INDICATORS, KNOWN, Family, Indicator
 from ood_core.detectors.indicators.info import IndicatorInfo
 from ood_core.rows.outputs import Outputs
 
@@ -68,9 +68,8 @@ class IndicatorBank:
         states: Mapping[str, Mapping[str, Array]],
     ) -> "IndicatorBank":
         """Those that are registered: a study's others can judge its own rows, but no new one."""
-        kinds = INDICATORS | ADDED
-        known = (info for info in infos.values() if info.base in kinds)
-        made = tuple(kinds[info.base](**info.settings).on_stage(info.stage) for info in known)
+        known = (info for info in infos.values() if info.base in KNOWN)
+        made = tuple(KNOWN[info.base](**info.settings).on_stage(info.stage) for info in known)
         for each in made:
             each.restore(states.get(each.key, {}), each.sees(train))
         return cls(train, made)

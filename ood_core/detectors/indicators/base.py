@@ -63,7 +63,7 @@ class Facts:
     on_stages: bool = False  # also run on each earlier stage, as `<key>_stage<N>`
 
 
-DEFINED: dict[str, type["Indicator"]] = {}  # every class with facts, by its key
+DEFINED: dict[str, type["Indicator"]] = {}  # every class of ours with facts, by its key
 
 
 class Indicator(Stateful, ABC):
@@ -102,7 +102,8 @@ class Indicator(Stateful, ABC):
     def __init_subclass__(cls) -> None:
         if "facts" in vars(cls):
             cls.key, cls.kind, cls.title = cls.facts.key, cls.facts.uncertainty, cls.facts.title
-            DEFINED.setdefault(cls.key, cls)
+            if cls.__module__.startswith(str(__package__)):
+                DEFINED.setdefault(cls.key, cls)
 
     def fit(self, train: Outputs) -> Self:
         """Learn from the training rows' `features`, `logits` and `labels`, into attributes."""

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from ood_core.base.records import Key, Record
-from ood_core.detectors.indicators import ADDED, INDICATORS, Family, Uncertainty
+from ood_core.detectors.indicators import KNOWN, Family, Uncertainty
 from ood_core.detectors.indicators.odin import Odin
 from ood_core.rows.outputs import Need
 
@@ -33,7 +33,7 @@ class IndicatorInfo(Record):
             return None
         if self.base == PLUGIN:
             return "is a plugin, and a pack holds no code"
-        if (kind := (INDICATORS | ADDED).get(self.base)) is None:
+        if (kind := KNOWN.get(self.base)) is None:
             return "is not installed"
         if kind is Odin and self.title == Odin.facts.title:  # or else it is the temperature alone
             return "needs the network's gradients"

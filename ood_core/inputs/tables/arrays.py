@@ -13,8 +13,6 @@ import pyarrow as pa
 from ood_core.base.arrays import Array
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
-from ood_core.inputs.batches.parts import plain
-from ood_core.inputs.batches.streams import as_arrays, is_of_torch
 from ood_core.inputs.options import Limits
 from ood_core.inputs.tables import cells
 from ood_core.inputs.tables.headers import STANDARD
@@ -111,6 +109,8 @@ def _row_table(row: "pd.Series[Any]", id_name: str, shown: str) -> pa.Table:
 
 
 def _dict_table(given: Mapping[str, Any], shown: str) -> pa.Table:
+    from ood_core.inputs.batches.parts import plain
+
     arrays = {
         str(key): np.asarray(plain(value)) for key, value in given.items() if value is not None
     }
@@ -127,6 +127,9 @@ def _dict_table(given: Mapping[str, Any], shown: str) -> pa.Table:
 
 
 def memory_table(rows: Any, shown: str, id_name: str) -> pa.Table:
+    from ood_core.inputs.batches.parts import plain  # a file is read without Pillow
+    from ood_core.inputs.batches.streams import as_arrays, is_of_torch
+
     try:
         is_pair = isinstance(rows, tuple) and len(rows) == 2 and np.ndim(plain(rows[0])) == 2
         if is_pair or is_of_torch(rows):
