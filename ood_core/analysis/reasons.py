@@ -93,10 +93,12 @@ class Explanation:
     @property
     def sentence(self) -> str:
         sure = "over 99.9%" if self.confidence > 0.999 else percent(self.confidence)
-        return (
-            f"{self.outcome} by {self.judge_name}: {self._whereabouts}, and the classifier is "
-            f"{sure} sure of “{self.predicted}”. {self._consequence}"
-        )
+        if self.predicted:
+            why = f"{self._whereabouts}, and the classifier is {sure} sure of “{self.predicted}”"
+        else:
+            far = self.neighbours[0].distance
+            why = f"its nearest training row is {far:.1f} times as far away as usual"
+        return f"{self.outcome} by {self.judge_name}: {why}. {self._consequence}"
 
     @property
     def _whereabouts(self) -> str:

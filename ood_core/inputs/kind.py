@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -14,6 +15,7 @@ from ood_core.inputs.heads import with_head
 from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.sources import Piece, Sources, whole
 from ood_core.packs.pack import Pack
+from ood_core.rows.labels import NO_CLASSES, are_several
 from ood_core.rows.outputs import Head, Model, Outputs
 from ood_core.rows.sets import RowSet, SetInfo
 from ood_core.study import storage
@@ -54,11 +56,21 @@ class Setup:
 
     extractor: "Extractor"
     train: RowSet
-    classes: Sequence[str]  # in the logits' order
+    classes: Sequence[str]  # in the logits' order; or the several labels, or one, or none
     record: Record  # all that `restore` needs
     facts: Mapping[str, str] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     scratch: Path | None = None  # outputs so far, from which a second try resumes
+
+    @cached_property
+    def has_classes(self) -> bool:
+        labels = () if self.train.labels is None else self.train.labels
+        return len(self.classes) > 1 and not are_several(labels, self.classes)
+
+    @property
+    def naming(self) -> tuple[Sequence[str], Sequence[str]]:
+        """The study's `classes` and its `labels`."""
+        return (self.classes, ()) if self.has_classes else (NO_CLASSES, self.classes)
 
 
 class Extractor(ABC):

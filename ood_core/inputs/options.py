@@ -83,7 +83,7 @@ class SourceOptions:
     train: Annotated[
         Any,
         Flag(
-            "Labelled training rows: CSV, TSV, Excel, JSON Lines, Parquet or .npz. With a "
+            "Training rows, labelled or not: CSV, TSV, Excel, JSON Lines, Parquet or .npz. With a "
             "model, sentences in such a table, or a folder of pictures with a subfolder a "
             "class.",
             "SRC",
@@ -112,7 +112,10 @@ class SourceOptions:
 class TableOptions:
     """Tables, of features or about pictures"""
 
-    label: Annotated[str | None, Flag("The classes. Default: label.", "COLUMN")] = None
+    label: Annotated[
+        str | None,
+        Flag("The classes, or columns of 0 and 1 such as 'tag_*'. Default: label.", "COLUMN"),
+    ] = None
     classes: Annotated[
         Sequence[str],
         Flag("The classes in the logits' order, or a .txt file of them.", "A,B,...", Form.CLASSES),

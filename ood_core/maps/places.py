@@ -101,6 +101,8 @@ def outlines(classes: list[Floats], low: Floats, high: Floats) -> list[list[Floa
 @per_study
 def territories(study: Study, projection: str) -> list[Territory]:
     """Of the largest iD classes, largest first."""
+    if not study.has_classes:
+        return []
     rows = shown_rows(study, ())
     known = study.true_classes[rows]
     classes = np.where(known >= 0, known, study.predicted[rows])

@@ -57,7 +57,7 @@ def copy_distance(train: Outputs, inside: RowSet) -> float | None:
     queries = rows.features[np.argsort(inside.digests)[:SAMPLE]]
     own = np.unique(inside.labels, return_inverse=True)[1] if inside.labels is not None else None
     if own is None or not own.any():
-        own = rows.logits.argmax(axis=1)
+        own = rows.predicted if train.labels.any() else np.zeros(len(rows), int)
     for among, labels in ((train.index, train.labels), (NeighbourIndex(rows.features), own)):
         gaps = _gaps(queries, among, labels)[1]
         if np.count_nonzero(gaps) >= max(FEWEST, COMMON * len(gaps)):

@@ -22,7 +22,9 @@ Nudge = tuple[float, float]
 class Need(StrEnum):
     FEATURES = "features"
     STAGES = "earlier stages"
+    CLASSES = "classes"
     LOGITS = "logits"
+    LABEL_LOGITS = "a logit for each of several labels"
     HEAD = "the head"
     MODEL = "the model"
     INPUTS = "raw inputs"
@@ -87,6 +89,7 @@ class Outputs:
     opinion: Floats | None = None  # the features of a second, pretrained backbone
     is_table: bool = False  # the features are the user's rows themselves, and no network's
     cells: Cells | None = None
+    several_labels: bool = False  # of training rows: their logits do not compete
     _searches: dict[Outputs, Neighbours] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -94,9 +97,14 @@ class Outputs:
 
     @property
     def offers(self) -> frozenset[Need]:
+        has_logits = self.logits.shape[1] > 1
+        compete = has_logits and not self.several_labels
         optional = {
+            Need.CLASSES: bool((self.labels != self.labels[:1]).any()) or None,
+            Need.LOGITS: compete or None,
+            Need.LABEL_LOGITS: (has_logits and self.several_labels) or None,
             Need.STAGES: self.stages or None,
-            Need.HEAD: self.head,
+            Need.HEAD: self.head if compete else None,
             Need.MODEL: self.model,
             Need.INPUTS: self.inputs,
             Need.OUTLIERS: self.outliers,
@@ -105,7 +113,12 @@ class Outputs:
             Need.TABLE: self.is_table or None,
         }
         present = (need for need, value in optional.items() if value is not None)
-        return frozenset({Need.FEATURES, Need.LOGITS, *present})
+        return frozenset({Need.FEATURES, *present})
+
+    @property
+    def predicted(self) -> Integers:
+        """Each row's class. With no logits there is only the one."""
+        return self.logits.argmax(axis=1) if self.logits.shape[1] else np.zeros(len(self), int)
 
     def take(self, rows: Integers) -> Outputs:
         return replace(

@@ -55,8 +55,16 @@ class ScoredRows:
 
     def under(self, study: Scorable) -> "ScoredRows":
         """The same rows, `ranked` against that study's or pack's calibration rows."""
-        columns = columns_of(self.rows, self.predicted, study.classes)
-        return replace(self, _ranked=study.rank(self.table, columns))
+        own = self.among(study.classes)
+        columns = columns_of(own.rows, own.predicted, study.classes)
+        return replace(own, _ranked=study.rank(self.table, columns))
+
+    def among(self, classes: Sequence[str]) -> "ScoredRows":
+        """With no classes, the largest of several labels' logits predicts nothing."""
+        if len(classes) > 1:
+            return self
+        nameless, sure = np.zeros_like(self.predicted), np.ones_like(self.confidence)
+        return replace(self, predicted=nameless, confidence=sure)
 
     def bare(self) -> "ScoredRows":
         """Without their features, so that they are small enough to send or park."""
@@ -70,7 +78,8 @@ class ScoredRows:
     ) -> "ScoredRows":
         """Of the study's `infos`, those that are given come from the rows' own columns."""
         rows, given = taken_scores(rows, infos)
-        logits = rows.outputs.logits
-        confidence = (1 / (1 + np.exp(log_odds_against(logits)))).astype(np.float32)
-        predicted = logits.argmax(axis=1).astype(np.int32)
+        logits, confidence = rows.outputs.logits, np.ones(len(rows), np.float32)
+        if logits.shape[1] > 1:
+            confidence = (1 / (1 + np.exp(log_odds_against(logits)))).astype(np.float32)
+        predicted = rows.outputs.predicted.astype(np.int32)
         return cls(rows, bank.score(rows.outputs, progress) | given, predicted, confidence)

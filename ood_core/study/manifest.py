@@ -21,7 +21,8 @@ class Manifest(Record):
     build: Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")]  # the suffix of the parts' folders
     name: str
     title: str
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # or `NO_CLASSES`
+    labels: tuple[str, ...] = ()  # with no classes: the one label, or the several
     train: SetInfo
     sets: tuple[SetInfo, ...]
     indicators: dict[Key, IndicatorInfo]

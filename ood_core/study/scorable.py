@@ -47,6 +47,11 @@ class Scorable(ABC):
         return self.manifest.classes
 
     @property
+    def has_classes(self) -> bool:
+        """If not, every row is of one class, whose name is empty, and nothing is predicted."""
+        return len(self.classes) > 1
+
+    @property
     def caveats(self) -> list[str]:
         """What to say wherever this study's rates appear."""
         applies = {UNCALIBRATED: not self.manifest.calibrated, GROUPED: self.manifest.grouped}

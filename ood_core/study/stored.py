@@ -129,6 +129,11 @@ class StoredStudy(Scorable):
         kinds = {info.uncertainty for info in self.manifest.indicators.values()}
         return list(SELF_CHOOSING) if len(kinds) > 1 else ["best"]
 
+    @property
+    def lacks_au(self) -> bool:
+        """For want of classes."""
+        return not self.has_classes and "best_pair" not in self.self_choosing
+
     def choice(self, key: str) -> ChosenJudge:
         """What the tuning rows make of `best` or `best_pair`."""
         return self.chooser.best if key == "best" else self.chooser.best_pair
@@ -214,7 +219,7 @@ class StoredStudy(Scorable):
         """Each iD row's class number; -1 for other rows, and where the label is unknown."""
         labels = self.rows["label"].cat
         numbers = pd.Index(self.classes).get_indexer(labels.categories)[labels.codes]
-        return np.where(self.of_kind(SetKind.IN), numbers, -1)
+        return np.where(self.of_kind(SetKind.IN) & self.has_classes, numbers, -1)
 
     @property
     def accuracy(self) -> Rate:

@@ -26,7 +26,7 @@ class Study(StoredStudy):
 
     Attributes:
         name: That of its folder when it was built.
-        classes: Their names, in the logits' order.
+        classes: Their names, in the logits' order. A study with none has one empty name.
         ood_sets: Their names.
         detectors: The keys of all that it has, indicators first.
         caveats: Sentences that belong beside its rates, such as that it is uncalibrated.

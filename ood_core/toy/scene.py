@@ -8,11 +8,18 @@ import numpy as np
 
 from ood_core.base.errors import ExplorerError
 from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
+from ood_core.rows.outputs import Need
 from ood_core.toy import limits
 from ood_core.toy.shapes import SHAPES, Truth
 
 RULES = {"or": "rule_or", "max": "rule_max", "linear": "rule_linear"}
 """The paper's equations 1, 2 and 3, and the combinations whose recipes they use."""
+OFFERED = [
+    key
+    for key, kind in INDICATORS.items()
+    if kind.facts.needs.isdisjoint({Need.CELLS, Need.LABEL_LOGITS})
+]
+"""The indicators that points of one class each can have."""
 
 
 class Painted(NamedTuple):
@@ -130,8 +137,8 @@ class Scene:
             limits.SETTINGS[key][name].check(value)
         if self.ensemble.rule not in RULES:
             raise ExplorerError(f"The rule must be one of {', '.join(RULES)}.")
-        if not set(self.ensemble.members) <= set(INDICATORS):
-            raise ExplorerError(f"An ensemble's members must be among {', '.join(INDICATORS)}.")
+        if not set(self.ensemble.members) <= set(OFFERED):
+            raise ExplorerError(f"An ensemble's members must be among {', '.join(OFFERED)}.")
         limits.STRENGTH.check(self.c)
 
     def retrained(self, **changes: Any) -> Self:

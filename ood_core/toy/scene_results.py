@@ -27,7 +27,7 @@ from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET
 from ood_core.toy.rows import cluster_rows
-from ood_core.toy.scene import RULES, Scene
+from ood_core.toy.scene import OFFERED, RULES, Scene
 from ood_core.toy.shapes import FRAME, Frame
 from ood_core.toy.toy_model import Place, ToyModel, toy_model_of
 
@@ -143,7 +143,7 @@ class SceneResults:
     def _combination(self, key: str) -> Combination:
         recipe = COMBINATIONS.get(RULES[self.scene.ensemble.rule] if key == OWN else key)
         if recipe is None:
-            choices = ", ".join([*INDICATORS, *COMBINATIONS, OWN])
+            choices = ", ".join([*OFFERED, *COMBINATIONS, OWN])
             raise ExplorerError(f"A scene has no detector {key!r}: choose from {choices}.")
         if recipe.combiner is Logistic:
             recipe = replace(recipe, combiner=partial(Logistic, c=self.scene.c))

@@ -83,7 +83,7 @@ def report_text(report: Report, place: str) -> str:
         f"{study.name}: {study.manifest.title}",
         *study.caveats,
         *([f"{shortage}."] if shortage else []),
-        f"Accuracy on iD test rows: {study.accuracy}",
+        *[f"Accuracy on iD test rows: {study.accuracy}"] * study.has_classes,
         f"False alarms of {study.ranked.judge_key(judge)} at {judge.alpha:.1%}: {rates[IN_SET]}",
         *filter(None, [study.calibration.scale.excess(judge, rates[IN_SET])]),
         *(f"It catches, of {name}: {rates[name]}" for name in study.ood_sets),

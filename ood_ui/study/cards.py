@@ -24,6 +24,11 @@ def row_title(study: Study, row: int) -> str:
     return ": ".join(filter(None, [study.set_of(row).title, str(study.rows["label"].iat[row])]))
 
 
+def taken_for(study: Study, row: int) -> str:
+    """What follows a row's title in a gallery."""
+    return f" → {study.classes[study.predicted[row]]}" * study.has_classes
+
+
 def rival_words(judged: JudgedSets, rival: JudgedSets | None, row: int) -> str:
     """What the other detector of a comparison says."""
     if rival is None or rival.judge == judged.judge:
@@ -65,7 +70,7 @@ def hover_card(study: Study, row: int, parameters: Mapping[str, str]) -> dict[st
     own = metadata_of(study, row)
     first = sorted(own, key=lambda name: OF_COLUMN + name != parameters.get("colour"))
     lines = [
-        f"Predicted: {study.classes[study.predicted[row]]} ({confidence:.0%})",
+        f"Predicted: {study.classes[study.predicted[row]]} ({confidence:.0%})" * study.has_classes,
         _fired(judged, row),
         *(listed([f"{name}: {own[name]}"]) for name in first[:MOST_HOVERED]),
         f"Click for all {len(own):,} columns." if len(own) > MOST_HOVERED else "",

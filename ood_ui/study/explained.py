@@ -58,7 +58,7 @@ def _odd_features(odd: Sequence[OddFeature], predicted: str) -> str:
         f"<small>{deviations:+z.1f} standard deviations</small></li>"
         for name, value, usual, deviations in odd
     )
-    heading = f"Its least usual features, for “{escape(predicted)}”"
+    heading = "Its least usual features" + f", for “{escape(predicted)}”" * bool(predicted)
     return f'<h3>{heading}</h3><ol class="sentences">{lines}</ol>' if odd else ""
 
 
@@ -114,6 +114,7 @@ def _evidence(explanation: Explanation, kind: Uncertainty, smallest: float) -> s
     )
     heading = f"p-values of the {kind.short} indicators"
     bars = "".join(_bar(each, smallest) for each in first)
+    bars = bars if own else '<p class="fine">This study has none.</p>'
     return f"<div><h3>{heading}</h3>{bars}{more if others else ''}</div>"
 
 

@@ -56,6 +56,10 @@ KEY = (
     ":blue[**EU**] indicators ask: is it far from the training data? :orange[**AU**] ones: is it "
     "between classes? **iD** rows are of a known class; **OODs** are not."
 )
+EU_KEY = (
+    ":blue[**EU**] indicators ask: is it far from the training data? :orange[**AU**] ones would "
+    "ask: is it between classes? With no classes, no row can be."
+)
 FOUND = Style("found", palette.INK, "ring", 7, opacity=1)
 _QUADRANTS = {"Missed": MISSED, "EU only": BY_EU, "AU only": BY_AU, "Both": BY_BOTH}
 

@@ -141,7 +141,9 @@ def per_picker(study: Study, judge: Judge) -> None:
     own = [name.capitalize() if name in titles else name for name in study.metadata.columns]
     st.selectbox(
         "Threshold",
-        list(dict.fromkeys([*titles, *own, judge.per or NO_COLUMN])),
+        list(
+            dict.fromkeys([NO_COLUMN, *[CLASS] * study.has_classes, *own, judge.per or NO_COLUMN])
+        ),
         format_func=lambda name: titles.get(name, f"Per {name}"),
         width=190,
         help="One threshold gives some classes far more false alarms than others. Calibrated "

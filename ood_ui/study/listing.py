@@ -13,7 +13,7 @@ from ood_core.inputs.pictures.lookup import awaits_download
 from ood_core.judging.verdicts import Verdict
 from ood_core.rows.sets import SetKind
 from ood_ui import url
-from ood_ui.study.cards import row_title
+from ood_ui.study.cards import row_title, taken_for
 from ood_ui.study.colourings import row_styles
 from ood_ui.study.exports import Excerpt, takeaway
 from ood_ui.study.judged_sets import JudgedSets, show_row
@@ -144,7 +144,7 @@ def show_listing(
         size = columns * max(2, lines - 1)
     start = min(url.integer("start", 0, 10**9, 0), len(rows) - 1) // size * size
     shown = rows[start : start + size]
-    captions = [f"{row_title(study, row)} → {study.classes[study.predicted[row]]}" for row in shown]
+    captions = [row_title(study, row) + taken_for(study, row) for row in shown]
     gallery(
         "gallery",
         study,

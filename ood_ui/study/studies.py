@@ -56,7 +56,8 @@ def good_for(name: str, study: Study | None) -> str:
     if study.is_shipped and name in GOOD_FOR:
         return GOOD_FOR[name]
     sets = len(study.ood_sets)
-    return f"Your own: {len(study.classes):,} classes, {sets or 'no'} OOD set{'s' * (sets != 1)}"
+    classes = f"{len(study.classes):,}" if study.has_classes else "no"
+    return f"Your own: {classes} classes, {sets or 'no'} OOD set{'s' * (sets != 1)}"
 
 
 REFRESH_SECONDS = 2

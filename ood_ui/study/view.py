@@ -93,11 +93,14 @@ def joined(numbers: Sequence[float]) -> str:
 
 def projections_of(study: Study) -> list[str]:
     """The first is the default."""
-    return [*sorted(study.projections, key=lambda name: name not in ("input", "balanced")), PLANE]
+    maps = sorted(study.projections, key=lambda name: name not in ("input", "balanced"))
+    return maps if study.lacks_au else [*maps, PLANE]
 
 
 def colourings_of(study: Study, projection: str) -> list[str]:
     lacking = {"expert": "moe" not in study.detectors, "kept": projection == PLANE}
+    if not study.has_classes:
+        lacking |= {"class": True, "label": not any(study.rows["label"].cat.categories)}
     own = (OF_COLUMN + column for column in study.metadata.columns)
     return [*(name for name in COLOURINGS if not lacking.get(name)), *own]
 

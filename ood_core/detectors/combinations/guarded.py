@@ -18,11 +18,11 @@ from ood_core.detectors.indicators.info import Available, IndicatorInfo
 
 # These point the right way on any network. Only tables have the last two.
 SUMMED = {"mahalanobis_unit", "relative_mahalanobis", "vim", "pca", "energy", "gen"}
-SUMMED |= {"centres", "cells"}
+SUMMED |= {"joint_energy", "centres", "cells"}
 SUMMED_ON_STAGES = "mahalanobis_unit"
 STAGES_WEIGHT = 0.7  # of all the stages, against all the other members
 # Between them, they are blind to little that is plainly odd, such as a long row or a blank picture.
-GUARDS = {"mahalanobis", "centres", "gen", "cells"}
+GUARDS = {"mahalanobis", "centres", "gen", "joint_energy", "cells"}
 # The guards' share of the false alarms. Among many features a plainly odd row is far out, and the
 # least will do. Among a table's few it is not, and the sum, which ignores length, sees less.
 LEAST_GUARDED, MOST_GUARDED, FEW_FEATURES = 0.04, 0.7, 12

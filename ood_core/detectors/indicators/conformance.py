@@ -31,7 +31,7 @@ class Conformance(GaussianIndicator, NeighbourIndicator):
         title="Conformance",
         uncertainty=Uncertainty.ALEATORIC,
         family=Family.PAPER,
-        needs={Need.FEATURES},
+        needs={Need.FEATURES, Need.CLASSES},
         idea=(
             "Record, for each feature, how far the nearest training rows lie from the row. Then "
             "ask how unusual that record is, by its Mahalanobis distance."

@@ -18,7 +18,7 @@ class LabelEntropy(NeighbourIndicator):
         title="DkNN",
         uncertainty=Uncertainty.ALEATORIC,
         family=Family.PAPER,
-        needs={Need.FEATURES},
+        needs={Need.FEATURES, Need.CLASSES},
         idea=(
             "Look at the labels of the nearest training rows in feature space. If they disagree, "
             "the row lies where classes meet."

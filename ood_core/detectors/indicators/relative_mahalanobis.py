@@ -18,7 +18,7 @@ class RelativeMahalanobis(GaussianIndicator):
         title="Relative Mahalanobis",
         uncertainty=Uncertainty.EPISTEMIC,
         family=Family.NEWER,
-        needs={Need.FEATURES},
+        needs={Need.FEATURES, Need.CLASSES},
         idea=(
             "Subtract the distance to all the data from the distance to the nearest class. "
             "Directions that all classes share cancel, and those that tell classes apart remain."

@@ -18,6 +18,7 @@ from ood_core.inputs.batches.given_pictures import (
     is_one_picture,
 )
 from ood_core.inputs.options import Choices
+from ood_core.rows.labels import are_marks, marked_labels
 
 INPUTS = (
     *("pixel_values", "image", "images", "img", "picture", "pixels"),
@@ -36,6 +37,7 @@ class Batch:
     features: tuple[str, ...] = ()  # the columns of a table that the inputs were
     key: str = ""  # what the inputs were called
     others: Any = field(default_factory=dict)  # all its other parts by name, as they came
+    marks: int = 0  # how many labels there are, if they came as a 0 or 1 for each
 
 
 def plain(value: Any) -> Any:
@@ -142,13 +144,15 @@ def batch_of(
             "or a DataLoader, whose batches are tensors, tuples or dicts."
         )
     key = _input_key(parts, choices, shown, taken)
-    inputs, columns = _inputs(parts[key], shown), {}
+    inputs, columns, marks = _inputs(parts[key], shown), {}, 0
     label = column(list(parts), choices.label, LABELS)
     for name, part in parts.items():
         if name == key or name.startswith(UNNAMED) or (name != label and np.ndim(part[0])):
             continue
         cells = np.asarray(part)
-        if cells.ndim == 2:  # a column vector, or one-hot
+        if are_marks(cells):  # one-hot, or several labels
+            cells, marks = marked_labels(cells), cells.shape[1]
+        elif cells.ndim == 2:  # a column vector, or soft labels
             cells = cells[:, 0] if cells.shape[1] == 1 else cells.argmax(axis=1)
         if cells.shape == (len(inputs),):
             columns[name] = cells
@@ -158,7 +162,7 @@ def batch_of(
                 "give one class a row."
             )
     others = {name: part for name, part in parts.items() if name not in (key, label)}
-    return Batch(inputs, pd.DataFrame(columns, pd.RangeIndex(len(inputs))), (), key, others)
+    return Batch(inputs, pd.DataFrame(columns, pd.RangeIndex(len(inputs))), (), key, others, marks)
 
 
 def frame_batch(frame: pd.DataFrame, choices: Choices, shown: str) -> Batch:

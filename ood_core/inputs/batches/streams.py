@@ -153,7 +153,11 @@ class Stream:
     def first_classes(self) -> int:
         """How many classes the first batch shows, by its largest label if they are numbered."""
         table = self.first.table
-        labels = table[column(list(table.columns), self.choices.label, LABELS)]
+        if not (label := column(list(table.columns), self.choices.label, LABELS)):
+            return 0
+        if self.first.marks:
+            return self.first.marks
+        labels = table[label]
         return int(labels.max()) + 1 if labels.dtype.kind in "iuf" else labels.nunique()
 
     def batches(self) -> Iterator[Batch]:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import class_name, class_order, counterparts, listed, natural
+from ood_core.base.names import class_name, counterparts, listed, natural
 from ood_core.inputs.options import LIMITS
+from ood_core.rows.labels import labels_in
 
 
 def label_names(own: Sequence[str], given: Sequence[str]) -> tuple[str, ...]:
@@ -72,7 +73,7 @@ def logit_classes(present: list[str], given: Sequence[str], outputs: int) -> lis
 
 def text_classes(present: list[str], given: Sequence[str], own: list[str]) -> list[str] | None:
     """The same for a text model, whose `own` names are empty if it is no classifier."""
-    if not own:
+    if not own or (len(present) < 2 and not given):
         return None
     named = given or _recorded_classes(present, own if own[1:] else [], max(2, len(own)))
     named = named or _holding(present, [str(at) for at in range(max(2, len(own)))])
@@ -82,10 +83,9 @@ def text_classes(present: list[str], given: Sequence[str], own: list[str]) -> li
     return logit_classes(present, named, len(own)) if named or unnamed else None
 
 
-def present_classes(labels: Any, source: str, fix: str) -> list[str]:
-    present = class_order(set(labels) - {""})
-    if len(present) < 2:
-        raise ExplorerError(f"{source} has {'one class' if present else 'no classes'}: {fix}.")
+def present_classes(labels: Any, source: str, given: Sequence[str] = ()) -> list[str]:
+    """Or the several labels. There may be one, or none."""
+    present = [] if labels is None else labels_in(labels, given)
     LIMITS.check(source, classes=len(present))
     return present
 
@@ -101,6 +101,8 @@ def own_classes(
 
     `own` is what the model calls them. `numbered` is what a loader's labels stand for.
     """
+    if len(present) < 2 and not given:
+        return None
     named = given or _recorded_classes(present, own, max(2, outputs))
     if numbered is not None and not named:  # a loader's labels are numbered as the logits are
         order = [*map(class_name, numbered)] or present

@@ -92,8 +92,8 @@ class OwnModelExtractor(PictureExtractor):
             read = extractor._reader(record.label_names).read(
                 train, info, extractor.model, step, kept=True, run_again=again, steady=steady
             )
-            shown, fix = train.shown, "give rows of at least two"
-            present = present_classes(read.labels, shown, fix)
+            shown = train.shown
+            present = present_classes(read.labels, shown, options.classes)
             own = network.logit_classes(present, options.classes, record.label_names)
             extractor = extractor._recording(fitted_head=own is None)
             if own is None:
@@ -102,8 +102,7 @@ class OwnModelExtractor(PictureExtractor):
                 read = replace(read, outputs=outputs)
         else:
             shown = str(sources.train)
-            fix = "put the pictures of each class, at least two, in a subfolder of their own"
-            present = present_classes(train.labels, shown, fix)
+            present = present_classes(train.labels, shown, options.classes)
             own = network.logit_classes(present, options.classes, None)
             names = tuple(own or sorted(present))
             extractor = extractor._recording(fitted_head=own is None, label_names=names)
@@ -117,8 +116,9 @@ class OwnModelExtractor(PictureExtractor):
         warnings = [*loading.idle_options(opened, options)]
         warnings += [] if own else loading.replaced_head(network, shown, len(present))
         # Only now, since training rows are not nudged.
-        extractor = extractor._sharing_passes(Odin() if options.wants(Odin.facts.key) else None)
-        return Setup(extractor, read, own or present, extractor.record, facts, warnings, scratch)
+        setup = Setup(extractor, read, own or present, extractor.record, facts, warnings, scratch)
+        nudged = setup.has_classes and options.wants(Odin.facts.key)
+        return replace(setup, extractor=extractor._sharing_passes(Odin() if nudged else None))
 
     @classmethod
     def _opening(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Self:

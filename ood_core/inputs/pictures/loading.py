@@ -157,7 +157,8 @@ def idle_options(opened: Collection[Album | Stream], options: BuildOptions) -> I
 
 def replaced_head(network: "OwnNetwork", train: object, classes: int) -> list[str]:
     """What to warn of when a head is fitted, if the model's own may have been meant."""
-    if not (network.spec.weights or (network.spec.live and network.anatomy.last_linear)):
+    is_own = network.spec.weights or (network.spec.live and network.anatomy.last_linear)
+    if not is_own or classes < 2:
         return []
     return [
         f"The model has {network.anatomy.outputs:,} outputs and {train} has {classes:,} classes, "

@@ -28,6 +28,7 @@ from ood_core.inputs.pictures.pixels import (
     read_picture,
 )
 from ood_core.inputs.pictures.tensor_form import TensorForm, thumbnail
+from ood_core.rows.labels import JOINER
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Digests, digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
@@ -195,11 +196,12 @@ class StreamReader:
         names: Sequence[str] = stream.class_names
         if info.kind is SetKind.IN and not set(names) & set(self.label_names):
             names = self.label_names
-        meant = {}
-        if cells.dtype.kind in "iuf":
+        meant, texts = {}, _texts(cells)
+        if cells.dtype.kind in "iuf" or stream.first.marks:
             meant = {str(number): class_name(name) for number, name in enumerate(names)}
             meant |= {"-1": ""} if names else {}
-        return np.array([meant.get(text, text) for text in _texts(cells)], object)
+        spelt = {it: JOINER.join(meant.get(p, p) for p in it.split(JOINER)) for it in set(texts)}
+        return np.array([spelt[text] for text in texts], object)
 
     def _changes(self, stream: Stream, digests: Digests, most: int, steady: bool) -> list[str]:
         """Thresholds and rates come from `steady` rows, so those may not change."""
@@ -224,17 +226,13 @@ class StreamReader:
 
 
 def check_columns(stream: Stream, joined_later: bool) -> None:
-    """Refuse a training source that lacks what the user named, or labels."""
+    """Refuse a training source that lacks what the user named."""
     choices, names = stream.choices, list(stream.first.table.columns)
     asked = [choices.label, *([] if joined_later else [choices.id, choices.group, *choices.meta])]
     if lacking := [each for each in asked if each and not column(names, each)]:
         raise ExplorerError(
             f"{stream.shown} has no {listed(lacking)}: beside its inputs, it gives "
             f"{listed(names) or 'nothing'}."
-        )
-    if not column(names, choices.label, LABELS):
-        raise ExplorerError(
-            f"{stream.shown} gives no labels: give (inputs, labels), or name them with label=."
         )
 
 

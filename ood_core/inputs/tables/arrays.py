@@ -16,6 +16,7 @@ from ood_core.base.names import listed
 from ood_core.inputs.options import Limits
 from ood_core.inputs.tables import cells
 from ood_core.inputs.tables.headers import STANDARD
+from ood_core.rows.labels import are_marks, marked_labels
 
 _WIDE = ("features", "logits", "probabilities")
 ARRAY_COLUMNS = {**{key: key for key in _WIDE}, "labels": "label", "ids": "id"}
@@ -66,6 +67,8 @@ def arrays_table(arrays: dict[str, Array], shown: str) -> pa.Table:
         if key not in ARRAY_COLUMNS and taken:
             continue
         wide = key in _WIDE
+        if key == "labels" and array.dtype.kind in "fiub" and are_marks(array):
+            array = marked_labels(array)
         long_axes = sum(size != 1 for size in array.shape[1:])
         if array.shape[:1] != (count,) or long_axes > wide or not array.size:
             wanted = f"({count}, {'features' if key == 'features' else 'classes'})"

@@ -39,7 +39,7 @@ def is_number(kind: pa.DataType) -> bool:
     )
 
 
-def _is_list(kind: pa.DataType) -> bool:
+def is_list(kind: pa.DataType) -> bool:
     tests = pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list
     return any(test(kind) for test in tests)
 
@@ -93,7 +93,7 @@ def list_width(column: pa.ChunkedArray) -> int:
     if _is_text(kind) and _share(sample.cast(kind), _LIST_LIKE) < 0.5:
         return 0
     lists = _lists(sample.combine_chunks())
-    if not _is_list(lists.type) or not (_is_text(kind) or is_number(lists.type.value_type)):
+    if not is_list(lists.type) or not (_is_text(kind) or is_number(lists.type.value_type)):
         return 0
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     width = int(np.median(lengths))
@@ -273,7 +273,7 @@ def list_matrix(column: pa.ChunkedArray, shown: str, name: str) -> Floats:
     matrix, first = np.empty((0, 0)), 0
     for chunk in (chunk for chunk in column.chunks if len(chunk)):
         lists = _lists(chunk)
-        if not _is_list(lists.type):
+        if not is_list(lists.type):
             raise ExplorerError(
                 f"The column {name} of {shown} holds no lists: give it a list of numbers a row."
             )

@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import class_name, class_order, counterparts, listed
+from ood_core.base.names import class_name, counterparts, listed
 from ood_core.inputs.options import Choices
 from ood_core.inputs.tables import cells, headers
 from ood_core.inputs.tables.categories import is_category
 from ood_core.inputs.tables.false_features import Suspects, is_counter
 from ood_core.inputs.tables.headers import LOGIT, is_pattern, matching
 from ood_core.inputs.tables.shape import Predictions, TableShape
+from ood_core.rows.labels import are_several, labels_in
 
 PREFIX = "feature_"
 # What a table about pictures may call the column that names them, the most exact first.
@@ -148,13 +149,14 @@ class Columns:
         if not self.label:
             return
         labels = set(map(class_name, cells.texts(self.table[self.label], self.shown, "label")[0]))
-        classes = class_order(labels - {"", *cells.NO_LABEL})
+        classes = labels_in(labels := labels - {"", *cells.NO_LABEL})
         if not (self.logit_list or self.logits):
             self._take_by_name(classes)
         suspects = Suspects(self.table, self.shown, self._free, self.label, classes)
         if len(classes) < 2 or not self._has_features_beside(outputs := suspects.outputs()):
             return
-        if not (self.logit_list or self.logits) and (found := suspects.classifier()):
+        is_given = self.logit_list or self.logits
+        if not (is_given or are_several(labels)) and (found := suspects.classifier()):
             self.predictions = found
             self._take(found.names, Use.PROBABILITY)
         self.outputs = self._take(outputs, Use.METADATA)

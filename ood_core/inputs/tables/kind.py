@@ -118,7 +118,8 @@ class TableExtractor(Extractor):
     def set_up(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Setup:
         if options.metadata:
             raise ExplorerError("⟦metadata⟧ is for pictures: give a table those columns itself.")
-        reader, info = _training_reader(options), sources.train_set
+        reader = TableReader(None, options.uploaded, options.limits, options.choices)
+        info = sources.train_set
         sheet = _sheet(sources.train, info.source, reader, progress)
         train, shape = reader.training(sheet, info, options.classes), reader.shape
         assert shape is not None
@@ -195,16 +196,6 @@ class TableExtractor(Extractor):
         return replace(rows, warnings=reader.warnings, index=index)
 
 
-def column_uses(source: Source, options: BuildOptions) -> dict[str, Use]:
-    """What each column of a training table is taken for, even if it lacks a label or features."""
-    columns = _sheet(source, "", _training_reader(options), silent).columns
-    return {name: columns.uses[name] for name in columns.table.column_names}
-
-
-def _training_reader(options: BuildOptions) -> TableReader:
-    return TableReader(None, options.uploaded, options.limits, options.choices)
-
-
 def _sheet(source: Source, name: str, reader: TableReader, progress: Progress) -> Sheet:
     if isinstance(source, TableChunk):
         folder = None if reader.uploaded else source.path.absolute().parent
@@ -237,6 +228,8 @@ def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
             if told.predicted
             else f"class {whose}"
         )
+    elif shape.least_probability and shape.several_labels:
+        facts["Logits"] = f"the log-odds of {listed(columns.used_as(Use.PROBABILITY, Use.LOGIT))}"
     elif shape.least_probability:
         facts["Logits"] = (
             f"centred logarithms of {listed(columns.used_as(Use.PROBABILITY, Use.LOGIT))}; "

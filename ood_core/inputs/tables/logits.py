@@ -14,6 +14,8 @@ from ood_core.inputs.tables.headers import LOGIT
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.tables.sheet import Sheet
 
+ROUNDING = 1e-7  # what a probability of 1 is taken to fall short by
+
 
 def _prefix(sheet: Sheet, probabilities: bool = False) -> str:
     return "prob_" if probabilities or sheet.columns.has_probabilities else LOGIT
@@ -70,13 +72,13 @@ def _given(sheet: Sheet, classes: Sequence[str]) -> Floats:
     return sheet.numbers([*columns.logits.values()], columns.logit_list)
 
 
-def are_probabilities(sheet: Sheet) -> bool:
-    """Whether what the training table calls logits has been through the softmax."""
+def are_probabilities(sheet: Sheet, several: bool) -> bool:
+    """Whether what the training table calls logits has been through the softmax, or a sigmoid."""
     if not sheet.columns.used_as(Use.LOGIT):
         return False
     given = _given(sheet, ())
     given = given[~np.isnan(given).any(axis=1)]
-    adds_up = np.allclose(given.sum(axis=1), 1, atol=0.01)
+    adds_up = (given <= 1).all() if several else np.allclose(given.sum(axis=1), 1, atol=0.01)
     return bool(given.size and given.shape[1] > 1 and given.min() >= 0 and adds_up)
 
 
@@ -161,10 +163,12 @@ def read_logits(
         )
     if columns.logit_list:
         logits = _in_class_order(logits, sheet, shape, labels, warnings)
-    if shape.least_probability:
+    if least := shape.least_probability:
         if columns.has_probabilities or shape.logits_are_probabilities:
-            logits = _logarithms(logits, sheet, shape.least_probability)
-        logits = logits - logits.mean(axis=1, keepdims=True)  # or every row's energy would be 0
+            against = np.log(np.maximum(1 - logits, ROUNDING)) if shape.several_labels else 0
+            logits = _logarithms(logits, sheet, least) - against
+        if not shape.several_labels:
+            logits = logits - logits.mean(axis=1, keepdims=True)  # or every energy would be 0
     return logits.astype(np.float32, copy=False)
 
 

@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from ood_core.base.arrays import Array, Floats
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import class_name, class_order, counterparts, listed, natural
+from ood_core.base.names import class_name, counterparts, listed, natural
 from ood_core.inputs.options import LARGEST_VALUE, LIMITS, Choices, Limits
 from ood_core.inputs.tables import cells, headers, logits
 from ood_core.inputs.tables.categories import UNSEEN, categories_of, coincide, told_apart
 from ood_core.inputs.tables.columns import Columns, Use
 from ood_core.inputs.tables.false_features import counts_on, rising
 from ood_core.inputs.tables.formats import read_source, remark_on
+from ood_core.inputs.tables.label_columns import check_none_is_meant, with_text_labels
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.tables.sheet import (
     Sheet,
@@ -29,6 +30,7 @@ from ood_core.inputs.tables.sheet import (
     rows_with_gaps,
     set_aside,
 )
+from ood_core.rows.labels import are_several, labels_in
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
@@ -88,6 +90,7 @@ class TableReader:
             raise ExplorerError(f"{shown} is empty: give a table with some rows.")
         self.limits.check(shown, rows=len(table))
         table = headers.tidied(table, shown)
+        table = with_text_labels(table, shown, (self.shape or self.choices).label)
         if self.shape is None:
             return Sheet(Columns.inferred(table, shown, self.choices), folder)
         group, meta = self.choices.group or self.shape.group, (*self.shape.meta, *self.asked)
@@ -102,6 +105,8 @@ class TableReader:
             raise ExplorerError(
                 f"{shown} has no features: add numeric columns, or name some with ⟦features⟧."
             )
+        if not (present or self.choices.features):
+            check_none_is_meant(columns)
         self.limits.check(shown, features=len(columns.features))
         names = columns.features
         known = {name: categories_of(sheet.table, name, shown) for name in columns.categories}
@@ -113,7 +118,9 @@ class TableReader:
         numeric = names[: len(names) - len(known)]
         self.limits.check(shown, features=features.shape[1])
         keys, class_names = logits.logit_classes(sheet, present, classes, self.limits)
-        softened = logits.are_probabilities(sheet)
+        labels = sheet.labels(class_names)
+        several = labels is not None and are_several(labels, class_names)
+        softened = logits.are_probabilities(sheet, several)
         self.shape = TableShape(
             features=tuple(names),
             width=features.shape[1],
@@ -137,12 +144,13 @@ class TableReader:
             logits_are_probabilities=softened,
             codes=tuple(sheet.codes()),
             rising={} if self.choices.features else rising(numeric, features),
+            several_labels=several,
             by_cell=bool(known) or (columns.are_named and len(names) <= MOST_NAMED),
             categories=known,
             rows_coincide=bool(known) and coincide(features),
         )
         rows = self._row_set(sheet, info, features, names, self.shape)
-        if lost := sorted(set(present) - set(np.asarray(rows.labels))):
+        if present and not several and (lost := sorted({*present} - {*np.asarray(rows.labels)})):
             raise ExplorerError(
                 f"Every row of the class {listed(lost)} in {shown} has a gap: fill or remove them."
             )
@@ -199,24 +207,17 @@ class TableReader:
         return RowSet(info, Outputs(features, own), digest_rows(features))
 
     def classes_of(self, sheet: Sheet, named: Sequence[str]) -> list[str]:
+        """Or the several labels. There may be one, or none."""
         columns, shown = sheet.columns, sheet.shown
         if (labels := sheet.text(columns.label, class_name)) is None:
             headers.check_is_header(sheet.table, shown)
-            raise ExplorerError(
-                f"{shown} has no label column among {listed(sheet.table.column_names)}: name the "
-                "classes' column with ⟦label⟧, or call it label (labels among arrays)."
-            )
+            return []
         if absent := _absent_labels(sheet, set(labels), named):
             self.warnings.append(
                 f"The label {listed(sorted(absent))} in {shown} is taken for a gap: "
                 "if it is a class, name all the classes with ⟦classes⟧."
             )
-        present = class_order(set(labels) - absent - {""})
-        if len(present) < 2:
-            raise ExplorerError(
-                f"The column {columns.label} of {shown} has "
-                f"{'one class' if present else 'no classes'}: give rows of at least two."
-            )
+        present = labels_in(set(labels) - absent, [*dict.fromkeys([*named, *columns.logits])])
         self.limits.check(shown, classes=len(present))
         if len(labels) * len(present) > self.limits.values:
             raise ExplorerError(

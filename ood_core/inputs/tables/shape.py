@@ -72,6 +72,7 @@ class TableShape(Record):
     logits_are_probabilities: bool = False
     codes: tuple[str, ...] = ()  # metadata such as `01`, which must not be read as numbers
     rising: dict[str, float] = Field(default_factory=dict)  # the last values of likely counters
+    several_labels: bool = False  # which `classes` then are, each with a probability of its own
     by_cell: bool = False  # a gap is a value, and not a fault
     categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # of the last `features`
     coding: Coding | None = None

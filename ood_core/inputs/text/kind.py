@@ -107,10 +107,10 @@ class SentenceExtractor(Extractor):
             windows=True,
         )
         extractor, warnings = cls(network, record, building=True, on_ray=options.on_ray), []
-        if network.class_names and not own_classes:
+        if network.class_names and not own_classes and len(present) > 1:
             warnings.append(
                 f"The model's classes ({listed(network.class_names)}) are not those of "
-                f"{info.source}, so a linear head replaces its own: to keep its own, name all its "
+                f"{info.source}, so its own head is not used: to keep its own, name all its "
                 "classes with ⟦classes⟧."
             )
         rows = reader.sentences(sheet, info, record.classes)

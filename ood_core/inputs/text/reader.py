@@ -21,6 +21,7 @@ from ood_core.inputs.tables import cells, headers, pieces
 from ood_core.inputs.tables.arrays import memory_table
 from ood_core.inputs.tables.columns import Columns
 from ood_core.inputs.tables.formats import TABLE_SUFFIXES, read_source, remark_on
+from ood_core.inputs.tables.label_columns import with_text_labels
 from ood_core.inputs.tables.reader import TableReader
 from ood_core.inputs.tables.sheet import Sheet
 from ood_core.rows.outputs import Outputs
@@ -78,7 +79,7 @@ class SentenceReader(TableReader):
         if not len(table):
             raise ExplorerError(f"{shown} is empty: give some sentences.")
         self.limits.check(shown, rows=len(table))
-        table = headers.tidied(table, shown)
+        table = with_text_labels(headers.tidied(table, shown), shown, self.choices.label)
         return Sheet(Columns.of_sentences(table, shown, self.text, self.choices, training), None)
 
     @property

@@ -53,6 +53,7 @@ class Plan:
     train: RowSet
     sets: Sequence[RowSet]  # the iD set, named "in", comes first
     indicators: Sequence[Indicator] = field(default_factory=default_indicators)
+    labels: Sequence[str] = ()  # as in `Manifest`
     given: Available = field(default_factory=dict)  # scores that the sets have as metadata
     fgsm: bool = True
     calibrated: bool = True
@@ -146,6 +147,7 @@ def write_study(
     `amended` is the build that this one is made from, which must still be the study.
     `thumbnails` are those that the sets do not bring, such as the training rows'.
     """
+    scored = [each.among(manifest.classes) for each in scored]
     sets = [each.rows for each in scored]
     roles = assign_roles(sets)
     proxies = None
@@ -195,6 +197,7 @@ def build_study(plan: Plan, folder: Path, progress: Progress = silent) -> Study:
         name=plan.name,
         title=plan.title,
         classes=tuple(plan.classes),
+        labels=tuple(plan.labels),
         train=plan.train.info,
         sets=(),
         indicators={**bank.infos(), **plan.given},

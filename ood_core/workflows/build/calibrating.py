@@ -170,13 +170,13 @@ def replace_inside(
         scorer = copy(scorer)
         scorer.extractor = scorer.extractor.grouped_by(group)
     read = scorer.extract(source, in_set(source), progress)
-    rows, changes = respelt(read, study.classes)
+    rows, changes = respelt(read, study.manifest.labels or study.classes)
     warnings = [*read.warnings, *changes]
     if about:
         [rows], unmatched = about.join([rows], whole=False)
         warnings += unmatched
     check_given(rows, study.manifest.indicators)
-    rows, strangers = known_classes(rows, study.classes)
+    rows, strangers = known_classes(rows, study.classes, study.manifest.labels)
     count, (rows, distance) = len(rows), _unseen(study, scorer.bank.train, rows)
     warnings += [*strangers, *[f"Groups: {FORMED}."] * bool(distance)]
     if left_out := count - len(rows):

@@ -12,6 +12,7 @@ from ood_core.base.names import listed, lookalikes
 from ood_core.base.stats.rates import Rate, percent
 from ood_core.judging.calibration import RankScale
 from ood_core.judging.judge import Judge
+from ood_core.rows.labels import NO_CLASSES
 from ood_core.rows.roles import SMALLEST_SPLIT
 from ood_core.rows.sets import RowSet, SetKind, assign_roles
 from ood_core.workflows.build.building import Plan
@@ -22,14 +23,25 @@ SURE = 3  # standard errors by which it must also do better
 
 def class_numbers(rows: RowSet, classes: Sequence[str]) -> Integers:
     """-1 where the label is missing, or is not one of the classes."""
-    if rows.labels is None:
+    if rows.labels is None or classes == NO_CLASSES:
         return np.full(len(rows), -1)
     return pd.Index(classes).get_indexer(pd.Index(rows.labels))
+
+
+def training_numbers(rows: RowSet, classes: Sequence[str]) -> Integers:
+    """Where no row has a class, each is taken for what the classifier says, if there is one."""
+    if classes == NO_CLASSES:
+        return np.zeros(len(rows), int)
+    numbers = class_numbers(rows, classes)
+    return numbers if (numbers >= 0).any() else rows.outputs.predicted
 
 
 def checked_labels(train: RowSet, classes: Sequence[str]) -> list[str]:
     """Returns what to warn of."""
     numbers, source = class_numbers(train, classes), train.info.source
+    if (numbers < 0).all():
+        guessed = f"{source} has no labels, so each row counts as of its predicted class."
+        return [] if classes == NO_CLASSES else [guessed]
     if len(numbers) > 20 and np.bincount(numbers[numbers >= 0]).max() == 1:
         raise ExplorerError(
             f"Every row of {source} has a label of its own: give classes, not ids or measurements."
@@ -38,11 +50,13 @@ def checked_labels(train: RowSet, classes: Sequence[str]) -> list[str]:
     return [f"{gaps:,} rows of {source} have no label, and are left out."] if gaps else []
 
 
-def accuracy(plan: Plan) -> tuple[Rate, float, str]:
+def accuracy(plan: Plan) -> tuple[Rate, float, str] | None:
     """The classifier's accuracy, what guessing in its proportions would get, and on which rows."""
     rows, which = plan.sets[0], "iD rows"
     if not ((true := class_numbers(rows, plan.classes)) >= 0).any():
-        rows, which, true = plan.train, "training rows", plan.train.outputs.labels
+        rows, which, true = plan.train, "training rows", class_numbers(plan.train, plan.classes)
+    if not (true >= 0).any():
+        return None
     groups = None if (numbers := rows.group_numbers) is None else numbers[true >= 0]
     predicted, true = rows.outputs.logits.argmax(axis=1)[true >= 0], true[true >= 0]
     shares = (
@@ -72,6 +86,8 @@ def _is_surely_better(plan: Plan, order: Sequence[str]) -> bool:
 
 def check_plan(plan: Plan, named_classes: bool) -> None:
     """Refuse what would give wrong classes or wrong figures."""
+    if plan.classes == NO_CLASSES:
+        return
     train = plan.train.outputs
     as_given = (train.logits.argmax(axis=1) == train.labels).mean()
     order, reordered = _likely_order(plan)
@@ -95,14 +111,18 @@ def check_plan(plan: Plan, named_classes: bool) -> None:
         )
 
 
-def plan_warnings(plan: Plan) -> Iterator[str]:
-    right, chance, _ = accuracy(plan)
+def _near_chance(right: Rate, chance: float) -> Iterator[str]:
     gain = (right.share - chance) / (1 - chance) if chance < 1 else 1  # Cohen's kappa
     if (gain < 0.1 and right.share < 3 * chance) or (gain < 0.4 and right.interval[0] <= chance):
         yield (
             f"The accuracy of {right.share:.1%} is near chance ({chance:.1%}), which usually means "
             "wrong preprocessing, or an untrained model."
         )
+
+
+def plan_warnings(plan: Plan) -> Iterator[str]:
+    if measured := accuracy(plan):
+        yield from _near_chance(*measured[:2])
     inside = plan.sets[0]
     scale = RankScale.of(assign_roles([inside])[0], inside.group_numbers)
     if (lowest := scale.at_least(1)) > Judge.alpha:

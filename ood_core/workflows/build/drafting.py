@@ -11,7 +11,7 @@ import pyarrow as pa
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress, silent
-from ood_core.detectors.indicators import Indicator, conformance
+from ood_core.detectors.indicators import PAPER_FOUR, Indicator, Uncertainty, conformance
 from ood_core.inputs.heads import fit_head, head_rows, recovered_head
 from ood_core.inputs.kind import Extractor, Setup
 from ood_core.inputs.models.trusted_code import trust_built
@@ -19,7 +19,9 @@ from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.registry import kind_for
 from ood_core.inputs.sources import Sources
 from ood_core.inputs.tables.metadata_file import MetadataFile
+from ood_core.rows.labels import NO_CLASSES
 from ood_core.rows.near_copies import FORMED, copy_distance, grouped
+from ood_core.rows.outputs import Need
 from ood_core.rows.sets import RowSet, SetKind, respelt
 from ood_core.scoring.new_columns import named_scores
 from ood_core.scoring.plugins import Plugin, installed_plugins, named_plugins
@@ -29,6 +31,14 @@ from ood_core.study.study import Study
 from ood_core.workflows.build import checks
 from ood_core.workflows.build.building import Plan, build_study
 from ood_core.workflows.build.splitting import Split, check_enough, split_rows
+
+_ONLY_EU = "AU is doubt between classes, so there is none here, and only EU can flag a row."
+NO_AU = f"The training rows have no classes. {_ONLY_EU}"
+NO_AU_AMONG_LABELS = f"A row may have several labels, so no classes compete. {_ONLY_EU}"
+ONE_AU = (
+    "A row may have several labels, so no classes compete. The one AU indicator is joint energy, "
+    "which asks whether any label fits."
+)
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,7 @@ def draft(sources: Sources, options: BuildOptions, progress: Progress = silent) 
     given = named_scores(options.score, read[has_test:])
     if twice := [*given.keys() & plugins.keys()]:
         raise ExplorerError(f"{twice[0]} is both a plugin and a column of scores: rename one.")
-    warnings += checks.checked_labels(read[0], setup.classes)
+    warnings += checks.checked_labels(read[0], setup.naming[0])
 
     rows = _classified(setup, read, has_test, options, progress)
     inside = rows.sets[0]
@@ -113,14 +123,18 @@ def _read(
 def _classified(
     setup: Setup, read: Sequence[RowSet], has_test: bool, options: BuildOptions, progress: Progress
 ) -> _Classified:
-    split = split_rows(read[0], read[1] if has_test else None, setup.classes)
+    split = split_rows(read[0], read[1] if has_test else None, *setup.naming)
     check_enough(split.inside)
     setup = setup.extractor.settled(setup, split.train, options)
     extractor = setup.extractor
     train, *sets = map(extractor.on_scale, (split.train, split.inside, *read[1 + has_test :]))
     train = replace(train, outputs=replace(train.outputs, is_table=extractor.is_table))
     classifier, head = "your own", None
-    if not train.outputs.logits.shape[1]:
+    if not setup.has_classes:
+        several = len(setup.classes) > 1
+        train = replace(train, outputs=replace(train.outputs, several_labels=several))
+        classifier = "your own" * (Need.LABEL_LOGITS in train.outputs.offers)
+    elif not train.outputs.logits.shape[1]:
         progress("Fitting a linear head", 0)
         chosen = head_rows(train.outputs.labels, train.digests)
         head = fit_head(train.outputs.features[chosen], train.outputs.labels[chosen])
@@ -146,8 +160,11 @@ def _in_groups(
 
 
 def _plan(rows: _Classified, options: BuildOptions, has_logits: bool) -> Plan:
+    (classes, labels), has_classes = rows.setup.naming, rows.setup.has_classes
     notes = [] if has_logits else [FITTED_HEAD]
-    if len(rows.train) > conformance.SAMPLE:
+    if not has_classes:
+        notes = [NO_AU if len(labels) < 2 else ONE_AU if has_logits else NO_AU_AMONG_LABELS]
+    elif len(rows.train) > conformance.SAMPLE:
         notes.append(
             f"The conformance statistics come from a sample of {conformance.SAMPLE:,} of the "
             f"{len(rows.train):,} training rows."
@@ -155,10 +172,11 @@ def _plan(rows: _Classified, options: BuildOptions, has_logits: bool) -> Plan:
     return Plan(
         name=options.name,
         title=options.name,
-        classes=rows.setup.classes,
+        classes=classes,
+        labels=labels,
         train=rows.train,
         sets=rows.sets,
-        fgsm=options.fgsm,
+        fgsm=options.fgsm and has_classes,
         calibrated=rows.split.unseen,
         copy_distance=rows.copy_distance,
         notes=notes,
@@ -168,6 +186,8 @@ def _plan(rows: _Classified, options: BuildOptions, has_logits: bool) -> Plan:
 
 def _wanted(plan: Plan, options: BuildOptions) -> list[Indicator]:
     wanted = [each for each in plan.indicators if options.wants(each.facts.key)]
+    if plan.classes == NO_CLASSES and set(options.indicators) == set(PAPER_FOUR):
+        wanted = [each for each in wanted if each.kind is Uncertainty.EPISTEMIC]
     for each in wanted if options.indicators else ():
         if lacking := sorted(each.facts.needs - plan.train.outputs.offers):
             raise ExplorerError(
@@ -182,6 +202,19 @@ def _size(rows: RowSet) -> str:
     return f"{len(rows):,}{groups}"
 
 
+def _classes(plan: Plan) -> dict[str, str]:
+    if plan.classes != NO_CLASSES:
+        return {"Classes": f"{len(plan.classes):,}: {listed(plan.classes, 10)}"}
+    if len(labels := plan.labels) > 1:
+        several = f"{len(labels):,}: {listed(labels, 10)}, of which a row may have several"
+        return {"Labels": f"{several} (if each set of them is a class, list those with ⟦classes⟧)"}
+    if labels:
+        return {"Classes": f"only {listed(labels)}, so there is EU but no AU"}
+    has_columns = plan.train.pictures is None or not any(plan.train.pictures)
+    fix = "name a column of them with ⟦label⟧" if has_columns else "give each a subfolder"
+    return {"Classes": f"none, so there is EU but no AU (if there are some, {fix})"}
+
+
 def _understood(
     plan: Plan, rows: _Classified, about: MetadataFile | None, plugins: Mapping[str, Plugin]
 ) -> dict[str, str]:
@@ -192,18 +225,18 @@ def _understood(
     unlabelled = (r for r in others if r.info.kind is SetKind.UNLABELLED)
     own = [f"{key} ({p.facts.uncertainty.short}, from {p.reference})" for key, p in plugins.items()]
     own += [f"{key} ({info.uncertainty.short}, given)" for key, info in plan.given.items()]
-    right, _, which = checks.accuracy(plan)
+    measured = checks.accuracy(plan)
     facts = {
         "Training rows": f"{_size(plan.train)} from {plan.train.info.source}",
         "iD rows": f"{_size(inside)} {origin} {inside.info.source}",
         "Groups": FORMED if plan.copy_distance else "",
         "OOD sets": ", ".join(oods) or "none, so there will be thresholds but no metrics",
         "Unlabelled rows": "".join(f"{len(r):,} from {r.info.source}" for r in unlabelled),
-        "Classes": f"{len(plan.classes):,}: {listed(plan.classes, 10)}",
+        **_classes(plan),
         **rows.setup.facts,
         **({"Metadata": listed([*about.table], 40)} if about else {}),
         "Own indicators": ", ".join(own),
         "Classifier": rows.classifier,
-        "Accuracy": f"{right.percent}: {right.fraction} {which}",
+        "Accuracy": measured and f"{measured[0].percent}: {measured[0].fraction} {measured[2]}",
     }
     return {title: fact for title, fact in facts.items() if fact}

@@ -10,9 +10,10 @@ from ood_core.base.arrays import Integers, Mask
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.base.stats.rates import Rate
+from ood_core.rows.labels import NO_CLASSES, parts
 from ood_core.rows.roles import Digests
 from ood_core.rows.sets import IN_SET, RowSet, joined
-from ood_core.workflows.build.checks import class_numbers
+from ood_core.workflows.build.checks import class_numbers, training_numbers
 
 MOST_HELD_OUT = 10_000
 ENOUGH_HELD_OUT = 250  # to calibrate the paper's four, or any one score at 1%
@@ -45,14 +46,14 @@ def _drawn(units: Digests, labels: Integers, offered: Mask, count: int) -> Diges
 
 
 def _training(rows: RowSet, classes: Sequence[str], held: Mask | None = None) -> RowSet:
-    numbers = class_numbers(rows, classes)
+    numbers = training_numbers(rows, classes)
     kept = numbers >= 0 if held is None else (numbers >= 0) & ~held
     rows = replace(rows, outputs=replace(rows.outputs, labels=numbers))
     return rows if kept.all() else rows.take(np.flatnonzero(kept))
 
 
 def _held_out(rows: RowSet, classes: Sequence[str]) -> Split:
-    numbers = class_numbers(rows, classes)
+    numbers = training_numbers(rows, classes)
     labelled = numbers >= 0
     units = rows.units[labelled]
     count = _wanted(len(np.unique(units)), rows.groups is not None)
@@ -83,9 +84,10 @@ def _split_afresh(train: RowSet, test: RowSet, shared: Mask, classes: Sequence[s
         f"rows, and {len(drawn):,} to the iD rows."
         + ("" if unseen else " Your classifier has seen them, so the study is uncalibrated.")
     ]
-    if lost := int((class_numbers(test, classes)[~staying] < 0).sum()):
+    training = _training(rest, classes)
+    if len(training) < len(rest) and (lost := (class_numbers(test, classes)[~staying] < 0).sum()):
         warnings.append(f"{lost:,} of those test rows have no class to train on, and are left out.")
-    return Split(_training(rest, classes), inside, unseen, warnings)
+    return Split(training, inside, unseen, warnings)
 
 
 def _leaked(train: RowSet, test: RowSet) -> Mask:
@@ -95,28 +97,36 @@ def _leaked(train: RowSet, test: RowSet) -> Mask:
     return seen & (seen.mean() > 2 * repeating)
 
 
-def known_classes(rows: RowSet, classes: Sequence[str]) -> tuple[RowSet, list[str]]:
-    """iD rows without those of a class that the classifier lacks, which are outliers to it."""
+def known_classes(
+    rows: RowSet, classes: Sequence[str], labels: Sequence[str] = ()
+) -> tuple[RowSet, list[str]]:
+    """iD rows without those of a class, or with a label, that the training rows lack."""
     if rows.labels is None:
         return rows, []
-    strange = (class_numbers(rows, classes) < 0) & (rows.labels != "")
-    if not strange.any():
+    known = {*labels, *classes, ""}
+    new = sorted(it for it in set(rows.labels) - known if not (labels and {*parts(it)} <= known))
+    if not new:
         return rows, []
-    names, source = listed(sorted(set(rows.labels[strange]))), rows.info.source
+    strange, names, source = pd.Index(rows.labels).isin(new), listed(new), rows.info.source
+    if classes == NO_CLASSES and not labels:
+        counted = f"{source} has labels ({names}) and the training rows have none, so all its rows"
+        return rows, [f"{counted} count as iD: give any outliers as an OOD set."] * (len(new) > 1)
     told = f"{Rate.of(strange).fraction} rows of {source} have labels that no training row has"
     if strange.mean() > 0.5:
         raise ExplorerError(
-            f"{told} ({names}): label them as the training rows, {listed(classes)}."
+            f"{told} ({names}): label them as the training rows, {listed(labels or classes)}."
         )
     left_out = f"{told} ({names}), and are left out: if they are outliers, give them as an OOD set."
     return rows.take(np.flatnonzero(~strange)), [left_out]
 
 
-def split_rows(train: RowSet, test: RowSet | None, classes: Sequence[str]) -> Split:
+def split_rows(
+    train: RowSet, test: RowSet | None, classes: Sequence[str], labels: Sequence[str] = ()
+) -> Split:
     """Without `test`, the iD rows are held out of `train`."""
     if test is None:
         return _held_out(train, classes)
-    labelled, (test, warnings) = _training(train, classes), known_classes(test, classes)
+    labelled, (test, warnings) = _training(train, classes), known_classes(test, classes, labels)
     split = Split(labelled, test, unseen=True)
     if test.groups is not None:
         shared = (test.groups != "") & np.isin(test.units, labelled.units)

@@ -60,19 +60,18 @@ def remaining_misses(comparison: Comparison, places: Floats) -> Iterator[str]:
         rows = comparison.rows[part.pairs[~comparison.now[part.pairs]]]
         share = separable_share(study, places, rows, inside, comparison.judges[0].alpha)
         name, agreeing = commonest_class(study, rows)
-        start = (
-            f"{comparison.part_name(part)}: {len(rows):,} of {part.change.rows:,} still pass, "
-            f"{agreeing.share:.0%} of them for {name}. "
-        )
+        start = f"{comparison.part_name(part)}: {len(rows):,} of {part.change.rows:,} still pass"
+        start += f", {agreeing.share:.0%} of them for {name}. " if name else ". "
+        known = "the known classes" if name else "the iD rows"
         if share < APART:
             yield start + (
-                "They lie among the known classes: with all the others as examples, only "
+                f"They lie among {known}: with all the others as examples, only "
                 f"{share:.0%} of them could be told from iD rows. That is aleatoric uncertainty "
                 "(AU). It takes other features, such as a second opinion's, or a class for them."
             )
         else:
             yield start + (
-                "They lie apart from the known classes: with all the others as examples, "
+                f"They lie apart from {known}: with all the others as examples, "
                 f"{share:.0%} of them could be told from iD rows. That is epistemic uncertainty "
                 "(EU), which more examples can cure: mark some of them."
             )

@@ -119,7 +119,8 @@ def _holds(contents: Contents, is_table: bool) -> str:
     for examples in (s for s in contents.indicators if isinstance(s, Examples)):
         plain = "the marked rows and up to 1,000 training rows" + "' features" * (not is_table)
         held += [plain if examples.holds_rows else "the marked rows, blurred"]
-    held += ["statistics of the classes", "the calibration rows' scores"]
+    whose = "the classes" if contents.study.has_classes else "the training rows"
+    held += [f"statistics of {whose}", "the calibration rows' scores"]
     held += [f"their values of {per}" for per in contents.columns if per != CLASS]
     return ("" if contents.holds_rows else "no training row: only ") + "; ".join(held)
 
@@ -133,7 +134,7 @@ def card(contents: Contents, packed: Packed, is_table: bool) -> dict[str, Any]:
         "model": packed.model,
         "takes": packed.takes,
         "holds": _holds(contents, is_table),
-        "classes": list(study.classes),
+        "classes": list(study.classes) * study.has_classes,
         "training_rows": len(contents.bank.train),
         f"calibration_{scale.unit}": scale.rows,
         "judge": study.ranked.judge_name(judge),

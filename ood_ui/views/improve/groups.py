@@ -16,7 +16,7 @@ from ood_core.study.layouts import PROJECTIONS
 from ood_core.study.marks import Mark
 from ood_core.study.study import Study
 from ood_ui import url
-from ood_ui.study.cards import row_title
+from ood_ui.study.cards import row_title, taken_for
 from ood_ui.study.colourings import row_styles
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.marking import StudyMarks
@@ -78,13 +78,14 @@ def typical_misses(judged: JudgedSets) -> Integers:
 def _heading(judged: JudgedSets, kind: str, group: RowCluster) -> str:
     taken = "pass for" if kind == "misses" else "are taken for"
     facts = [f"{group.agreeing.share:.0%} {taken} **{plain(shortened(group.passes_for, 30))}**"]
+    facts *= judged.study.has_classes
     for trait, share in group.traits:
         name, column = (plain(shortened(text, 30)) for text in (trait.name, trait.column))
         verb = "are labelled" if trait.column == LABEL else f"have {column}"
         facts.append(f"{share.share:.0%} {verb} **{name}**")
     if kind == "unlabelled":
         facts.append(f"{judged.verdicts.flagged[group.rows].mean():.0%} are flagged")
-    return f"**{len(group.rows):,} {KINDS[kind].noun}**: {', '.join(facts)}"
+    return f"**{len(group.rows):,} {KINDS[kind].noun}**: {', '.join(facts)}".removesuffix(": ")
 
 
 def _gallery(
@@ -103,7 +104,7 @@ def _gallery(
     def caption(row: int) -> str:
         is_nameless = worded and not study.rows["label"].iat[row]
         name = study.rows["id"].iat[row] if is_nameless else row_title(study, row)
-        return f"{name} → {study.classes[study.predicted[row]]}"
+        return f"{name}{taken_for(study, row)}"
 
     gallery(
         key,

@@ -120,7 +120,8 @@ def costs(judged: JudgedSets) -> None:
         _curves(judged)
     outcomes = judged.outcomes
     with st.container(horizontal=True):
-        _figure("OODs that get through", outcomes.missed_rate, "OODs, each given a wrong class")
+        wrong = ", each given a wrong class" * judged.study.has_classes
+        _figure("OODs that get through", outcomes.missed_rate, f"OODs{wrong}")
         _figure("False alarms", outcomes.false_alarm_rate, "iD rows are turned away")
         before = f"accepted iD rows; {judged.study.accuracy.share:.1%} with no detector"
         _figure("Accuracy on accepted iD rows", outcomes.accepted_accuracy, before)

@@ -38,6 +38,7 @@ def chosen_tab(judged: JudgedSets) -> str:
     has_oods = bool(len(judged.outcomes.oods))
     has = dict.fromkeys(("misses", *CHARTS.keys() - {"slices"}), has_oods)
     has["unlabelled"] = has["timeline"] = bool(len(judged.outcomes.unlabelled))
+    has["common"] &= judged.study.has_classes
     offered = [name for name in TITLES if has.get(name, True)]
     tab = url.choice("tab", TITLES, "misses")
     tab = tab if tab in offered else offered[0]

@@ -7,7 +7,7 @@ import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS
 from ood_core.toy import Scene, SceneResults
-from ood_core.toy.scene import RULES
+from ood_core.toy.scene import OFFERED, RULES
 from ood_core.toy.scene_results import OWN, Member, members_of
 from ood_ui.scene import captions
 from ood_ui.scene.address import read_alpha
@@ -108,7 +108,7 @@ def own_ensemble(results: SceneResults) -> None:
     with left:
         st.multiselect(
             "Indicators",
-            list(INDICATORS),
+            OFFERED,
             format_func=_indicator_name,
             select_all=False,
             wrap=True,

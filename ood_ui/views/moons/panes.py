@@ -9,7 +9,7 @@ import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS, Family
 from ood_core.toy import Scene, SceneResults, limits
-from ood_core.toy.scene import with_new_cluster
+from ood_core.toy.scene import OFFERED, with_new_cluster
 from ood_core.toy.scene_results import OWN, Probe
 from ood_ui import url
 from ood_ui.scene.address import (
@@ -60,7 +60,7 @@ def cluster_pane(scene: Scene) -> None:
 
 FIGURE_2 = ("mahalanobis_global", "pca", "sbp", "dknn", "ensemble")
 FIGURE_3 = ("detector1", "detector2", "ensemble")
-DETECTORS = tuple(dict.fromkeys([*FIGURE_2, *FIGURE_3, OWN, *INDICATORS]))
+DETECTORS = tuple(dict.fromkeys([*FIGURE_2, *FIGURE_3, OWN, *OFFERED]))
 SOFTMAX = "softmax"
 
 

@@ -49,7 +49,7 @@ def false_alarms_by_value(judged: JudgedSets) -> None:
         false_alarms_by(study, replace(judge, per=per), column, MOST_VALUES)
         for per in (None, column)
     )
-    if not one:
+    if not one or (column == CLASS and not study.has_classes):
         return
     st.header(f"False alarms by {plain(what)}")
     names = [escape(value[:24]) or "(no value)" for value in one]

@@ -55,13 +55,14 @@ def verdict(
 def p_value_chart(judged: JudgedSets, treatment: Treatment, sweep: Sweep) -> None:
     distortion, alpha = DISTORTIONS[sweep.along], judged.judge.alpha
     amounts, guesses = list(distortion.amounts), sweep.new.predicted
+    guessed = ", predicted %{text}" * judged.study.has_classes
     traces: list[dict[str, Any]] = [
         {
             "name": KINDS[kind][0],
             "x": amounts,
             "y": p,
             "text": [escape(judged.study.classes[guess]) for guess in guesses],
-            "hovertemplate": f"{kind.short} p-value %{{y:.2%}}, predicted %{{text}}<extra></extra>",
+            "hovertemplate": f"{kind.short} p-value %{{y:.2%}}{guessed}<extra></extra>",
             "line": {"color": palette.OF_UNCERTAINTY[kind].now},
             "marker": {
                 "symbol": KINDS[kind][1],

@@ -10,7 +10,7 @@ from ood_core import ExplorerError
 from ood_core.base.progress import silent
 from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.sources import Sources
-from ood_core.inputs.tables.kind import TableExtractor, column_uses
+from ood_core.inputs.tables.kind import TableExtractor
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.scoring.scorer import NEW_ROWS
 from ood_core.workflows.build.drafting import draft
@@ -52,13 +52,11 @@ def test_columns_are_chosen_by_name_or_pattern(saved):
         label=7, tag=[f"{at:03}" for at in range(60)], **{"mass [g]": 2.5}, secret="s"
     )
     choices = {"label": "species", "id": "t?g", "features": ["f*"], "meta": ["f5", "mass [g]"]}
-    options = BuildOptions(name="t", ignore=["*"], **choices)
-    assert column_uses(saved(table), options) == {
-        **dict.fromkeys(NAMES[:5], "feature"),
-        **dict.fromkeys(["f5", "label", "mass [g]"], "metadata"),
-        **{"Species": "label", "tag": "id", "secret": "left out"},
-    }
-    later = scored(set_up(saved(table), ignore=["*"], **choices).record, saved(table.iloc[:, ::-1]))
+    setup = set_up(saved(table), ignore=["*"], **choices)
+    shape, facts = setup.record, setup.facts
+    assert (shape.features, shape.label, shape.id) == (tuple(NAMES[:5]), "Species", "tag")
+    assert (facts["Metadata"], facts["Left out"]) == ("f5, label, mass [g]", "secret")
+    later = scored(shape, saved(table.iloc[:, ::-1]))
     np.testing.assert_allclose(later.outputs.features, FEATURES[:, :5], rtol=1e-6)
     assert later.ids[7] == "007" and not later.warnings
     for wrong, complaint in (({"label": "kind"}, "no column kind"), ({"id": "f*"}, "name one")):

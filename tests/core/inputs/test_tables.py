@@ -175,8 +175,10 @@ def with_cell(value):
         (with_cell("#DIV/0!"), "row 5, column f2 holds '#DIV/0!'"),
         (CSV + ",".join(map(str, FEATURES.sum(axis=0).round(4))) + ",", "row 13 is the total"),
         (CSV + "1,2\n", "row 13 has 2 cells"),
-        (TABLE.assign(label="ant").to_csv(), "one class"),
-        (TABLE.drop(columns="label").to_csv(), "no label column"),
+        (
+            TABLE.rename(columns={"label": "Target"}).to_csv(),
+            "no column called label, but has Targ",
+        ),
         (TABLE[["label"]].assign(note="x").to_csv(), "no features"),
         (TABLE.assign(logit_ant=1, logit_bee=2).to_csv(), "add logit_cat"),
         (TABLE.to_csv(header=False, index=False), "no header"),

@@ -354,9 +354,7 @@ def test_only_the_same_live_model_may_score():
     ("changes", "complaint"),
     [
         ({"model": Net}, "give a torch.nn.Module"),
-        ({"train": noise(9)}, "gives no labels"),
         ({"train": (noise(9), torch.zeros(8))}, "9 rows and labels of shape"),
-        ({"train": (noise(9), torch.zeros(9))}, "has one class"),
         ({"test": data.DataLoader([])}, "gives no rows"),
         ({"transform": STEPS}, "not normalised as it does: give its mean and std"),
         ({"test": 7}, "cannot be read"),

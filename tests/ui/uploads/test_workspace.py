@@ -58,9 +58,9 @@ def test_tables_become_a_study_that_the_next_server_finds(workspace):
 
 
 def test_a_refused_table_still_gives_its_columns_and_hides_the_servers_folders(workspace):
-    workspace.add("train", [Upload("one.csv", b"label,x\ncat,1\ncat,2\n")])
+    workspace.add("train", [Upload("one.csv", b"label,x\ncat,1\ndog,inf\n")])
     assert (job := workspace.reading()).ended.wait(PATIENCE) and workspace.reading() is job
-    assert "one.csv has one class" in job.status.error
+    assert "one.csv, row 2, column x is infinite" in job.status.error
     assert str(workspace.folder) not in job.status.error and workspace.columns == ["label", "x"]
 
 

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from ood_core import Judge, export, open_study
-from ood_ui.study.view import colourings_of
+from ood_ui.study.view import colourings_of, projections_of
 from ood_ui.views.missed.tabs import TITLES
 from tests.own_examples import blobs, built
 from tests.ui.views.pages import message, shown, words
 
 STUDIES = {"pictures": "fashion", "sentences": "clinc150", "table": "table", "no OODs": "bare"}
+STUDIES |= {"no classes": "plain"}
 JUDGES = {
     "best": Judge("best"),
     "a pair": Judge("best_pair"),
@@ -21,6 +22,11 @@ JUDGES = {
     "one indicator": Judge("energy"),
     "a combination and more": Judge("together", indicators=("guarded", "energy")),
     "per class": Judge("ood_free", 0.1, per="class"),
+}
+WITHOUT_AU = {
+    JUDGES["a pair"]: Judge("together"),
+    JUDGES["one indicator"]: Judge("centres"),
+    JUDGES["a combination and more"]: Judge("together", indicators=("guarded", "pca")),
 }
 BY = "knn"
 
@@ -38,6 +44,8 @@ def studies(tmp_path_factory):
         ),
         "bare": built(tmp_path_factory.mktemp("b"), blobs(150, 0), blobs(600, 1)),
     }
+    plain = [it.drop(columns="label") for it in (filmed(150, 0), filmed(600, 1), new, near)]
+    own["plain"] = built(tmp_path_factory.mktemp("c"), *plain[:3], near=plain[3])
     with patch("ood_ui.study.studies.uploads", lambda: {n: s.folder for n, s in own.items()}):
         yield own | {name: open_study(name) for name in ("fashion", "clinc150")}
 
@@ -54,13 +62,14 @@ def figures(study, judge):
 @pytest.mark.parametrize("name", STUDIES.values(), ids=STUDIES)
 def test_every_view_gives_the_figures_of_the_judge_that_it_shows(studies, name, judge):
     study = studies[name]
+    judge = judge if study.has_classes else WITHOUT_AU.get(judge, judge)
     link = {"study": name, "judge": judge.detector, "alpha": judge.alpha, "by": BY}
     link |= {"indicators": ",".join(judge.indicators)} if judge.detector == "together" else {}
     link |= {"per": judge.per or "none", "fired": 2**40}
     own, other = (figures(study, each) for each in (judge, replace(judge, detector=BY)))
     opened = {"row": study.rows["id"][study.test_rows(study.manifest.sets[-1].name)].iloc[0]}
     views = [("feature_map", {"colour": each}) for each in colourings_of(study, "pca")]
-    views += [("feature_map", {"map": "plane", **opened})]
+    views += [("feature_map", {"map": projections_of(study)[-1], **opened})]
     views += [("missed", {"tab": tab}) for tab in TITLES]
     for page, view in views:
         app = shown(page, **link, **view)
@@ -68,13 +77,16 @@ def test_every_view_gives_the_figures_of_the_judge_that_it_shows(studies, name, 
         assert not app.warning, (view, app.warning[0].value)
         assert all(each in text for each in (other if view.get("colour") == "catch" else own)), view
         assert not re.search(r"\bnan\b|fit rows|stead(y|ier)|taught", text), (view, text)
+        assert ("AU is doubt between classes" in text) != study.has_classes
+        assert study.has_classes or not re.search(r"“”|\*\*\*\*|classifier|wrong class", text), text
         if view.get("tab") == "upset" and study.ood_sets:
             assert message(app, "gallery")["tiles"], view
 
 
 @pytest.mark.parametrize("name", STUDIES.values(), ids=STUDIES)
 def test_the_threshold_page_takes_every_kind_of_judge(studies, name):
-    for pick in ("recommended", "saved", "best_pair", "together", "energy"):
+    of_au = ["best_pair", "energy"] * studies[name].has_classes
+    for pick in ("recommended", "saved", "together", *of_au):
         judge = Judge("best" if pick in ("recommended", "saved") else pick, 0.1)
         alarms = figures(studies[name], judge)[-1].removeprefix("flags ").removesuffix(" rows")
         assert alarms in words(shown("threshold", study=name, pick=pick, alpha=0.1))
