@@ -21,6 +21,7 @@ LINES = (
     "classroom",
     "playground",
     "build",
+    "tables",
     "improve",
     "one_row",
     "first_row",

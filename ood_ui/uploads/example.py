@@ -1,7 +1,4 @@
-"""Example tables: scikit-learn's handwritten digits (Alpaydin and Kaynak, 1998; CC BY 4.0).
-
-The 64 pixels stand in for a network's features, and 0 to 7 are the known classes.
-"""
+"""Example tables: a courier's parcels, all made up, with categories, True and False, and gaps."""
 
 import io
 import zipfile
@@ -14,29 +11,69 @@ import pandas as pd
 from ood_core.base.table_files import csv_bytes
 from ood_ui.uploads.held_files import Upload
 
-TRAINING_ROWS = 700
-SCRAMBLED_ROWS = 300
+NAME = "parcels"
+SERVICES = pd.DataFrame(
+    {
+        "share": [0.55, 0.3, 0.12, 0.03],
+        "kilograms": [2.0, 1.2, 40.0, 0.1],
+        "base_price": [4.0, 11.0, 25.0, 1.5],
+        "lateness": [0.0, -2.0, 1.5, 0.5],
+    },
+    index=["standard", "express", "freight", "letter"],
+)
+DEPOTS = ["Harbour", "Hillside", "Old Town", "Airfield"]
+MISTAKES = ("a new category", "a gap", "ten times too large", "another row's value")
+
+
+def parcels(rows: int, seed: int, further: float = 1) -> pd.DataFrame:
+    """A price follows from the service, the weight and the distance."""
+    random = np.random.default_rng(seed)
+    service = SERVICES.iloc[random.choice(len(SERVICES), rows, p=SERVICES["share"])]
+    _, usual, base, lateness = service.to_numpy().T
+    weight = usual * random.lognormal(0, 0.35, rows)
+    distance = further * (20 + random.gamma(5, 30, rows))
+    price = (base + 0.6 * weight) * (1 + distance / 800) * random.lognormal(0, 0.03, rows)
+    fragile = random.random(rows) < np.where(service.index == "express", 0.4, 0.1)
+    is_insured = random.random(rows) < np.where(fragile, 0.9, 0.3)
+    is_late = (distance - 210) / 30 + lateness + random.logistic(size=rows) > 0
+    return pd.DataFrame(
+        {
+            "id": [f"P{seed}-{at:04}" for at in range(rows)],
+            "service": service.index,
+            "depot": random.choice(DEPOTS, rows, p=[0.4, 0.3, 0.2, 0.1]),
+            "fragile": fragile,
+            "weight_kg": weight.round(2),
+            "distance_km": distance.round(),
+            "price": price.round(2),
+            "insured_for": np.where(
+                is_insured, price * random.uniform(6, 12, rows), np.nan
+            ).round(),
+            "label": np.where(is_late, "late", "on time"),
+        }
+    )
+
+
+def mistyped(rows: int, seed: int) -> pd.DataFrame:
+    """One cell of each row is wrong, and the column `mistake` says how."""
+    table, how = parcels(rows, seed), np.resize(MISTAKES, rows)
+    table.loc[how == MISTAKES[0], "depot"] = "Harbor"
+    table.loc[how == MISTAKES[1], "distance_km"] = np.nan
+    table.loc[how == MISTAKES[2], "weight_kg"] *= 10
+    table.loc[how == MISTAKES[3], "price"] = table["price"].shift(1)
+    return table.assign(mistake=how, weight_kg=table["weight_kg"].round(2))
 
 
 @cache
 def example_tables() -> dict[str, list[Upload]]:
     """By slot."""
-    from sklearn.datasets import load_digits
-
-    pixels, labels = load_digits(return_X_y=True)
-    random = np.random.default_rng(0)
-    features = [f"feature_{number}" for number in range(pixels.shape[1])]
-    digits = pd.DataFrame(pixels.astype(int), columns=features)
-    digits.insert(0, "label", labels)
-    known = digits[labels < 8].sample(frac=1, random_state=random)
-    scrambled = random.permuted(known[features].to_numpy()[:SCRAMBLED_ROWS], axis=1)
+    slots = {
+        "train": {"train": parcels(1500, 0)},
+        "test": {"test": parcels(1000, 1)},
+        "oods": {"mistyped": mistyped(400, 2), "long_haul": parcels(300, 3, further=3)},
+    }
     return {
-        "train": [Upload("train.csv", csv_bytes(known[:TRAINING_ROWS]))],
-        "test": [Upload("test.csv", csv_bytes(known[TRAINING_ROWS:]))],
-        "oods": [
-            Upload("eights_and_nines.csv", csv_bytes(digits[labels >= 8])),
-            Upload("scrambled.csv", csv_bytes(pd.DataFrame(scrambled, columns=features))),
-        ],
+        slot: [Upload(f"{name}.csv", csv_bytes(table)) for name, table in tables.items()]
+        for slot, tables in slots.items()
     }
 
 

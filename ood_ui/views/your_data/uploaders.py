@@ -10,17 +10,17 @@ from ood_ui.study import studies
 from ood_ui.study.workspaces import browser_key, inbox
 from ood_ui.text import passage, plain, with_and
 from ood_ui.uploads import keeping
-from ood_ui.uploads.example import example_tables, example_zip
+from ood_ui.uploads.example import NAME, example_tables, example_zip
 from ood_ui.uploads.held_files import Upload
 from ood_ui.uploads.workspace import Workspace, study_name
 from ood_ui.views.your_data.refusal import kept_for_page
 from ood_ui.widgets.presets import download_button
 
 SLOTS = {
-    "train": ("Training rows", "Those that your classifier learnt from, with their labels."),
+    "train": ("Training rows", "Those that your model learnt from, with any labels."),
     "test": (
         "Unseen iD rows (advised)",
-        "In-distribution (iD) rows of the same classes, which the classifier never saw. They set "
+        "In-distribution (iD) rows of the same kind, which the classifier never saw. They set "
         "the thresholds. Without them, some training rows are held out.",
     ),
     "oods": (
@@ -68,7 +68,7 @@ def example_button(workspace: Workspace) -> None:
         disabled=workspace.is_busy,
     ):
         with st.spinner("Making its tables"), kept_for_page():
-            workspace.build_from(example_tables(), study_name("digits", studies.names()))
+            workspace.build_from(example_tables(), study_name(NAME, studies.names()))
         st.rerun()
 
 

@@ -189,4 +189,4 @@ def test_the_example_to_download_is_the_one_that_is_built():
         held = [Upload(name, archive.read(name)) for name in archive.namelist()]
     assert held == [*tables["train"], *tables["test"], *tables["oods"]]
     train, test = (set(upload.content.splitlines()[1:]) for upload in held[:2])
-    assert len(train) == 700 and not train & test
+    assert len(train) == 1500 and not train & test
