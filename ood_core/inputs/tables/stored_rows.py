@@ -7,6 +7,7 @@ import pandas as pd
 
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.errors import ExplorerError
+from ood_core.detectors.indicators.joint_energy import JointEnergy
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.rows.outputs import Head
 from ood_core.rows.sets import RowSet
@@ -89,8 +90,12 @@ def stored_logits(study: Study, rows: Integers, head: Head | None, train: bool =
     """A study keeps none, so those of a table that had its own are made up to fit."""
     if head:
         return head(_features(study, train)[rows])
-    if train:
-        return np.zeros((len(rows), len(study.classes)))
+    count = len(study.manifest.labels or study.classes)
+    if train or not (study.has_classes or JointEnergy.key in study.detectors):
+        return np.zeros((len(rows), count))
+    if not study.has_classes:  # each label gets an even share of the row's joint energy
+        share = np.maximum(-study.scores(JointEnergy.key)[rows, None] / count, 1e-30)
+        return np.tile(share + np.log(-np.expm1(-share)), count)
     sure = study.rows["confidence"].to_numpy(np.float64)[rows, None].clip(1e-6, 1 - 1e-6)
     winners = np.arange(len(study.classes)) == study.predicted[rows, None]
     return np.log(np.where(winners, sure, (1 - sure) / (len(study.classes) - 1)))

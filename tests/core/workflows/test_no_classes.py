@@ -147,7 +147,7 @@ def test_pictures_without_classes_and_a_loader_with_several_labels(tmp_path):
     for name, each, seed in (("train", 40, 0), ("test", 60, 1)):
         colour_folder(tmp_path / name, each, seed, classes=["good"])
     colour_folder(tmp_path / "odd", 10, 2, classes=["red", "green"])
-    study = build(model=Net(), size=8, train="train/good", test="test/good")
+    study = build(model=Net(), size=8, mean=0, std=1, train="train/good", test="test/good")
     assert set(kinds(study).values()) == {"EU"}
     assert Scorer(study, model=Net()).score("odd/green")["flagged"].all()
 
