@@ -32,6 +32,7 @@ from ood_core.workflows.build import checks
 from ood_core.workflows.build.building import Plan, build_study
 from ood_core.workflows.build.splitting import Split, check_enough, split_rows
 
+FEWEST_OBJECTS = 100  # fewer clumps, with no classes to explain them, are kinds of thing
 _ONLY_EU = "AU is doubt between classes, so there is none here, and only EU can flag a row."
 NO_AU = f"The training rows have no classes. {_ONLY_EU}"
 NO_AU_AMONG_LABELS = f"A row may have several labels, so no classes compete. {_ONLY_EU}"
@@ -93,8 +94,9 @@ def draft(sources: Sources, options: BuildOptions, progress: Progress = silent) 
     inside = rows.sets[0]
     if inside.groups is None and (distance := copy_distance(rows.train.outputs, inside)):
         read = _in_groups(read, has_test, rows.setup.extractor, distance)
-        rows = _classified(setup, read, has_test, options, progress)
-        rows = replace(rows, copy_distance=distance)
+        if setup.has_classes or _units(read[: 1 + has_test]) >= FEWEST_OBJECTS:
+            rows = _classified(setup, read, has_test, options, progress)
+            rows = replace(rows, copy_distance=distance)
 
     plan = _plan(rows, options, has_logits=bool(read[0].outputs.logits.shape[1]))
     plan = replace(plan, indicators=[*_wanted(plan, options), *plugins.values()], given=given)
@@ -157,6 +159,10 @@ def _in_groups(
         for part in parts
         for rows in grouped(part, [extractor.on_scale(s).outputs.features for s in part], distance)
     ]
+
+
+def _units(sets: Sequence[RowSet]) -> int:
+    return len(np.unique(np.concatenate([rows.units for rows in sets])))
 
 
 def _plan(rows: _Classified, options: BuildOptions, has_logits: bool) -> Plan:

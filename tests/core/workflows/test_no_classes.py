@@ -74,6 +74,15 @@ def test_one_class_is_none_and_other_labels_are_not_id():
     assert len(made.plan.sets[0]) == 80 and "(fraud), and are left out" in made.warnings[0]
 
 
+def test_a_few_tight_clumps_are_kinds_of_row_and_many_are_objects():
+    random = np.random.default_rng(0)
+    for clumps, are_objects in ((12, False), (150, True)):
+        rows = np.resize(random.normal(0, 9, (clumps, 8)), (600, 8)) + random.normal(
+            0, 0.1, (600, 8)
+        )
+        assert ("Groups" in drafted(rows).facts) == are_objects
+
+
 def test_a_column_that_looks_like_the_classes_is_asked_about():
     table = blobs(90, 0).rename(columns={"label": "target"})
     with pytest.raises(ExplorerError, match="no column called label, but has target"):

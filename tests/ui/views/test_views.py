@@ -24,7 +24,7 @@ JUDGES = {
     "per class": Judge("ood_free", 0.1, per="class"),
 }
 WITHOUT_AU = {
-    JUDGES["a pair"]: Judge("together"),
+    JUDGES["a pair"]: Judge("together", indicators=("mahalanobis", "pca")),
     JUDGES["one indicator"]: Judge("centres"),
     JUDGES["a combination and more"]: Judge("together", indicators=("guarded", "pca")),
 }
