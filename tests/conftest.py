@@ -1,16 +1,26 @@
 import gc
 import logging
 import os
+import sys
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from ood_core.base.folders import data_folder
+from tests.forking import forking
 
 # The data folder lies inside the cache by default, so pin it before the cache is moved.
 os.environ["OOD_EXPLORER_DATA"] = str(data_folder())
 
 # torch writes out every graph that it exports if this logger has a handler, and pytest adds one.
 logging.getLogger("torch.__trace").addHandler = lambda handler: None
+
+
+def pytest_configure(config):
+    if sys.platform == "linux" and not hasattr(config, "workerinput"):
+        config.add_cleanup((stack := ExitStack()).close)
+        stack.enter_context(forking(stack.enter_context(TemporaryDirectory())))
 
 
 def pytest_collection_modifyitems(items):

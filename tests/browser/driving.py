@@ -5,7 +5,6 @@ import secrets
 import shutil
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
@@ -14,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from ood_core.base.folders import TOKEN_VARIABLE
 from ood_ui.hosting import HOST_COOKIE
+from tests.forking import quick_python
 
 # Every server that this process starts takes it, and so none reads or writes the user's own.
 TOKEN = os.environ[TOKEN_VARIABLE] = secrets.token_hex()
@@ -66,21 +66,13 @@ def wait_for(port, process, log=None):
 
 @contextmanager
 def serving(*arguments, port=None, python=None, **environment):
-    """Yield the address of a cold `ood-explorer serve ARGUMENTS`.
-
-    On Linux it is forked, which spares seconds of imports, unless `python` names an interpreter.
-    """
+    """Yield the address of a cold `ood-explorer serve ARGUMENTS`."""
     port = port or free_port()
     arguments = ["serve", "--no-browser", "--port", str(port), *map(str, arguments)]
     environment = os.environ | {name: str(value) for name, value in environment.items()}
     with tempfile.NamedTemporaryFile("w+") as log:
-        if python or sys.platform != "linux":
-            command = [python or sys.executable, "-c", "from ood_ui.cli import main; main()"]
-            process = subprocess.Popen(command + arguments, env=environment, stdout=log, stderr=log)
-        else:
-            from tests.browser.forked_server import ForkedServer
-
-            process = ForkedServer(arguments, environment, log.name)
+        command = [python or quick_python(), "-c", "from ood_ui.cli import main; main()"]
+        process = subprocess.Popen(command + arguments, env=environment, stdout=log, stderr=log)
         try:
             wait_for(port, process, log)
             yield f"http://127.0.0.1:{port}"

@@ -3,12 +3,12 @@
 import os
 import pickle
 import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import free_port, wait_for
+from tests.forking import quick_python
 from tests.mirror import CONTENTS, mirroring
 
 SERVE = """
@@ -24,7 +24,7 @@ LAST_OF_MNIST = "t10k-labels-idx1-ubyte.gz"
 @pytest.fixture
 def mirrored(own_cache, tmp_path, monkeypatch):
     port = free_port()
-    command = [sys.executable, "-c", SERVE, "serve", "--no-browser", "--port", str(port)]
+    command = [quick_python(), "-c", SERVE, "serve", "--no-browser", "--port", str(port)]
     with mirroring(monkeypatch) as mirror:
         environment = os.environ | {"OOD_EXPLORER_DATA": str(tmp_path)}
         with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as process:

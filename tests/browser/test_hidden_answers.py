@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect
@@ -12,6 +11,7 @@ from playwright.sync_api import expect
 from ood_core.teaching.exercises import exercise
 from tests.browser.driving import free_port, wait_for
 from tests.browser.test_lessons import predict
+from tests.forking import quick_python
 
 SHOWN = "/exercises?exercise=12&seed=3&present=1&answer=1"
 
@@ -20,7 +20,7 @@ SHOWN = "/exercises?exercise=12&seed=3&present=1&answer=1"
 def hiding(own_cache):
     """The server's address, and the link that it printed."""
     port = free_port()
-    command = [sys.executable, "-c", "from ood_ui.cli import main; main()", "serve", "--no-browser"]
+    command = [quick_python(), "-c", "from ood_ui.cli import main; main()", "serve", "--no-browser"]
     command += ["--hide-answers", "--base-path", "class", "--port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -18,9 +18,10 @@ from secrets import token_hex
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from ood_core.base.folders import TOKEN_VARIABLE
+from tests.browser.driving import chromium
+from tests.forking import quick_python
 
 STORED = Path(__file__).parent / "stored"
 EXECUTABLE = shutil.which("ood-explorer", path=Path(sys.executable).parent)
@@ -62,7 +63,7 @@ def run():
 
     def command(*arguments, cwd=None, fails=False):
         done = subprocess.run(
-            [EXECUTABLE, *map(str, arguments)],
+            [quick_python(), EXECUTABLE, *map(str, arguments)],
             cwd=cwd,
             env=os.environ | {"PYTHONUTF8": "1"},
             capture_output=True,
@@ -111,7 +112,9 @@ def _serving(log, *arguments):
     flags = ["--no-browser", "--host", "127.0.0.1", "--port", port]
     with log.open("w") as file:
         process = subprocess.Popen(
-            [EXECUTABLE, "serve", *map(str, [*arguments, *flags])], stdout=file, stderr=file
+            [quick_python(), EXECUTABLE, "serve", *map(str, [*arguments, *flags])],
+            stdout=file,
+            stderr=file,
         )
     try:
         deadline = time.monotonic() + PATIENCE
@@ -173,8 +176,8 @@ def _holds(text, fact):
 @pytest.fixture(scope="module")
 def browser():
     """Not for the whole session: Playwright holds this thread's event loop while it runs."""
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with chromium(light=True) as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")

@@ -58,7 +58,7 @@ def connecting(address, home, **settings):
     """From another program, since Ray reads its token once."""
     program = f"""
 import psutil
-from ood_core.jobs.cluster import connected
+from ood_core.base.cluster import connected
 with connected({address!r}):
     import ray
     print(*(node["NodeManagerAddress"] for node in ray.nodes()))

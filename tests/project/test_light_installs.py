@@ -27,12 +27,10 @@ HEAVY = {"torch", "umap", "numba", "transformers", "ray"}
 class Install:
     def __init__(self, name, folder):
         manual = (ROOT / "docs" / "shipping.md").read_text(encoding="utf-8")
-        line = re.search(rf"^pip install .*\./installs/{name}$", manual, re.M)[0]
+        line = re.search(rf"pip install .*\./installs/{name}$", manual, re.M)[0]
         self.folder, self.python = folder, folder / "bin" / "python"
         self.environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        self.is_compiled = name == "service"  # compiling would be most of the other's install
-        line += "" if self.is_compiled else " --no-compile"
         command = [self.python, "-m", *shlex.split(line)]
         done = subprocess.run(
             command, cwd=ROOT, env=self.environment, capture_output=True, text=True
@@ -53,7 +51,7 @@ class Install:
     @property
     def megabytes(self):
         """Bytecode that was not made counts as one and a half times its source: it takes 1.3."""
-        weights = {} if self.is_compiled else {".py": 2.5, ".pyc": 0}
+        weights = {".py": 2.5, ".pyc": 0}
         files = self.folder.rglob("*")
         size = sum(it.lstat().st_blocks * 512 * weights.get(it.suffix, 1) for it in files) / 1e6
         print(f"{self.folder.name} takes {size:.0f} MB")

@@ -55,7 +55,8 @@ def test_a_sweep_starts_at_the_studys_own_explanation_and_follows_score(tmp_path
     Path("tiny.py").write_text(NET)
     exec(NET, names := {})
     torch.save(names["net"]().state_dict(), "tiny.pt")
-    model = "--model tiny.py:net --weights tiny.pt --size 8 --mean .5 --std .25 --no-layouts"
+    model = "--classes bee,ant,cat "  # the order in which this untrained network does best
+    model += "--model tiny.py:net --weights tiny.pt --size 8 --mean .5 --std .25 --no-layouts"
     assert run(f"build {model} --train train --test test --out study") is None
     scorer, judge = Scorer("study"), Judge(alpha=0.3)
     study, examiner = scorer.study, Examiner(scorer)

@@ -12,7 +12,7 @@ from tests.job_examples import own_id, refuse, until, wait_for
 
 
 def script(line):
-    imports = "import sys, pathlib; from ood_core.jobs.pool import *; "
+    imports = "import sys, pathlib; from ood_core.base.jobs import *; "
     return [sys.executable, "-c", imports + "path = pathlib.Path(sys.argv[1]); " + line]
 
 

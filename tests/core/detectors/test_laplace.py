@@ -112,10 +112,9 @@ def test_memory_is_bounded_with_thousands_of_classes_and_features():
 
 
 @pytest.mark.slow
-def test_a_new_study_has_both_and_its_combinations_are_made_without_them(tmp_path):
+def test_a_new_study_has_both_and_extended_joins_them(tmp_path):
     study = built(tmp_path, blobs(300, seed=0), blobs(400, seed=1), far=blobs(250, seed=2, shift=4))
     infos = study.manifest.indicators
     others = {key: info for key, info in infos.items() if not key.startswith("laplace")}
     assert set(infos) - set(others) == {"laplace_entropy", "laplace_information"}
-    for combination in COMBINATIONS.values():
-        assert combination.members(infos) == combination.members(others)
+    assert set(infos) - set(others) < set(COMBINATIONS["extended"].members(infos))

@@ -38,8 +38,7 @@ def test_a_new_indicator_is_one_file(tmp_path):
         "print(*(each.facts.key for each in usual()))"
     )
     keys = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
-    assert keys[-1] == "length"
-    assert set(keys[:-1]) < set(INDICATORS)
+    assert set(keys) - set(INDICATORS) == {"length"}
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def loaded(folder, name, peer, side, **arguments):
 
 
 def run(network):
-    network.check_features()
+    network._check_features()
     prepared = np.stack([network.preprocessing(picture) for picture in PICTURES])
     standard = (prepared - network.preprocessing.mean) / network.preprocessing.std
     pixels = torch.tensor(standard).float().permute(0, 3, 1, 2)

@@ -130,22 +130,26 @@ def test_4_a_nearer_place_and_a_wider_network_both_catch_it():
 
 def test_5_on_the_chosen_scene_only_the_combinations_catch_every_cluster():
     results = results_of(Scene())
-    assert all(combining.record(results, key).missed for key in PAPER_FOUR)
-    assert not combining.record(results, "each").missed
-    assert not combining.record(results, "ensemble").missed
+    assert all(combining.performance(results, key).missed for key in PAPER_FOUR)
+    assert not combining.performance(results, "each").missed
+    assert not combining.performance(results, "ensemble").missed
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_5_or_costs_false_alarms_and_the_ensemble_does_not(seed):
     results = results_of(Scene().retrained(seed=seed))
-    assert 0.09 < combining.record(results, "each").false_alarms.share < 0.2
-    assert combining.record(results, "ensemble").false_alarms.share == pytest.approx(0.05, abs=0.02)
+    assert 0.09 < combining.performance(results, "each").false_alarms.share < 0.2
+    assert combining.performance(results, "ensemble").false_alarms.share == pytest.approx(
+        0.05, abs=0.02
+    )
     assert combining.if_independent(0.5, 2) == 0.75
 
 
 def test_5_the_shared_covariance_hides_much_of_cluster_b_from_mahalanobis():
     results = results_of(Scene())
-    shared, pca = (combining.record(results, key).catches["B"] for key in ("mahalanobis", "pca"))
+    shared, pca = (
+        combining.performance(results, key).catches["B"] for key in ("mahalanobis", "pca")
+    )
     assert 10 * shared.count < combining.caught_by_own_shapes(results, "B").count < pca.count
 
 
