@@ -39,7 +39,7 @@ def loaded(folder, name, peer, side, **arguments):
 
 
 def run(network):
-    network._check_features()
+    assert network.anatomy.features or network.anatomy.before
     prepared = np.stack([network.preprocessing(picture) for picture in PICTURES])
     standard = (prepared - network.preprocessing.mean) / network.preprocessing.std
     pixels = torch.tensor(standard).float().permute(0, 3, 1, 2)

@@ -132,5 +132,6 @@ def test_a_search_finds_the_beginnings_of_words(study):
     both = [at for at, each in enumerate(words) if {"card", "money"} <= set(each)]
     assert list(rows_with_words(study, "MON  card")) == both != []
     assert not len(rows_with_words(study, "ard"))
-    [starred] = rows_with_words(study, ".*")  # which is no pattern
+    assert not len(rows_with_words(study, ".*"))  # which is no pattern
+    [starred] = rows_with_words(study, "*team")
     assert "*team*" in study.sentence(starred)
