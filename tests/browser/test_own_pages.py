@@ -61,7 +61,7 @@ def test_a_study_is_kept_for_its_own_browser_and_then_its_own_computer(visit, ow
     visitor.page.get_by_role("combobox", name="Study").click()
     visitor.page.get_by_role("option", name="my-cats").click()
 
-    expect(page).to_contain_text("Comparing judges takes an OOD set of 200 rows")
+    expect(page).to_contain_text("made to work with few OODs")
     expect(page).to_contain_text("The study records this choice")
     visitor.settle().choose("Judge", "Energy (AU)").press("Save in the study")
     expect(main(visitor.open("/threshold?study=my-cats"))).to_contain_text("What Energy does")

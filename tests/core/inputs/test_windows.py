@@ -67,7 +67,7 @@ def test_a_foreign_part_is_caught_wherever_it_is_at_the_promised_rate(study):
     own = export(study).iloc[::7]
     again = scorer.read(own["text"])
     assert again.ranked.table["knn"] == pytest.approx(own["score_knn"].to_numpy(), abs=1e-4)
-    assert not again.warnings and study.accuracy.share > 0.9
+    assert not again.rows.warnings and study.accuracy.share > 0.9
 
 
 @pytest.mark.slow
@@ -86,10 +86,10 @@ def test_an_older_study_has_windows_unless_its_thresholds_were_set_on_cut_senten
     assert aged(short, tmp_path / "a").score(USUAL + " " + FOREIGN, KNN)["flagged"].mean() > 0.9
     cut = aged(study, tmp_path / "b").read([f"{FOREIGN[0]} {USUAL[0]}", USUAL[0]])
     assert cut.outputs.features[0] == pytest.approx(cut.outputs.features[1], abs=1e-5)
-    assert "build the study again" in cut.warnings[0]
+    assert "build the study again" in cut.rows.warnings[0]
 
 
 def test_an_older_pack_reads_as_it_did_and_counts_what_it_cut():
     new = Scorer(STORED).read(["pay " * 14, "pay " * 15, "pay " * 14 + "soup"])
-    assert "2 of the 3 sentences are cut at the model's length of 16 tokens" in new.warnings[0]
+    assert "2 of the 3 sentences are cut at the model's length of 16 tokens" in new.rows.warnings[0]
     assert new.outputs.features[2] == pytest.approx(new.outputs.features[0], abs=1e-5)
