@@ -60,14 +60,13 @@ def measure(settings: Settings) -> list[Result]:
             small += cold_start(browser, OUR_MAP, OOD_EXPLORER_STUDIES=study)
         baseline, _ = _build(folder, rows // 10, settings)
         seconds, gigabytes = _build(folder, rows, settings)
-        recall = open_study(study).manifest.provenance["annoy_recall"].get("ood")
+        recall = open_study(study).manifest.provenance["neighbour_recall"].get("ood")
         with chromium() as browser:
             slowest = max(map_waits(browser, OUR_MAP, study, lasso=True))
-    searcher = "Annoy" if recall else "the exact search"
     return [
-        as_long(f"{rows:,} rows, against {rows // 10:,}", seconds, baseline, at_most=15),
-        limit("its memory", gigabytes, 6, "GB"),
-        Result(f"recall of {searcher} on OOD rows", "", "", recall or 1, "at least", 0.95),
+        as_long(f"{rows:,} rows, against {rows // 10:,}", seconds, baseline, at_most=11),
+        limit("its memory", gigabytes, 4, "GB"),
+        Result("recall of the OOD rows' neighbours", "", "", recall or 1, "at least", 0.95),
         limit("the slower of threshold and lasso, on its map", slowest, 1, "s"),
         limit("2,000 rows, from tables to a drawn map", small, 30, "s"),
     ]

@@ -1,4 +1,4 @@
-"""Nearest neighbours by Euclidean distance: exact while that is quicker, and else by Annoy."""
+"""Nearest neighbours by Euclidean distance: exact, unless rows and queries are both very many."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ood_core.base.arrays import Floats, Integers, blocks, run_blocks
-from ood_core.base.scans import QUERIES, AnnoyTrees, Scan, Sieve
+from ood_core.base.scans import QUERIES, Clusters, Scan, Sieve
 
 SPARE = 4  # candidates beyond k, so that float32 rounding cannot decide who is last
 ROUNDING = 4 * np.finfo(np.float32).eps  # of a product, relative to its factors' lengths
@@ -15,19 +15,18 @@ SIEVE_ROWS = 10_000
 SIEVE_WIDTHS = range(32, 257)  # a sketch saves little of fewer features, and says little of more
 
 # The method follows from sizes and never from a clock, so that a build can be repeated.
-FOREST_ROWS = 200_000  # among fewer, Annoy is no quicker at this recall
-FOREST_QUERIES = 20_000  # fewer do not repay building the trees
-ANNOY_COST = 50  # Annoy looks at one row in the time that a scan takes over this many
-FIRST_EFFORT = 2000
+MANY_ROWS, MANY_QUERIES = 200_000, 20_000  # fewer of either are searched exactly
+MOST_READ = 0.5  # the share of the rows from which a scan is as quick as the clusters
 LEAST_RECALL = 0.95
-AIMED_RECALL = 0.96  # on the trial, to leave room for its sampling error
-TRIAL_QUERIES = 500
+AIMED_RECALL = 0.99
+TRIAL_QUERIES = 250
+SHARING_QUERIES = 2**14  # in a block, so that each cluster is read for many at once
 
 
 class Neighbours(NamedTuple):
     rows: Integers  # (n, k), nearest first
     distances: Floats  # (n, k)
-    recall: float | None = None  # the share of the true ones that Annoy found; None if exact
+    recall: float | None = None  # the share of the true ones that were found; None if exact
 
 
 class NeighbourIndex:
@@ -37,7 +36,7 @@ class NeighbourIndex:
 
     def nearest(self, queries: Floats, k: int) -> Neighbours:
         """The `k` nearest rows of each query, or all of them if there are fewer."""
-        large = len(self.features) >= FOREST_ROWS and len(queries) >= FOREST_QUERIES
+        large = len(self.features) >= MANY_ROWS and len(queries) >= MANY_QUERIES
         return (large and self._approximate(queries, k)) or self.exact(queries, k)
 
     def nearest_others(self, rows: Integers, k: int) -> Neighbours:
@@ -66,22 +65,21 @@ class NeighbourIndex:
         return Neighbours(found.rows[:, :k], found.distances[:, :k])
 
     def _approximate(self, queries: Floats, k: int) -> Neighbours | None:
-        """Annoy's answer at the least effort that will do, unless a scan would be quicker.
+        """From as few clusters as will do, unless a scan would be as quick.
 
-        One sample of the queries chooses the effort, and another measures the recall.
+        One sample of the queries chooses how many, and another measures the recall.
         """
         drawn = np.random.default_rng(0).permutation(len(queries))[: 3 * TRIAL_QUERIES]
-        trial, check = drawn[:TRIAL_QUERIES], drawn[TRIAL_QUERIES:]
-        trial_truth, check_truth = (self.exact(queries[rows], k) for rows in (trial, check))
-        effort = FIRST_EFFORT
-        while effort * ANNOY_COST < len(self.features):
-            finder = partial(self._forest.candidates, effort=effort)
-            if _recall(self._search(queries[trial], k, finder), trial_truth) >= AIMED_RECALL:
-                recall = _recall(self._search(queries[check], k, finder), check_truth)
-                if recall >= LEAST_RECALL:
-                    return self._search(queries, k, finder)._replace(recall=recall)
-            effort += effort // 4
-        return None
+        trial, check = queries[drawn[:TRIAL_QUERIES]], drawn[TRIAL_QUERIES:]
+        probes, read = self._clusters.effort(trial, self.exact(trial, k).rows, AIMED_RECALL)
+        if read > MOST_READ:
+            return None
+        finder = partial(self._clusters.candidates, probes=probes)
+        found = self._search(queries, k, finder, SHARING_QUERIES)
+        # A row as near as the true k-th counts, since duplicates are as good as each other.
+        furthest = self.exact(queries[check], k).distances[:, -1:]
+        recall = float((found.distances[check] <= furthest).mean())
+        return found._replace(recall=recall) if recall >= LEAST_RECALL else None
 
     def _lone(self, queries: Floats, k: int) -> Integers:
         count, width = self.features.shape
@@ -104,11 +102,15 @@ class NeighbourIndex:
         return Scan(self.features, self._centre, np.float64)
 
     @cached_property
-    def _forest(self) -> AnnoyTrees:
-        return AnnoyTrees(self.features, self._centre)
+    def _clusters(self) -> Clusters:
+        return Clusters(self.features, self._centre)
 
     def _search(
-        self, queries: Floats, k: int, finder: Callable[[Floats, int], Integers]
+        self,
+        queries: Floats,
+        k: int,
+        finder: Callable[[Floats, int], Integers],
+        step: int = QUERIES,
     ) -> Neighbours:
         found = Neighbours(np.empty((len(queries), k), np.int32), np.empty((len(queries), k)))
 
@@ -116,7 +118,7 @@ class NeighbourIndex:
             ranked = self._ranked(queries[part], finder(queries[part], k))
             found.rows[part], found.distances[part] = ranked.rows, ranked.distances
 
-        parts = (slice(start, start + QUERIES) for start in range(0, len(queries), QUERIES))
+        parts = (slice(start, start + step) for start in range(0, len(queries), step))
         run_blocks(search, parts, cost=len(queries) * self.features.size)
         return found
 
@@ -131,8 +133,3 @@ class NeighbourIndex:
         order = np.argsort(squared, axis=1, kind="stable")
         nearest = np.take_along_axis(candidates, order, axis=1)
         return Neighbours(nearest, np.sqrt(np.take_along_axis(squared, order, axis=1)))
-
-
-def _recall(found: Neighbours, truth: Neighbours) -> float:
-    """A row as near as the true k-th counts, since duplicates are as good as each other."""
-    return float((found.distances <= truth.distances[:, -1:]).mean())

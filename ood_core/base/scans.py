@@ -1,12 +1,16 @@
-"""Three ways to find a row's likely neighbours: a full scan, a sieve, and Annoy's trees.
+"""Three ways to find a row's likely neighbours: a full scan, a sieve, and the nearest clusters.
 
 A lone query's scan waits on memory. The sketch is a row's leading principal components and the
 length of the rest, and no two rows are nearer than their sketches are.
 """
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 
 from ood_core.base.arrays import Floats, Integers, Mask, blocks
+from ood_core.base.stats.gaussians import rows_by_class
 
 QUERIES = 1024  # in a block
 TILE_VALUES = 2**21  # of the product at a time: few enough to stay in the cache
@@ -144,24 +148,74 @@ class Sieve:
         return squared
 
 
-TREES = 32
-BUILDERS = 4  # each has a seed of its own, so a fixed number gives the same trees everywhere
+BEHIND_A_MEAN = 40  # sampled rows
+ROUNDS = 8  # of k-means
 
 
-class AnnoyTrees:
+class Clusters:
+    """An inverted file (Sivic and Zisserman, 2003): a query reads only its nearest clusters."""
+
     def __init__(self, features: Floats, centre: Floats) -> None:
-        from annoy import AnnoyIndex
+        self._features, self._centre = features, centre
+        count = math.isqrt(len(features))
+        sample = features[
+            np.random.default_rng(0).permutation(len(features))[: BEHIND_A_MEAN * count]
+        ]
+        self._means = sample[:count]
+        for _ in range(ROUNDS):
+            members = rows_by_class(self._homes(sample))
+            self._means = np.stack([sample[rows].mean(axis=0) for rows in members])
+        used, self._owners = np.unique(self._homes(features), return_inverse=True)
+        self._means, self._members = self._means[used], list(rows_by_class(self._owners))
 
-        self._centre = centre
-        self._annoy = AnnoyIndex(features.shape[1], "euclidean")
-        self._annoy.set_seed(1)
-        for part in blocks(len(features), features.shape[1], 2**16):
-            for number, row in enumerate((features[part] - centre).tolist(), part.start):
-                self._annoy.add_item(number, row)
-        self._annoy.build(TREES, BUILDERS)
+    def _gaps(self, rows: Floats) -> Iterator[Floats]:
+        """In blocks, half the squared distance to each mean, but for a constant of the row's."""
+        means = self._means - self._centre
+        halves = 0.5 * np.vecdot(means, means)
+        for part in blocks(len(rows), max(means.shape)):
+            yield halves - (rows[part] - self._centre) @ means.T
 
-    def candidates(self, queries: Floats, k: int, effort: int) -> Integers:
-        """The `k` nearest among about `effort` rows that the trees offer for each query."""
-        effort = max(effort, k * TREES)  # every tree may offer the same rows
-        rows = (queries - self._centre).tolist()
-        return np.array([self._annoy.get_nns_by_vector(row, k, effort) for row in rows], np.int32)
+    def _homes(self, rows: Floats) -> Integers:
+        return np.concatenate([gaps.argmin(axis=1) for gaps in self._gaps(rows)])
+
+    def _nearest(self, rows: Floats, count: int) -> Integers:
+        parts = (gaps.argsort(axis=1)[:, :count].astype(np.int16) for gaps in self._gaps(rows))
+        return np.concatenate(list(parts))
+
+    def effort(self, queries: Floats, neighbours: Integers, recall: float) -> tuple[int, float]:
+        """How many clusters hold `recall` of the true `neighbours`, and what share of the rows."""
+        order, sizes = self._nearest(queries, len(self._means)), np.bincount(self._owners)
+        turns = np.take_along_axis(order.argsort(axis=1), self._owners[neighbours], axis=1)
+        fewest = np.searchsorted(np.sort(sizes).cumsum(), neighbours.shape[1])  # for k rows at all
+        probes = 1 + int(max(np.quantile(turns, recall, method="higher"), fewest))
+        return probes, float(sizes[order[:, :probes]].sum(axis=1).mean() / sizes.sum())
+
+    def candidates(self, queries: Floats, k: int, probes: int) -> Integers:
+        """Each query's `k` nearest rows, in no order, among its `probes` nearest clusters."""
+        best = np.full((len(queries), k), -np.inf, self._features.dtype)
+        found = np.zeros((len(queries), k), np.int32)
+        # Its own cluster comes first, so that most others have nothing to add.
+        for asked in np.split(self._nearest(queries, probes), [1] if probes > 1 else [], axis=1):
+            for places in rows_by_class(asked.ravel()):
+                cluster, asking = asked.flat[places[0]], places // asked.shape[1]
+                self._read(cluster, queries, asking, best, found)
+        return found
+
+    def _read(
+        self, cluster: int, queries: Floats, asking: Integers, best: Floats, found: Integers
+    ) -> None:
+        """Update the rows `found` so far, and `best`: minus half their squared distances."""
+        members, mean, k = self._members[cluster], self._means[cluster], best.shape[1]
+        table = self._features.take(members, axis=0) - mean
+        table = np.column_stack([table, -0.5 * np.vecdot(table, table)])
+        for part in blocks(len(asking), len(members), 2**19):
+            centred = queries.take(asking[part], axis=0) - mean
+            own = 0.5 * np.vecdot(centred, centred)
+            tile = np.column_stack([centred, np.ones_like(own)]) @ table.T
+            gains = np.flatnonzero(tile.max(axis=1) - own > best[asking[part]].min(axis=1))
+            gaining = asking[part][gains]
+            joined = np.hstack([best[gaining], tile[gains] - own[gains, None]])
+            kept = _largest(joined, k)
+            earlier = np.take_along_axis(found[gaining], kept.clip(max=k - 1), axis=1)
+            found[gaining] = np.where(kept < k, earlier, members[(kept - k).clip(0)])
+            best[gaining] = np.take_along_axis(joined, kept, axis=1)

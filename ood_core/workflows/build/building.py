@@ -40,7 +40,7 @@ from ood_core.version import VERSION
 FGSM_STEP = 0.05  # in input units, as in Lee et al. (2018)
 ATTACKED_VALUES = 2**25  # pixel values held at once
 ATTACKED_ROWS = 200  # between reports of progress
-APPROXIMATE = "Neighbours are approximate: on a sample of each set, Annoy found {:.1%} or more."
+APPROXIMATE = "Neighbours are approximate: on a sample of each set, {:.1%} or more were found."
 
 
 @dataclass(frozen=True)
@@ -191,7 +191,7 @@ def build_study(plan: Plan, folder: Path, progress: Progress = silent) -> Study:
         for rows, (start, end) in zip(plan.sets, pairwise(bounds), strict=True)
     ]
     recalls = {rows.info.name: recall for rows in plan.sets if (recall := rows.outputs.recall)}
-    made = {"ood_explorer": VERSION, "annoy_recall": recalls}
+    made = {"ood_explorer": VERSION, "neighbour_recall": recalls}
     manifest = Manifest(
         build="0" * 8,
         name=plan.name,

@@ -83,37 +83,40 @@ def test_threads_do_every_block_and_pass_on_errors():
 
 @pytest.fixture
 def small_is_large(monkeypatch):
-    scaled_down = {
-        "FOREST_ROWS": 3000,
-        "FOREST_QUERIES": 400,
-        "TRIAL_QUERIES": 60,
-        "ANNOY_COST": 1,
-        "FIRST_EFFORT": 1000,
-    }
-    for name, value in scaled_down.items():
+    for name, value in {"MANY_ROWS": 3000, "MANY_QUERIES": 400, "SHARING_QUERIES": 700}.items():
         monkeypatch.setattr(neighbours, name, value)
 
 
-def test_annoy_takes_over_on_large_sets_and_reports_its_true_recall(small_is_large):
-    source = FeatureSource(64)
-    features, queries = source.inside(20_000).features, source.outside(600).features
+def test_clusters_take_over_on_large_sets_and_report_their_true_recall(small_is_large):
+    source = FeatureSource(32)
+    features, queries = source.inside(10_000).features, source.outside(1000).features
     index = NeighbourIndex(features)
     found = index.nearest(queries, 20)
-    true = np.argsort(cdist(queries, features))[:, :20]
+    true = np.argpartition(cdist(queries, features), 20)[:, :20]
     recall = (found.rows[:, :, None] == true[:, None]).any(axis=2).mean()
-    assert 0.95 <= recall < 1
-    assert found.recall == pytest.approx(recall, abs=0.01)
+    assert 0.98 <= recall < 1
+    assert found.recall == pytest.approx(recall, abs=0.005)
     assert index.nearest(queries[:399], 20).recall is None
     np.testing.assert_array_equal(NeighbourIndex(features).nearest(queries, 20).rows, found.rows)
 
 
-def test_the_search_stays_exact_where_annoy_would_need_too_long(small_is_large, monkeypatch):
-    monkeypatch.setattr(neighbours, "ANNOY_COST", 3)
+@pytest.mark.parametrize("change", AWKWARD.values(), ids=AWKWARD)
+def test_clusters_find_distinct_and_near_rows_among_awkward_features(small_is_large, change):
+    points = change(np.random.default_rng(0).normal(size=(3400, 4))).astype(np.float32)
+    found = NeighbourIndex(points[400:]).nearest(points[:400], 50)
+    furthest = np.sort(cdist(points[:400], points[400:]))[:, 49:50]
+    assert (found.distances <= furthest * (1 + 1e-5)).mean() >= 0.97
+    assert (np.diff(np.sort(found.rows)) > 0).all()
+
+
+def test_the_search_stays_exact_where_clusters_would_save_nothing(small_is_large):
     noise = np.random.default_rng(0).normal(size=(4400, 100)).astype(np.float32)
     assert_exact(noise[:4000], noise[4000:], 10)
 
 
-def test_a_study_records_the_recall_of_each_set_that_annoy_searched(small_is_large, tmp_path):
+def test_a_study_records_the_recall_of_each_set_that_was_not_searched_exactly(
+    small_is_large, tmp_path
+):
     def rows(name, kind, outputs):
         info = SetInfo(name=name, title=name, kind=kind)
         return RowSet(info, outputs, digest_rows(outputs.features))
@@ -125,10 +128,10 @@ def test_a_study_records_the_recall_of_each_set_that_annoy_searched(small_is_lar
         rows("many", SetKind.OOD, source.outside(400)),
     ]
     study = build_study(Plan("large", "Large", "0123456789", train, sets), tmp_path)
-    recalls = study.manifest.provenance["annoy_recall"]
+    recalls = study.manifest.provenance["neighbour_recall"]
     assert list(recalls) == ["many"]
     assert recalls["many"] >= 0.95
-    assert f"Annoy found {recalls['many']:.1%}" in study.caveats[-1]
+    assert f"{recalls['many']:.1%} or more were found" in study.caveats[-1]
 
 
 @pytest.mark.parametrize("decay", [0.7, 0.9, 1.0])
