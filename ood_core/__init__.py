@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ood_core.workflows.improve.entry import improve
     from ood_core.workflows.monitor import monitor
     from ood_core.workflows.pack.entry import pack
+    from ood_core.workflows.stress import stress
 
 __all__ = [
     "ExplorerError",
@@ -49,6 +50,7 @@ __all__ = [
     "open_study",
     "pack",
     "report",
+    "stress",
 ]
 
 _HOMES = {
@@ -67,6 +69,7 @@ _HOMES = {
     "open_study": "study.study",
     "pack": "workflows.pack.entry",
     "report": "reproduction.reporting",
+    "stress": "workflows.stress",
 }
 
 

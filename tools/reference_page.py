@@ -11,6 +11,7 @@ from typing import Any
 import typer.main
 
 import ood_core
+from ood_core.analysis.blind_spots import BlindSpots
 from ood_core.analysis.comparison import Comparison
 from ood_core.analysis.recommendation import Recommendation
 from ood_core.inputs.options import OPTIONS
@@ -19,7 +20,7 @@ from ood_ui.cli import app
 from ood_ui.cli.terminal import heading
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
-RESULTS = Recommendation, Improvement, Comparison
+RESULTS = BlindSpots, Recommendation, Improvement, Comparison
 OPENING = """\
 # Reference
 

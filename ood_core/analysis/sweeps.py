@@ -99,18 +99,23 @@ class Examiner:
 
     def examine(self, inputs: Sequence[Image.Image] | Sequence[str]) -> "Examined":
         new = self.scorer.read(inputs)
+        return Examined(self, new, self.neighbourhoods(new))
+
+    def neighbourhoods(self, new: ScoredRows) -> Neighbourhoods:
         found = new.outputs.neighbours_in(self.scorer.bank.train)
-        near = Neighbourhoods(
+        return Neighbourhoods(
             found.rows[:, :SHOWN_NEIGHBOURS],
             found.distances[:, :SHOWN_NEIGHBOURS] / self._usual_distance,
             self.scorer.bank.train.labels[found.rows],
         )
-        return Examined(self, new, near)
+
+    def anchors(self, new: ScoredRows) -> Integers:
+        """The study's rows that are nearest to each, of those that have features here."""
+        return self._mapped_rows[self._mapped.nearest(new.outputs.features, ANCHORS).rows]
 
     def places(self, new: ScoredRows, projection: str) -> Floats:
         """Approximate places on one of the study's maps, among the nearest mapped rows."""
-        anchors = self._mapped_rows[self._mapped.nearest(new.outputs.features, ANCHORS).rows]
-        return place(self.study.layout(projection).xy, anchors)
+        return place(self.study.layout(projection).xy, self.anchors(new))
 
     @cached_property
     def _mapped(self) -> NeighbourIndex:

@@ -25,7 +25,7 @@ FULL_INSTALL = "install OOD Explorer in full, as its README shows"
 
 
 _FIELD = re.compile(r"⟦(\w+)(?:=([^⟧]*))?⟧")
-_STEPS_IN_PYTHON = ("build", "calibrate", "choose", "export", "improve", "pack")
+_STEPS_IN_PYTHON = ("build", "calibrate", "choose", "export", "improve", "pack", "stress")
 
 
 class Control(NamedTuple):

@@ -11,6 +11,7 @@ from ood_core.base.arrays import Floats, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress
 from ood_core.base.records import Record
+from ood_core.inputs.damage import Damaging
 from ood_core.inputs.heads import with_head
 from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.sources import Piece, Sources, whole
@@ -132,6 +133,14 @@ class Extractor(ABC):
     ) -> Any:
         """Those of the study's rows, or of its training rows, as a source that `read` takes."""
         raise ExplorerError(f"{study.name} does not keep its rows as they were given.")
+
+    def damaging(self, study: Study, rows: Integers) -> Damaging:
+        """Those of the study's rows, with the ways in which such rows are damaged."""
+        raise ExplorerError(f"There is no damage for rows like those of {study.name}.")
+
+    def answering(self, head: Head | None) -> Self:
+        """One for rows that nobody has classified, so that they bring no logits."""
+        return self
 
     def pieces(self, path: Path) -> list[Piece]:
         """A source of new rows, in chunks that `read` takes."""

@@ -21,6 +21,7 @@ from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.pictures.extractor import PictureExtractor
 from ood_core.inputs.pictures.lookup import indexed_set, set_pictures
 from ood_core.inputs.sources import Piece, Sources
+from ood_core.inputs.tables.damage import TableDamaging
 from ood_core.inputs.tables.kind import TableExtractor
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.text.kind import SentenceExtractor
@@ -153,6 +154,9 @@ class MoonsExtractor(ShippedExtractor):
     ) -> pd.DataFrame:
         points = _moons_training().inputs if train else study.layout("input").xy
         return pd.DataFrame(np.asarray(points)[rows], columns=["x", "y"])
+
+    def damaging(self, study: Study, rows: Integers) -> TableDamaging:
+        return TableDamaging(rows, self.inputs_again(study, rows, None), self.points.shape)
 
     def packed(self, packing: Packing) -> Packed:
         assert not isinstance(self.network, OnnxModel)

@@ -27,6 +27,7 @@ from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET, SetInfo, SetKind
 from ood_core.study import storage, view_part
 from ood_core.study.best import chooser_of, missing_sums
+from ood_core.study.damaged import DAMAGED_FILE, DamagedRows, cached_part, read_damaged
 from ood_core.study.layouts import PROJECTIONS, Layout, read_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.scorable import Scorable
@@ -65,6 +66,7 @@ class StoredStudy(Scorable):
             _ = self.ranked
         self.caches: dict[object, Callable[..., Any]] = {}  # see `study.cache`
         self._layouts: dict[str, tuple[int, Layout]] = {}
+        self._damaged: tuple[int, DamagedRows] | None = None
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -247,6 +249,22 @@ class StoredStudy(Scorable):
         if self._layouts.get(name, (None,))[0] != written:
             self._layouts[name] = written, read_layout(path, len(self))
         return self._layouts[name][1]
+
+    @property
+    def damaged(self) -> DamagedRows | None:
+        """None until `stress` has made some, which it may do while the study is open."""
+        places = [cached_part(self.manifest.build)] * self.is_shipped + [self.part("view")]
+        if not (found := [at / DAMAGED_FILE for at in places if (at / DAMAGED_FILE).exists()]):
+            return None
+        written = found[0].stat().st_mtime_ns
+        if self._damaged is None or self._damaged[0] != written:
+            table = read_damaged(found[0], len(self), len(self.classes))
+            self._damaged = written, self.as_damaged(table)
+        return self._damaged[1]
+
+    def as_damaged(self, table: pd.DataFrame) -> DamagedRows:
+        own = self.rows, self.true_classes, self.classes, weakly(self.column)
+        return DamagedRows(table, *own, self.rank, self.ranked.consulted)
 
     def part(self, name: str) -> Path:
         return storage.part_folder(self.folder, self.manifest, name)

@@ -17,6 +17,7 @@ from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError
 from ood_core.judging.judge import Judge
 from ood_core.study import storage
+from ood_core.study.damaged import DAMAGED_FILE, FEATURES_FILE
 from ood_core.study.layouts import LAYOUT_FILES
 from ood_core.study.manifest import Manifest
 from ood_core.study.view_part import METADATA_FILE, THUMBNAILS_FILE
@@ -35,9 +36,10 @@ PART_FILES = {
         "lengths.npz",
         METADATA_FILE,
         THUMBNAILS_FILE,
+        DAMAGED_FILE,
     },
     "layouts": LAYOUT_FILES,
-    "scoring": {"train.npz", "rows.npz", "indicators.npz"},
+    "scoring": {"train.npz", "rows.npz", "indicators.npz", FEATURES_FILE},
 }
 _PARTIAL = re.compile(r"^\.partial-[0-9a-f]{8}-")
 _JUDGES = ("judge", "resolved_judge")  # which may be saved while a build is being amended

@@ -22,6 +22,7 @@ from ood_ui.cli import (
     reading,
     scoring,
     serving,
+    stressing,
 )
 from ood_ui.cli.terminal import CommandsBySteps, FlagsBySections, LogFormat
 from ood_ui.refusals import for_terminal
@@ -38,7 +39,12 @@ app = typer.Typer(
 app.callback()(lambda: None)  # so that it stays a group, even of one command
 STEPS: dict[str, tuple[Callable[..., None], ...]] = {
     "1. Make a study": (building.build, building.calibrate),
-    "2. See what each detector catches": (serving.serve, reading.report, reading.export),
+    "2. See what each detector catches": (
+        serving.serve,
+        stressing.stress,
+        reading.report,
+        reading.export,
+    ),
     "3. Choose and improve the judge": (choosing.choose, improving.improve, improving.compare),
     "4. Judge new rows": (scoring.score, scoring.monitor, scoring.pack),
     "Reproduce the paper": (making.download, making.train, making.rebuild),

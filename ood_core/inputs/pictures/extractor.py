@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,13 +17,14 @@ from ood_core.inputs.batches.streams import Stream, is_for_an_album
 from ood_core.inputs.kind import NETWORK, Extractor, Packed, Packing
 from ood_core.inputs.models.onnx_networks import OnnxModel
 from ood_core.inputs.options import Choices
+from ood_core.inputs.pictures.damage import PictureDamaging
 from ood_core.inputs.pictures.files import (
     Album,
     Prepare,
     no_pictures,
     opened,
 )
-from ood_core.inputs.pictures.lookup import picture, set_pictures
+from ood_core.inputs.pictures.lookup import has_picture, picture, set_pictures
 from ood_core.inputs.pictures.pixels import Opening, PixelRange
 from ood_core.inputs.pictures.records import PixelsRecord
 from ood_core.inputs.pictures.resizing import matching_resizing
@@ -117,6 +119,15 @@ class PictureExtractor(Extractor):
         if has_files or not (self.form and self.built_from_tensors):
             return list(pictures)
         return self.form.from_thumbnails(pictures)
+
+    def damaging(self, study: Study, rows: Integers) -> PictureDamaging:
+        if not (has_picture(study, rows[0]) or study.manifest.sets[0].image_set):
+            raise ExplorerError(
+                f"{study.name} keeps no copy of its rows, since they are tensors and no pictures: "
+                "damage them yourself, and give them to ⟦run=score⟧."
+            )
+        source = partial(self.as_source, study)
+        return PictureDamaging(study, rows, self.prepare, self.input_side, source)
 
     def packed(self, packing: Packing) -> Packed:
         form, resizing = self.form, None

@@ -19,6 +19,7 @@ from ood_core.inputs.sources import Piece, Source, Sources
 from ood_core.inputs.tables.arrays import memory_table
 from ood_core.inputs.tables.categories import filled, fit_coding, one_hot
 from ood_core.inputs.tables.columns import PREFIX, Columns, Use
+from ood_core.inputs.tables.damage import TableDamaging
 from ood_core.inputs.tables.headers import LAYER, is_pattern, matching, series
 from ood_core.inputs.tables.pieces import TableChunk, table_pieces
 from ood_core.inputs.tables.reader import TableReader
@@ -161,6 +162,18 @@ class TableExtractor(Extractor):
         if not self.shape.logits:
             return table
         return with_logits(table, self.shape, stored_logits(study, rows, head, train))
+
+    def damaging(self, study: Study, rows: Integers) -> TableDamaging:
+        return TableDamaging(rows, stored_cells(study, self.shape, rows), self.shape)
+
+    def answering(self, head: Head | None) -> Self:
+        if self.shape.logits and not head:
+            raise ExplorerError(
+                "The study has your classifier's answers and not the classifier, so it cannot "
+                "classify a damaged row: build it again with the classifier as ⟦model⟧."
+            )
+        bare = {"logits": (), "array_logits": None, "logit_list": None, "predictions": None}
+        return replace(self, shape=self.shape.model_copy(update=bare))
 
     def packed(self, packing: Packing) -> Packed:
         shape, trial = self.shape, self.inputs_again(packing.study, packing.rows, packing.head)

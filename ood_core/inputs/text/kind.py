@@ -23,6 +23,7 @@ from ood_core.inputs.models.spec import ModelReference, bare_name
 from ood_core.inputs.options import LIMITS, BuildOptions, Choices
 from ood_core.inputs.sources import Piece, Sources
 from ood_core.inputs.tables.columns import Use
+from ood_core.inputs.text.damage import SentenceDamaging
 from ood_core.inputs.text.onnx_network import OnnxText, Tokenizing
 from ood_core.inputs.text.reader import SentenceReader
 from ood_core.inputs.text.windows import Familiar, windows_of
@@ -148,6 +149,9 @@ class SentenceExtractor(Extractor):
             name = study.manifest.train.sentence_set
             raise ExplorerError(f"Its sentences are not here: run ⟦run=download {name}⟧.")
         return sentences
+
+    def damaging(self, study: Study, rows: Integers) -> SentenceDamaging:
+        return SentenceDamaging(rows, self.inputs_again(study, rows, None))
 
     def packed(self, packing: Packing) -> Packed:
         network, name = self.network, bare_name(self.record.spec.model)

@@ -22,6 +22,7 @@ from ood_core.rows.sets import RowSet, SetKind, assign_roles, identities
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.study import storage, writing
 from ood_core.study.best import with_best
+from ood_core.study.damaged import carry_damaged
 from ood_core.study.layouts import principal_plane, unrated, write_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.marks import following_rows
@@ -178,6 +179,7 @@ def write_study(
             features: Floats = np.concatenate([rows.outputs.features for rows in sets])
             write_scoring(scoring, bank, features)
             write_layout(layouts, unrated("pca", principal_plane(features)))
+            carry_damaged(folder, manifest, rows, train)
         return Study(folder)
 
 

@@ -16,6 +16,7 @@ from ood_core.judging.judge import Judge, in_python
 from ood_core.rows.roles import Role, numbered
 from ood_core.scoring import backbone
 from ood_core.study import storage, writing
+from ood_core.study.damaged import write_damaged
 from ood_core.study.manifest import Manifest
 from ood_core.study.marks import MARKS_FILE, following_rows, read_marks, write_marks
 from ood_core.study.overwriting import check_replaceable, copy_of
@@ -24,6 +25,7 @@ from ood_core.study.study import Study
 from ood_core.study.view_part import METADATA_FILE, THUMBNAILS_FILE, write_view
 from ood_core.workflows.build.building import neighbourhoods
 from ood_core.workflows.improve.learning import Learning
+from ood_core.workflows.stress import damaged_features
 
 MARKED = (
     "Marked rows count in no figure. They are mostly errors, so the rates of the rest are kinder "
@@ -114,6 +116,9 @@ def write_improved(
             for file in (METADATA_FILE, THUMBNAILS_FILE):
                 if (old.part("view") / file).exists():
                     shutil.copyfile(old.part("view") / file, view / file)
+            if draft.damaged:
+                features = damaged_features(old, make=False) or {}
+                write_damaged(view, scoring, draft.damaged.table, features)
             layouts.mkdir()
             for file in (f"{projection}.npz" for projection in old.projections):
                 shutil.copyfile(old.part("layouts") / file, layouts / file)

@@ -19,6 +19,7 @@ from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.study import view_part
 from ood_core.study.marks import Mark, Marks
 from ood_core.study.study import Study
+from ood_core.workflows.improve.damaged_marks import marked_copies, opinion_on
 from ood_core.workflows.improve.opinion import Opinion
 
 
@@ -37,6 +38,14 @@ class MarkedStudy:
     new: Sequence[tuple[Mark, ScoredRows]] = ()
     new_opinions: Sequence[Floats] = field(default=(), kw_only=True)
     memo: dict[object, Any] = field(default_factory=dict, init=False)  # see `Learning`
+
+    def __post_init__(self) -> None:
+        """Marked rows that `stress` made count as new ones."""
+        copies = marked_copies(self.study, self.marks) if self.features else []
+        object.__setattr__(self, "new", [*self.new, *copies])
+        if self.opinion:
+            opinions = [opinion_on(self.study, each, self.opinion) for _, each in copies]
+            object.__setattr__(self, "new_opinions", [*self.new_opinions, *opinions])
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -152,12 +161,15 @@ class MarkedStudy:
             others = f", with {kin:,} copies or rows of their groups" if kin else ""
             remarks.append(
                 f"{left.sum() - kin:,} marked test rows are left out both before and after{others}."
+                if left.sum() > kin
+                else f"{kin:,} test rows are left out both before and after: their copies are marked."
             )
         if calibrating := int((said & self._calibrating).sum()):
             remarks.append(
                 f"{calibrating:,} marked rows set the thresholds, so nothing is learnt from them: "
                 "that would break the promise on false alarms."
             )
-        if strangers := len(self.marks) - int(said[:own].sum()):
+        copies = self.study.damaged.ids.isin(list(self.marks)).sum() if self.study.damaged else 0
+        if strangers := len(self.marks) - int(said[:own].sum() + copies):
             remarks.append(f"{strangers:,} marks are of rows that the study no longer has.")
         return remarks

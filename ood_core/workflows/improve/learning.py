@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -28,9 +28,11 @@ from ood_core.judging.ranked_rows import RankedRows
 from ood_core.rows.outputs import Need, Outputs
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
+from ood_core.study.damaged import DamagedRows
 from ood_core.study.study import Study
 from ood_core.study.view_part import SCORE, fitted_afresh
 from ood_core.workflows.improve.case import MarkedStudy
+from ood_core.workflows.improve.damaged_marks import features_of
 
 Made = TypeVar("Made")
 SUMS = (*POOLED, *POOLED.values())  # what `best` may stand for
@@ -39,6 +41,15 @@ NO_ROWS: Integers = np.empty(0, int)
 
 def _by_name(fits: Iterable[Fit]) -> dict[tuple[str, str, str | None], Fit]:
     return {(fit.info.detector, fit.info.fitted_on, fit.info.ood_set): fit for fit in fits}
+
+
+class _Twin(Study):
+    """A study as a remedy would leave it. It shares the old one's other files."""
+
+    rescored: Callable[[pd.DataFrame], pd.DataFrame]
+
+    def as_damaged(self, table: pd.DataFrame) -> DamagedRows:
+        return super().as_damaged(self.rescored(table))
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,6 +211,17 @@ class Learning:
         every |= {key: self._fitted(key) for key in self._changing}
         return IndicatorBank(self.train, tuple(every.values()))
 
+    def _rescored(self, keys: Collection[str], damaged: pd.DataFrame) -> pd.DataFrame:
+        """The study's damaged rows, less any score that has changed and cannot be had afresh."""
+        indicators = damaged.columns.str.removeprefix(SCORE).str.partition("@").get_level_values(0)
+        kept = damaged.loc[:, ~indicators.isin(list(self._changing))]
+        wanted = (key for key, each in self._changing.items() if not isinstance(each, SECOND))
+        fresh = tuple(self._fitted(key) for key in wanted if key in keys)
+        if not fresh or (features := features_of(self.case.study, make=False)) is None:
+            return kept
+        table = IndicatorBank(self.train, fresh).score(Outputs(features, features[:, :0]))
+        return kept.join(pd.DataFrame(table).add_prefix(SCORE))
+
     def study(self, judge: Judge, whole: bool = False, progress: Progress = silent) -> Study:
         """As it would be, in memory. Unless it is `whole`, only `judge` may be asked of it."""
         old = self.case.study
@@ -229,6 +251,7 @@ class Learning:
             "judge": replace(judge, detector="best") if is_best else judge,
             "resolved_judge": judge if is_best else None,
         }
-        twin = Study(old.folder, old.trusted, lazy=True)  # it shares the old one's other files
+        twin = _Twin(old.folder, old.trusted, lazy=True)
+        twin.rescored = partial(self._rescored, infos if whole else consulted)
         twin.manifest, twin.rows, twin.fits = manifest.model_copy(update=update), rows, fits
         return twin

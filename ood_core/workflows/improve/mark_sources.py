@@ -108,7 +108,7 @@ class GivenMarks:
 
     @cached_property
     def _known(self) -> set[str]:
-        return set(self.study.rows["id"])
+        return {*self.study.rows["id"], *(self.study.damaged.ids if self.study.damaged else ())}
 
     def _scored(self, source: Any) -> ScoredRows:
         new = self._scorer.read(source, self.progress)

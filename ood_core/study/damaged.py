@@ -1,0 +1,159 @@
+"""A study's damaged rows: copies of some iD test rows, which `stress` has damaged and scored.
+
+They are kept apart from its own rows, so that they set no threshold and enter no other figure.
+Scores are stored, and no verdict, so they follow whichever judge is chosen.
+"""
+
+import logging
+import shutil
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from itertools import starmap
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ood_core.base.arrays import Floats, Integers, Mask, ScoreTable
+from ood_core.base.errors import warn
+from ood_core.base.folders import cache_folder
+from ood_core.judging.judge import CLASS, Judge
+from ood_core.judging.ranked_rows import RankedRows
+from ood_core.judging.strata import Columns, Values
+from ood_core.rows.roles import Role, digest_names
+from ood_core.study import storage, view_part
+from ood_core.study.manifest import Manifest
+from ood_core.study.view_part import Neighbourhoods
+
+log = logging.getLogger(__name__)
+DAMAGED_FILE = "damaged.parquet"  # in the view part
+FEATURES_FILE = "damaged.npz"  # in the scoring part
+ORIGINAL = "original"  # the kind of the sample itself, at strength 0
+STRENGTHS = (1, 2, 3)
+WORDS = ["kind", "title", "meaning", "amount"]
+_NEAR = {"rows": "neighbours", "distances": "distances", "classes": "neighbour_classes"}
+COLUMNS = [*WORDS, "strength", "original", "predicted", "confidence", "anchors", *_NEAR.values()]
+
+
+def cached_part(build: str) -> Path:
+    """For a shipped study, which is never written to, and for a run that has not finished."""
+    return cache_folder() / "damaged" / build
+
+
+def near_columns(near: Neighbourhoods) -> dict[str, list[Integers | Floats]]:
+    distances = np.minimum(near.distances, np.finfo(np.float16).max).astype(np.float16)
+    near = Neighbourhoods(near.rows, distances, np.sort(near.classes).astype(np.int32))
+    return {column: list(getattr(near, field)) for field, column in _NEAR.items()}
+
+
+def set_name(kind: str, strength: int) -> str:
+    return f"{kind}-{strength}"
+
+
+class DamagedRows:
+    """Arrays follow `table`, which has the same originals in each set, in the same order."""
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        own: pd.DataFrame,
+        true_classes: Integers,
+        classes: tuple[str, ...],
+        columns: Columns,
+        rank: Callable[[ScoreTable, Columns], RankedRows],
+        consulted: Callable[[Judge], tuple[str, ...]],
+    ) -> None:
+        """`own` are the study's rows, to which `true_classes` and `columns` belong."""
+        self.table, self._consulted = table, consulted
+        self.originals: Integers = table["original"].to_numpy()  # as the study's row numbers
+        self.predicted: Integers = table["predicted"].to_numpy()
+        self._digests = own["digest"].to_numpy()[self.originals]
+        # What `improve` was told of a row, it may have learnt of its copies.
+        self.counted: Mask = own["role"].to_numpy()[self.originals] == Role.TEST
+        self.labelled: Mask = true_classes[self.originals] >= 0
+        self.wrong: Mask = self.labelled & (self.predicted != true_classes[self.originals])
+        originals, answers = self.originals, self.predicted
+
+        def column(name: str) -> Values:
+            if name == CLASS:
+                return pd.Categorical.from_codes(answers, pd.Index(classes))
+            return columns(name)[originals]
+
+        self.ranked = rank(view_part.score_table(table), column)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def sets(self) -> Mapping[tuple[str, int], Integers]:
+        """The rows of each kind and strength."""
+        found = self.table.groupby(["kind", "strength"], sort=False, observed=True).indices
+        return {(self.table["kind"].iat[at[0]], self.strength(at[0])): at for at in found.values()}
+
+    def strength(self, row: int) -> int:
+        return int(self.table["strength"].iat[row])
+
+    @cached_property
+    def ids(self) -> "pd.Index[str]":
+        """By the original's digest, so that a mark cannot pass to another row."""
+        sets = map(set_name, self.table["kind"], self.table["strength"])
+        pairs = zip(digest_names(self._digests), sets, strict=True)
+        return pd.Index([f"{digest}-{name}" for digest, name in pairs])
+
+    def can_judge(self, judge: Judge) -> bool:
+        """They lack the scores of any indicator that could not be run on new rows."""
+        return set(self._consulted(judge)) <= set(self.ranked.indicators)
+
+    def neighbourhoods(self, rows: Integers) -> Neighbourhoods:
+        return Neighbourhoods(**{key: self.stacked(name, rows) for key, name in _NEAR.items()})
+
+    def stacked(self, column: str, rows: Integers) -> Integers:
+        return np.stack(self.table[column].iloc[rows].tolist())
+
+
+def read_damaged(path: Path, rows: int, classes: int) -> pd.DataFrame:
+    table = storage.read_table(path)
+    with storage.reading(path):
+        if missing := set(COLUMNS) - set(table):
+            raise KeyError(missing)
+        ranges = (table["original"], rows), (table["predicted"], max(classes, 1))
+        if not all(column.between(0, end - 1).all() for column, end in ranges):
+            raise ValueError("They are not the damaged rows of this study.")
+    return table
+
+
+def write_damaged(
+    view: Path, scoring: Path, table: pd.DataFrame, features: Mapping[str, Floats]
+) -> None:
+    """`features` are by `set_name`. They go first, since the table says which sets there are."""
+    if features:
+        storage.write_arrays(scoring / FEATURES_FILE, features, compress=False)
+    storage.write_table(view / DAMAGED_FILE, table.astype(dict.fromkeys(WORDS, "category")))
+
+
+def _are_alike(old: pd.DataFrame, new: pd.DataFrame) -> bool:
+    """Whether the old rows begin the new ones, with the same answers and scores."""
+    new, named = new[: len(old)], [name for name in ("id", "digest", "predicted") if name in old]
+    scores = old.filter(regex=f"^{view_part.SCORE}").columns.intersection(new.columns)
+    return (
+        len(new) == len(old)
+        and all(np.array_equal(old[name], new[name]) for name in named)
+        and all(np.allclose(old[name], new[name], 1e-4, 1e-6) for name in scores)
+    )
+
+
+def carry_damaged(folder: Path, new: Manifest, rows: pd.DataFrame, train: pd.DataFrame) -> None:
+    """Into a build that is being written, if it would judge them as the folder's present one."""
+    with suppress(storage.DamagedStudyError):  # there is no study yet, or this is its repair
+        old = storage.read_manifest(folder)
+        if not ((view := storage.part_folder(folder, old, "view")) / DAMAGED_FILE).exists():
+            return
+        pairs = (view_part.read_rows(view, old), rows), (view_part.read_train(view), train)
+        if not all(starmap(_are_alike, pairs)):
+            warn(log, "The damaged rows belong to the study as it was: run ⟦run=stress STUDY⟧ again.")
+            return
+        for part, name in (("view", DAMAGED_FILE), ("scoring", FEATURES_FILE)):
+            source, target = (storage.part_folder(folder, it, part) / name for it in (old, new))
+            if source.exists():
+                shutil.copyfile(source, target)
