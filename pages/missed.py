@@ -12,20 +12,24 @@ from ood_ui.study.side_gallery import tile_noun
 from ood_ui.study.view import view_from
 from ood_ui.text import plain
 from ood_ui.views.missed import tabs
+from ood_ui.views.missed.blind_spots import QUESTION, blind_spots
 from ood_ui.views.missed.costs import costs
 
 judged = read_judged_sets()
 view, row = view_from(judged), open_row(judged)
+tab = tabs.chosen_tab(judged)
 
-st.title("Which OODs get through, and why?")
+st.title(QUESTION if tab == tabs.BLIND else "Which OODs get through, and why?")
 with st.container(horizontal=True, vertical_alignment="bottom"):
     study_controls(judged)
     judges.alpha_slider(judged.judge, judged.lowest_rate, width=260)
-tab = tabs.chosen_tab(judged)
+tabs.tab_controls(judged, tab)
 
 explanation = None
 if tab == "costs":
     costs(judged)
+elif tab == tabs.BLIND:
+    explanation = blind_spots(view, row)
 else:
     left, right = (column.container(gap="xsmall") for column in st.columns([66, 34]))
     if tab in tabs.GALLERIES:

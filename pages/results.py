@@ -18,6 +18,8 @@ name, metric = headline.controls()
 evaluation = evaluation_of(name)
 if not evaluation.sets:
     st.info("This study has no OOD set to measure against: build it with one, or choose another.")
+    if st.button("Find its blind spots, with no OODs", type="primary", icon=":material/search:"):
+        navigation.go("missed", study=name, tab="blind")
     navigation.link("your_data", "Build a study with an OOD set")
     st.stop()
 

@@ -151,7 +151,9 @@ def carry_damaged(folder: Path, new: Manifest, rows: pd.DataFrame, train: pd.Dat
             return
         pairs = (view_part.read_rows(view, old), rows), (view_part.read_train(view), train)
         if not all(starmap(_are_alike, pairs)):
-            warn(log, "The damaged rows belong to the study as it was: run ⟦run=stress STUDY⟧ again.")
+            warn(
+                log, "The damaged rows belong to the study as it was: run ⟦run=stress STUDY⟧ again."
+            )
             return
         for part, name in (("view", DAMAGED_FILE), ("scoring", FEATURES_FILE)):
             source, target = (storage.part_folder(folder, it, part) / name for it in (old, new))

@@ -23,6 +23,7 @@ from ood_core.inputs.damage import Damage, Damaging, Seed, seed_of
 from ood_core.judging.judge import Judge
 from ood_core.rows.roles import digest_texts
 from ood_core.rows.sets import IN_SET, SetInfo, SetKind
+from ood_core.scoring.remade_part import remade_indicators
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
 from ood_core.study import storage, view_part, writing
@@ -178,9 +179,7 @@ def _sets(kinds: Iterable[Damage]) -> list[tuple[Damage, int]]:
     return [(kind, at) for kind in kinds for at in (STRENGTHS if kind.amounts else [0])]
 
 
-def _make(
-    study: Study, scorer: Scorer, own: Mapping[str, Function], progress: Progress
-) -> None:
+def _make(study: Study, scorer: Scorer, own: Mapping[str, Function], progress: Progress) -> None:
     """Sets that the study has already are kept, if they have all the scores."""
     scorer, old = _answering(scorer), study.damaged
     if old and not set(scorer.bank.infos()) <= set(old.ranked.indicators):
@@ -230,13 +229,17 @@ def damaged_features(study: Study, make: bool) -> dict[str, Floats] | None:
     return found
 
 
-def _check_runnable(study: Study, judge: Judge) -> None:
+def lacking_score(study: Study, judge: Judge) -> str | None:
+    """Says so if no damaged row could be given a score that the judge takes."""
     infos = study.manifest.indicators
-    if given := [key for key in study.ranked.consulted(judge) if infos[key].is_given]:
-        raise ExplorerError(
-            f"The judge takes your score {listed(given)}, which the study holds as numbers and "
-            "cannot compute for damaged rows: choose a judge without it, such as guarded."
-        )
+    for key in study.ranked.consulted(judge):
+        if infos[key].is_given or (study.is_shipped and key not in remade_indicators(study)):
+            why = "holds as numbers" if infos[key].is_given else "is shipped without"
+            return (
+                f"This judge takes {infos[key].title}, which the study {why} and so cannot run on "
+                "damaged rows: choose another judge, such as guarded."
+            )
+    return None
 
 
 @naming_what_is_missing()
@@ -274,7 +277,8 @@ def stress(
     study.verdicts(judge)  # refuses a detector that the study lacks
     study.ranked.check_rate(judge)
     if own or not (study.damaged and study.damaged.can_judge(judge)):
-        _check_runnable(study, judge)
+        if why := lacking_score(study, judge):
+            raise ExplorerError(why)
         with ProgressBar() as bar:
             scorer = Scorer(study, progress=progress or bar, **for_scorer)
             scorer.require(study.ranked.consulted(judge))

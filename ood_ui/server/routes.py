@@ -58,6 +58,16 @@ def picture(request: Request) -> Response:
     return Response(pictures.png_bytes(image, largest), media_type="image/png", headers=LASTING)
 
 
+def damaged(request: Request) -> Response:
+    from ood_core.inputs.pictures.damage import damaged_picture
+    from ood_core.inputs.pictures.lookup import png_bytes
+
+    study, row = study_at(request.path_params["token"]), request.path_params["row"]
+    if not (study and row < len(study.damaged or ()) and (image := damaged_picture(study, row))):
+        raise HTTPException(404)
+    return Response(png_bytes(image, 2 * THUMBNAIL), media_type="image/png", headers=LASTING)
+
+
 def card(request: Request) -> Response:
     from ood_ui.study.cards import hover_card
 
@@ -71,6 +81,7 @@ _ENDPOINTS: dict[str, Callable[[Request], Any]] = {
     "scripts/{name:path}": script,
     "columns/{token}": column,
     "studies/{token}/pictures/{row:int}": picture,
+    "studies/{token}/damaged/{row:int}": damaged,
     "studies/{token}/cards/{row:int}": card,
 }
 # Streamlit does not put its base path before an app's own routes.

@@ -44,10 +44,15 @@ def _marks_folder() -> Path:
 @dataclass(frozen=True)
 class StudyMarks:
     study: Study
+    ids: "pd.Index[str] | None" = None  # of the rows that are marked, if they are damaged ones
 
     @cached_property
     def _key(self) -> str:
         return marks_name(self.study)
+
+    @property
+    def _ids(self) -> "pd.Series[str] | pd.Index[str]":
+        return self.study.rows["id"] if self.ids is None else self.ids
 
     @cached_property
     def _path(self) -> Path:
@@ -91,7 +96,7 @@ class StudyMarks:
             return {}
 
     def set(self, rows: Sequence[int] | Integers, mark: Mark | None) -> None:
-        marks, ids = self.marks, self.study.rows["id"].take(np.asarray(rows, int))
+        marks, ids = self.marks, self._ids.take(np.asarray(rows, int))
         changes = {row_id: mark for row_id in ids if marks.get(row_id) is not mark}
         if changes and (undoing := self._change(changes)):
             self._history.append(undoing)
@@ -109,7 +114,7 @@ class StudyMarks:
         """With the whole list, a gallery gets a bar of buttons that can mark all of it."""
 
         def mark(rows: list[int] | None, said: str) -> None:
-            chosen = listed if rows is None else [r for r in rows if 0 <= r < len(self.study)]
+            chosen = listed if rows is None else [r for r in rows if 0 <= r < len(self._ids)]
             self.set([] if chosen is None else chosen, Mark(said) if said else None)
 
         count = None if listed is None else len(listed)

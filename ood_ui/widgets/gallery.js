@@ -8,9 +8,9 @@ import { themeOf } from "./theme.js";
 /** @import { Marking } from "./marking.js" */
 /** @import { Envelope, SetStateValue } from "./outbox.js" */
 
-/** @typedef {{row: number, id: string, pictured: boolean, sentence: string, caption: string, style: Style, opened: boolean}} Tile */
+/** @typedef {{row: number, id: string, picture: string, sentence: string, original: string, caption: string, style: Style, opened: boolean}} Tile */
 /** @typedef {{start: number, size: number, total: number}} Page */
-/** @typedef {Envelope & {address: string, tiles: Tile[], columns: number, worded: boolean, page: Page | null, marking: Marking | null}} Message */
+/** @typedef {Envelope & {tiles: Tile[], columns: number, worded: boolean, page: Page | null, marking: Marking | null}} Message */
 
 export default class Gallery {
   outbox = new Outbox();
@@ -29,17 +29,18 @@ export default class Gallery {
 
   remove() { this.node.remove(); }
 
-  /** @param {Tile} tile @param {string} address */
-  tile({ row, id, pictured, sentence, caption }, address) {
+  /** @param {Tile} tile */
+  tile({ row, id, picture, sentence, original, caption }) {
     const words = sentence
-      ? html("p", {}, html("bdi", {}, sentence), html("small", {}, caption))
+      ? html("p", {}, original && html("small", { class: "original", dir: "auto" }, original), html("bdi", {}, sentence), html("small", {}, caption))
       : html("span", {}, caption, html("small", {}, id));
-    const image = pictured && html("img", { src: `${address}/pictures/${row}`, alt: "" });
-    if (image) image.onerror = () => image.replaceWith(words);
+    const image = picture && html("img", { src: picture, alt: "" });
+    const pair = image && original && html("div", { class: "pair" }, html("img", { src: original, alt: "" }), image, html("small", {}, caption));
+    if (image) image.onerror = () => (pair || image).replaceWith(words);
     const clickable = this.outbox.listens.has("row") || this.outbox.listens.has("mark");
     const onclick = (/** @type {MouseEvent} */ event) => this.marker.clicked(event, row) || this.outbox.post("row", row);
     const action = clickable ? { onclick } : { role: "img" };
-    const tile = html(clickable ? "button" : "div", { class: "tile", "data-id": id, ...action }, image || words, html("i"));
+    const tile = html(clickable ? "button" : "div", { class: "tile", "data-id": id, ...action }, pair || image || words, html("i"));
     return this.marker.cell(tile, row);
   }
 
@@ -49,8 +50,8 @@ export default class Gallery {
     const theme = themeOf(this.node), earlier = this.tiles;
     this.tiles = new Map();
     for (const tile of data.tiles) {
-      const key = `${data.address} ${tile.row} ${tile.pictured} ${tile.caption}`;
-      const cell = earlier.get(key) ?? this.tile(tile, data.address), colour = theme.of(tile.style.colour);
+      const key = `${tile.id} ${tile.row} ${tile.picture} ${tile.sentence} ${tile.caption}`;
+      const cell = earlier.get(key) ?? this.tile(tile), colour = theme.of(tile.style.colour);
       const node = /** @type {HTMLElement} */ (cell.firstElementChild);
       node.title = node.ariaLabel = `${tile.sentence} ${tile.caption} ${tile.id}; ${tile.style.label}`.trim();
       node.ariaCurrent = String(tile.opened);

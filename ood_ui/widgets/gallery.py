@@ -1,7 +1,7 @@
 """A page of rows as pictures, each framed by its verdict."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,12 +33,21 @@ class Marking(NamedTuple):
     on_click: Mark | None  # what a plain click says, in place of opening the row
 
 
-def gallery(
+class Tile(NamedTuple):
+    """It shows its picture, or else its sentence, or else its caption."""
+
+    row: int
+    id: str
+    caption: str
+    style: Style
+    picture: str = ""  # an address
+    sentence: str = ""
+    original: str = ""  # the picture or the sentence of which it is a damaged copy
+
+
+def tiles(
     key: str,
-    study: Study,
-    rows: Integers,
-    styles: Sequence[Style],
-    captions: Sequence[str],
+    shown: Sequence[Tile],
     *,
     columns: int = 7,
     worded: bool = False,
@@ -48,35 +57,18 @@ def gallery(
     on_page: Callable[[int], None] | None = None,
     marking: Marking | None = None,
 ) -> None:
-    """`styles` and `captions` go with `rows`. A row shows its picture, sentence or caption.
-
-    `worded` tiles are shaped for captions.
-    """
-    pictured = pictured_sets(study)
-    ids = study.rows["id"].take(np.asarray(rows)).tolist()
-    tiles = [
-        {
-            "row": int(row),
-            "id": row_id,
-            "pictured": study.set_of(row).name in pictured,
-            "sentence": shortened(study.sentence(row), 400),
-            "caption": caption,
-            "style": style._asdict(),
-            "opened": bool(row == opened),
-        }
-        for row, row_id, style, caption in zip(rows, ids, styles, captions, strict=True)
-    ]
+    """`worded` tiles are shaped for captions."""
     data = {
-        "address": study_address(study),
-        "tiles": tiles,
+        "tiles": [
+            tile._asdict() | {"style": tile.style._asdict(), "opened": bool(tile.row == opened)}
+            for tile in shown
+        ],
         "columns": columns,
         "worded": worded,
         "page": page and page._asdict(),
         "marking": marking
         and {
-            "marks": {
-                str(row): marking.marks.get(at, "") for row, at in zip(rows, ids, strict=True)
-            },
+            "marks": {str(tile.row): marking.marks.get(tile.id, "") for tile in shown},
             "listed": marking.listed,
             "onClick": marking.on_click,
         },
@@ -85,3 +77,28 @@ def gallery(
     if marking:
         handlers |= {"mark": marking.on_mark, "undo": marking.on_undo}
     mount("widgets/gallery", key, data, handlers)
+
+
+def gallery(
+    key: str,
+    study: Study,
+    rows: Integers,
+    styles: Sequence[Style],
+    captions: Sequence[str],
+    **settings: Any,
+) -> None:
+    """Of a study's own rows, with which `styles` and `captions` go. `settings` are for `tiles`."""
+    pictured, address = pictured_sets(study), study_address(study)
+    ids = study.rows["id"].take(np.asarray(rows)).tolist()
+    shown = [
+        Tile(
+            int(row),
+            row_id,
+            caption,
+            style,
+            f"{address}/pictures/{row}" if study.set_of(row).name in pictured else "",
+            shortened(study.sentence(row), 400),
+        )
+        for row, row_id, style, caption in zip(rows, ids, styles, captions, strict=True)
+    ]
+    tiles(key, shown, **settings)

@@ -162,7 +162,7 @@ class MarkedStudy:
             remarks.append(
                 f"{left.sum() - kin:,} marked test rows are left out both before and after{others}."
                 if left.sum() > kin
-                else f"{kin:,} test rows are left out both before and after: their copies are marked."
+                else f"{kin:,} test rows are left out before and after: their copies are marked."
             )
         if calibrating := int((said & self._calibrating).sum()):
             remarks.append(

@@ -11,9 +11,11 @@ from ood_ui.views.missed.overlaps import pair, upset
 from ood_ui.views.missed.timeline import timeline
 from ood_ui.views.missed.worst_slices import worst_slices
 
+BLIND = "blind"
 QUESTIONS = {  # each with the views that answer it
     "Unlabelled rows": {"unlabelled": "The rows", "timeline": "Timeline"},
     "The errors": {"misses": "Misses", "alarms": "False alarms"},
+    "Blind spots": {BLIND: ""},
     "Where they gather": {"common": "By class", "slices": "By slice"},
     "Who catches what": {"upset": "By indicator", "pair": "Two detectors"},
     "What the threshold costs": {"costs": ""},
@@ -33,15 +35,23 @@ CHARTS = {
 }
 
 
-def chosen_tab(judged: JudgedSets) -> str:
-    """Of those that the chosen sets have rows for."""
+def _offered(judged: JudgedSets) -> list[str]:
+    """Those that the chosen sets have rows for."""
     has_oods = bool(len(judged.outcomes.oods))
     has = dict.fromkeys(("misses", *CHARTS.keys() - {"slices"}), has_oods)
     has["unlabelled"] = has["timeline"] = bool(len(judged.outcomes.unlabelled))
     has["common"] &= judged.study.has_classes
-    offered = [name for name in TITLES if has.get(name, True)]
-    tab = url.choice("tab", TITLES, "misses")
-    tab = tab if tab in offered else offered[0]
+    return [name for name in TITLES if has.get(name, True)]
+
+
+def chosen_tab(judged: JudgedSets) -> str:
+    """A study of iD rows alone opens on its blind spots."""
+    tab, offered = url.choice("tab", TITLES, "misses"), _offered(judged)
+    return tab if tab in offered else BLIND if len(judged.study.manifest.sets) == 1 else offered[0]
+
+
+def tab_controls(judged: JudgedSets, tab: str) -> None:
+    offered = _offered(judged)
     answers = {name: [each for each in own if each in offered] for name, own in QUESTIONS.items()}
     question = next(name for name, own in answers.items() if tab in own)
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
@@ -63,4 +73,3 @@ def chosen_tab(judged: JudgedSets) -> str:
                 label_visibility="collapsed",
                 **url.bound("tab", tab, **ANOTHER_LIST),
             )
-    return tab

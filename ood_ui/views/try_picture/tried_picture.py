@@ -33,6 +33,8 @@ from ood_ui.uploads.held_files import SUFFIXES, Upload, read_upload
 from ood_ui.uploads.keeping import KEPT_DAYS, PICTURE_MB
 from ood_ui.widgets.gallery import gallery
 
+ALWAYS_SHOWN = ("blur", "darken", "rotate", "noise")
+
 
 @dataclass(frozen=True)
 class TriedPicture:
@@ -174,12 +176,19 @@ def choose_picture(judged: JudgedSets, examiner: Examiner) -> TriedPicture | Non
     return tried
 
 
+def _add_damage(key: str) -> None:
+    url.write(along=key, **{key: DISTORTIONS[key].strengths[1]})
+
+
 def choose_treatment() -> Treatment:
     amounts = {key: url.choice(key, each.amounts, 0) for key, each in DISTORTIONS.items()}
     moved = [key for key, amount in amounts.items() if amount]
     along = url.choice("along", DISTORTIONS, moved[0] if moved else "blur")
     treatment = Treatment(amounts, along, url.choice("invert", (0, 1), 0) == 1)
-    for key, each in DISTORTIONS.items():
+    others = [key for key in DISTORTIONS if key not in ALWAYS_SHOWN]
+    added = [key for key in others if amounts[key] or key == along]
+    for key in (*ALWAYS_SHOWN, *added):
+        each = DISTORTIONS[key]
         st.slider(
             each.title,
             0,
@@ -188,6 +197,16 @@ def choose_treatment() -> Treatment:
             format="%d" + each.unit.replace("%", "%%"),
             help=each.meaning,
             **url.bound(key, amounts[key], along=key),
+        )
+    if spare := [key for key in others if key not in added]:
+        st.selectbox(
+            "More damage",
+            spare,
+            format_func=lambda key: DISTORTIONS[key].title,
+            placeholder="More damage",
+            label_visibility="collapsed",
+            index=None,
+            **url.control(f"more.{'.'.join(spare)}", None, _add_damage),
         )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.toggle(
@@ -201,7 +220,7 @@ def choose_treatment() -> Treatment:
         st.button(
             "Reset",
             disabled=treatment.is_none,
-            on_click=lambda: url.write(**dict.fromkeys([*DISTORTIONS, "invert"])),
+            on_click=lambda: url.write(**dict.fromkeys([*DISTORTIONS, "invert", "along"])),
         )
     return treatment
 
