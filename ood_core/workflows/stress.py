@@ -281,6 +281,7 @@ def stress(
             raise ExplorerError(why)
         with ProgressBar() as bar:
             scorer = Scorer(study, progress=progress or bar, **for_scorer)
-            scorer.require(study.ranked.consulted(judge))
+            every = remade_indicators(study) if study.is_shipped else ()  # for any later judge
+            scorer.require([*every, *study.ranked.consulted(judge)])
             _make(study, scorer, own, progress or bar)
     return BlindSpots(study, judge)

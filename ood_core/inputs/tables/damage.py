@@ -121,7 +121,7 @@ class TableDamaging(Damaging):
         wanted = "the row that it was given, with the same columns and numbers for its numbers"
         if not isinstance(made, pd.Series | Mapping) or set(made.keys()) != set(self._names):
             raise ValueError(wanted)
-        row, numeric = pd.Series(made)[self._names].to_numpy(object), self._shape.numeric
+        row, numeric = pd.Series(made)[self._names].to_numpy(object, copy=True), self._shape.numeric
         try:
             row[:numeric] = np.where(pd.isna(row[:numeric]), np.nan, row[:numeric]).astype(float)
         except (TypeError, ValueError):

@@ -86,7 +86,8 @@ def test_kinds_are_ranked_by_silent_errors_and_harmless_alarms_are_named(stresse
 
 def test_a_damaged_row_has_the_reason_that_it_would_have_as_a_new_one(stressed):
     found, judge = BlindSpots(stressed), Judge("best")
-    row = (spot := found.spots["keener", 3]).silent_rows[0]
+    spot = found.spots["keener", 3]
+    row = spot.rows[spot.is_wrong & ~found.originals.is_wrong][0]
     original = TEST[TEST["id"] == stressed.rows["id"][found.damaged.originals[row]]]
     visits = original["visits"].item()
     assert found.damaged.table["text"][row] == f"visits: {visits:g} → {visits + 9:g}"
