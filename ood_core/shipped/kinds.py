@@ -1,6 +1,7 @@
 """The kinds of input of the studies that are shipped: pictures, points and sentences."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import SHIPPED_WEIGHTS, cache_folder
 from ood_core.base.progress import Progress, stretch
+from ood_core.detectors.indicators.odin import Odin
 from ood_core.inputs.heads import with_fitted_head
 from ood_core.inputs.kind import NETWORK, Packed, Packing, ShippedExtractor
 from ood_core.inputs.models.onnx_networks import OnnxModel
@@ -73,6 +75,12 @@ class RecipeExtractor(PictureExtractor, ShippedExtractor):
 
     def differentiable_model(self, progress: Progress) -> Model | None:
         return None if self.model.head_layer is None else super().differentiable_model(progress)
+
+    def answering(self, head: Head | None) -> Self:
+        """ODIN's step shares the pass that finds the features."""
+        model = copy(self.model)
+        model.nudge = model.head_layer and (Odin.step, Odin.temperature)
+        return replace(self, model=model)
 
     def study_outputs(self, study: Study, progress: Progress) -> tuple[Outputs, Floats, Integers]:
         images, present = set_pictures(study.train_rows, study.manifest.train.image_set or "")

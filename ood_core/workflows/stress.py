@@ -219,7 +219,7 @@ def damaged_features(study: Study, make: bool) -> dict[str, Floats] | None:
         return found
     if not make:
         return None
-    reader = _answering(Scorer(study)).extractor
+    reader = Scorer(study).extractor
     damaging = reader.damaging(study, damaged.originals[damaged.sets[ORIGINAL, 0]])
     for kind, strength in _sets([UNDAMAGED, *damaging.kinds]):
         source = damaging.source(_applied(study, damaging, kind, strength))
