@@ -20,7 +20,7 @@ from ood_core.study.damaged import ORIGINAL, STRENGTHS, DamagedRows
 from ood_core.study.study import Study
 
 CLEAN = "clean"  # the kind of all the iD test rows, beside the kinds of damage
-HARMLESS = 0.03  # the most accuracy that a harmless change costs
+HARMLESS = 0.02  # the most accuracy that a harmless change costs
 NOISY = 0.05  # the least share of its rows that it must newly flag, to be worth a word
 FAITHFUL = 0.95  # the share of the originals that must fare as they do in the study
 
