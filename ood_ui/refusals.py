@@ -20,7 +20,7 @@ def _title(control: Control) -> str | None:
     """None if no page has such a control."""
     if control.name == "as_in":
         return ""
-    title = CONTROLS.get(control.name)
+    title = (CONTROLS | {"every": "Every"}).get(control.name)
     if control.name == "scale" and control.value:
         title = f"{title}: {UNITS[control.value == 'True']}"
     return title and f"“{title}”"

@@ -7,20 +7,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ood_core.analysis.baselines import baseline_for, usual_rows
 from ood_core.base.arrays import Integers
-from ood_core.base.names import natural
+from ood_core.inputs.tables.predictors import study_predictors
+from ood_core.judging.baseline import Baseline
+from ood_core.judging.batches import PERIODS, Batching, batches_of, holds_times
 from ood_core.judging.drift import Watch
 from ood_core.judging.judge import Judge
-from ood_core.judging.strata import as_text
+from ood_core.judging.strata import Values
+from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
 from ood_core.study import view_part
 from ood_core.study.cache import per_study
-from ood_core.study.cuts import NO_VALUE
+from ood_core.study.cuts import NO_VALUE, given_columns
 from ood_core.study.study import Study
 
-MOST_POINTS = 120
+MOST_POINTS = 120  # unless a period is chosen
 RANGES = 20
-PERIODS = {"h": "hour", "D": "day", "W": "week", "M": "month", "Y": "year"}
+VALUE, RANGE = "value", "range"
+BARS, MOST_CATEGORIES, WILD = 20, 10, 0.005  # of a column's picture; and the share past each end
 _TIME_LIKE = re.compile(r"date|time|day|week|month|year|hour|batch", re.IGNORECASE)
 
 
@@ -28,7 +33,8 @@ _TIME_LIKE = re.compile(r"date|time|day|week|month|year|hour|batch", re.IGNORECA
 class Timeline:
     table: pd.DataFrame  # as `monitor` gives it, in the column's order
     rows: dict[str, Integers]  # each batch's
-    unit: str  # what a batch is: "value", "range", or one of `PERIODS`
+    unit: str  # what a batch is: a value, a range, or one of `PERIODS`
+    doubt: str | None  # of its dates
 
 
 @per_study
@@ -37,57 +43,101 @@ def _rows(study: Study) -> Integers:
 
 
 def _column(study: Study, name: str) -> "pd.Series[Any]":
-    """Text that spells times, as in a CSV, is taken for times."""
     column = study.metadata[name].iloc[_rows(study)].reset_index(drop=True)
     if column.dtype == "category":
-        column = column.astype(column.cat.categories.dtype if column.notna().all() else object)
-    if (
-        column.dtype.kind in "OU"
-        and column.dropna().astype(str).str.match(r"\d{4}-\d\d-\d\d").all()
-    ):
-        times = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
-        column = times if times.count() == column.count() else column
-    return column.dt.tz_localize(None) if column.dtype.kind == "M" else column
+        return column.astype(column.cat.categories.dtype if column.notna().all() else object)
+    return column
+
+
+@per_study
+def has_few_values(study: Study, name: str) -> bool:
+    return _column(study, name).nunique() <= MOST_POINTS
+
+
+@per_study
+def is_time(study: Study, name: str) -> bool:
+    """Of numbers, such as a Unix time, only the name can tell."""
+    column = _column(study, name)
+    return (column.dtype.kind not in "iuf" or bool(_TIME_LIKE.search(name))) and holds_times(column)
 
 
 @per_study
 def timeline_columns(study: Study) -> list[str]:
     """Those that can divide the unlabelled rows into batches. The most like a time comes first."""
     found = {}
-    for name in study.metadata.columns:
-        column = _column(study, name)
+    for name in given_columns(study):
+        column, timed = _column(study, name), is_time(study, name)
         values = column.nunique()
-        if values > 0 and (values <= MOST_POINTS or column.dtype.kind in "iufM"):
-            found[name] = values == 1, column.dtype.kind != "M", not _TIME_LIKE.search(name)
+        if values > 0 and (values <= MOST_POINTS or timed or column.dtype.kind in "iuf"):
+            found[name] = values == 1, not timed, not _TIME_LIKE.search(name)
     return sorted(found, key=found.__getitem__)
 
 
-def _batches(column: "pd.Series[Any]") -> tuple["pd.Series[Any]", str]:
-    """Each value is one, unless there are too many to draw."""
-    if column.nunique() <= MOST_POINTS:
-        return column, "value"
-    if column.dtype.kind == "M":
-        for code, unit in PERIODS.items():
-            starts = column.dt.to_period(code).dt.start_time
-            if starts.nunique() <= MOST_POINTS:
-                return starts, unit
-    ranges = pd.qcut(column.replace([np.inf, -np.inf], np.nan), RANGES, duplicates="drop")
-    return ranges.cat.rename_categories(lambda span: f"{span.left} to {span.right}"), "range"
+def _batches(
+    study: Study, name: str, every: str | None, usually: bool | None
+) -> tuple[Values, Batching, str]:
+    """With their unit. Unless a period is chosen, each value is one, if there are few enough."""
+    column, batching = _column(study, name), Batching(name, every, usually)
+    if every or has_few_values(study, name):
+        return batches_of(column, batching), batching, every or VALUE
+    if is_time(study, name):
+        for period in PERIODS:
+            batches = batches_of(column, batching := Batching(name, period, usually))
+            if len(batches.categories) <= MOST_POINTS:
+                break
+        return batches, batching, period
+    ranges = pd.qcut(column.replace([np.inf, -np.inf], np.nan), RANGES, duplicates="drop").array
+    assert isinstance(ranges, pd.Categorical)
+    named = ranges.rename_categories(lambda span: f"{span.left} to {span.right}")
+    return named.add_categories("").fillna("").remove_unused_categories(), batching, RANGE
 
 
 @per_study
-def timeline(study: Study, judge: Judge, name: str) -> Timeline:
-    rows, (column, unit) = _rows(study), _batches(_column(study, name))
-    batches = as_text(column, NO_VALUE)
+def timeline(study: Study, judge: Judge, name: str, every: str | None = None) -> Timeline:
+    rows, baseline = _rows(study), baseline_for(study, judge, name) or Baseline()
+    batches, batching, unit = _batches(study, name, every, baseline.writes_day_first(name))
     calibration, groups = study.calibration, None
-    watch = Watch(study.rank(calibration.table, calibration.columns), judge)
+    usual = study.rank(calibration.table, calibration.columns)
+    watch = Watch(usual, judge, columns=baseline.tested(name))
     if view_part.GROUP in study.rows:
         own = study.rows.iloc[rows]
         groups = view_part.units(own), own["digest"].to_numpy()
-    watch.add(study.ranked.take(rows), batches, groups)
-    values = column.dropna().drop_duplicates()
-    is_text = values.dtype.kind == "O" and unit == "value"
-    order = sorted(set(as_text(values)), key=natural) if is_text else as_text(values.sort_values())
-    names = [each for each in dict.fromkeys([*order, NO_VALUE]) if each in watch.tallies]
-    table = watch.table().set_index("batch").loc[names].reset_index()
-    return Timeline(table, {each: rows[batches == each] for each in names}, unit)
+    watch.add(study.ranked.take(rows), batches, groups, study_predictors(study, rows))
+    names = {batch: batch or NO_VALUE for batch in batches.categories}
+    variation = None if unit == RANGE else baseline.variation(name, batching.every)
+    parts = pd.Series(rows).groupby(np.asarray(batches)).indices
+    own_rows = {final: rows[parts[batch]] for batch, final in names.items()}
+    return Timeline(watch.table(names, variation), own_rows, unit, batching.doubt)
+
+
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """One of a table's columns, in the calibration rows and in a batch."""
+
+    shares: pd.DataFrame  # `usual` and `batch`, by category or by the middle of a bar
+    gaps: "pd.Series[float]"  # their shares likewise
+    is_category: bool
+
+
+def column_shift(study: Study, name: str, rows: Integers) -> Shift:
+    """The outermost bars take in the few numbers that lie beyond them."""
+    sides = {"usual": usual_rows(study, Role.CALIBRATION), "batch": rows}
+    cells = {side: study_predictors(study, own)[name] for side, own in sides.items()}
+    gaps = pd.Series({side: own.isna().mean() for side, own in cells.items()})
+    if cells["batch"].dtype == "category":
+        shares = pd.DataFrame({side: own.value_counts() / len(own) for side, own in cells.items()})
+        shares = shares.loc[shares.max(axis=1).sort_values(ascending=False, kind="stable").index]
+        shares = shares[shares.any(axis=1)].set_axis(shares.index[shares.any(axis=1)].astype(str))
+        if len(rest := shares.iloc[MOST_CATEGORIES:]) > 1:
+            other = rest.sum().to_frame(f"{len(rest):,} others").T
+            shares = pd.concat([shares.iloc[:MOST_CATEGORIES], other])
+        return Shift(shares, gaps, is_category=True)
+    ends = pd.DataFrame(cells).quantile([WILD, 1 - WILD]).stack()
+    low, high = ends.min(), ends.max()
+    step = (high - low) / BARS or 1
+    if all((own.dropna() % 1 == 0).all() for own in cells.values()):  # or bars would be uneven
+        low, step = np.floor(low), np.ceil(step)
+    bars = {side: ((own.clip(low, high) - low) / step).round() for side, own in cells.items()}
+    shares = pd.DataFrame({side: own.value_counts() / len(own) for side, own in bars.items()})
+    shares = shares.reindex(np.arange(shares.index.max() + 1 if len(shares) else 0)).fillna(0)
+    return Shift(shares.set_axis(low + step * shares.index), gaps, is_category=False)

@@ -72,7 +72,7 @@ class Pack(Scorable):
             # Damage to a name in the archive's index would otherwise only hide that member.
             if archive.testzip() or not set(header.members) <= set(archive.namelist()):
                 raise zipfile.BadZipFile
-            self.card, self.manifest = header.card, header.manifest
+            self.card, self.manifest, self.members = header.card, header.manifest, header.members
             arrays = {}
             for name in (name for name in archive.namelist() if name.endswith(".npy")):
                 with archive.open(name) as file:

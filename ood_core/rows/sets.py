@@ -105,6 +105,15 @@ class RowSet:
         )
 
 
+def with_columns(rows: RowSet, table: pd.DataFrame | None) -> RowSet:
+    """With those further columns of metadata, unless it has its own of their names."""
+    own = dict(pd.DataFrame(rows.metadata).items())
+    taken = {str(name).casefold() for name in own}
+    more = pd.DataFrame(table).items()
+    own |= {name: cells for name, cells in more if str(name).casefold() not in taken}
+    return replace(rows, metadata=pd.DataFrame(own, pd.RangeIndex(len(rows))))
+
+
 def assign_roles(sets: Sequence[RowSet]) -> list[Integers]:
     def drawn(rows: RowSet) -> Integers:
         if rows.roles is not None:

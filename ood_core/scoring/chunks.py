@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from ood_core.base.cluster import spread
 from ood_core.base.errors import ExplorerError
@@ -38,6 +39,7 @@ class Asked:
     columns: Sequence[str | None]
     metadata: About = None
     copy_distance: float | None = None  # rows this near are grouped, if they have no groups
+    predictors: Callable[[RowSet], pd.DataFrame] | None = None  # gives a table's named columns
 
 
 class Warnings:
@@ -80,6 +82,8 @@ def _chunks(scorer: Scorer, asked: Asked, piece: Piece, progress: Progress) -> I
         if asked.copy_distance and scored.rows.groups is None:
             [rows] = grouped([scored.rows], [scored.outputs.features], asked.copy_distance)
             scored = replace(scored, rows=rows)
+        if asked.predictors:
+            scored = replace(scored, predictors=asked.predictors(scored.rows))
         yield scored.bare()
 
 

@@ -40,6 +40,7 @@ class ScoredRows:
     predicted: Integers
     confidence: Floats
     _ranked: RankedRows | None = None
+    predictors: pd.DataFrame | None = None  # a table's named columns, if they were asked for
 
     def __len__(self) -> int:
         return len(self.rows)

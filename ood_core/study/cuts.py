@@ -1,6 +1,6 @@
 """A column cut into a few named values, by which rows are coloured, filtered and compared."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -11,8 +11,10 @@ import pandas as pd
 from ood_core.base.arrays import Integers, Mask
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import counterparts, listed, natural
+from ood_core.rows.measures import EMPTY_CELLS, OF_PICTURES, OF_SENTENCES, Words
 from ood_core.study.cache import per_study
 from ood_core.study.study import Study
+from ood_core.study.view_part import TEXT
 
 LABEL = "label"
 NO_VALUE = "(no value)"
@@ -92,6 +94,30 @@ def columns_of(study: Study) -> list[str]:
     return list(dict.fromkeys([*study.metadata.columns, LABEL]))
 
 
+def measured_columns(study: Study) -> dict[str, Words]:
+    """Those of its metadata that were measured of its pictures or sentences."""
+    manifest = study.manifest
+    is_text = TEXT in study.rows or manifest.train.sentence_set
+    is_pictured = manifest.train.image_set or "model" in manifest.provenance
+    measures = OF_SENTENCES if is_text else OF_PICTURES if is_pictured else {}
+    numbers = study.metadata.select_dtypes("number")
+    return {name: words for name, words in measures.items() if name in numbers}
+
+
+def given_columns(study: Study) -> list[str]:
+    """The metadata that came with its rows."""
+    ours = {*measured_columns(study), EMPTY_CELLS}
+    return [name for name in study.metadata.columns if name not in ours]
+
+
+def _worded(ranges: Cut, words: Words) -> Cut:
+    if not ranges.in_ranges or len(ranges.values) < 4:
+        return ranges
+    first, *middle, last, gap = ranges.values
+    ends = f"{words.lowest} ({first})", f"{words.highest} ({last})"
+    return replace(ranges, values=(ends[0], *middle, ends[1], gap))
+
+
 def find_column(study: Study, name: str) -> str:
     columns = columns_of(study)
     if found := counterparts([name], columns)[0]:
@@ -108,7 +134,9 @@ def _made(study: Study) -> dict[str, Cut]:
 
 def cut_of(study: Study, column: str) -> Cut:
     if column not in (made := _made(study)):
-        made[column] = cut((study.metadata if column in study.metadata else study.rows)[column])
+        own = cut((study.metadata if column in study.metadata else study.rows)[column])
+        words = measured_columns(study).get(column)
+        made[column] = _worded(own, words) if words else own
     return made[column]
 
 

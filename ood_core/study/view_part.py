@@ -92,13 +92,14 @@ def speaks_for_group(rows: pd.DataFrame) -> Mask:
     return speaking
 
 
-def calibration(rows: pd.DataFrame, grouped: bool, columns: Columns) -> Calibration:
-    """Of the rows with that role. If they are grouped, one row stands for each group.
+def calibrating(rows: pd.DataFrame, grouped: bool) -> pd.DataFrame:
+    """Of the rows with that role. If they are grouped, one row stands for each group."""
+    return rows.iloc[one_of_each(units(rows), rows["digest"].to_numpy())] if grouped else rows
 
-    `columns` are the whole study's, in which the index of `rows` gives their places.
-    """
-    if grouped:
-        rows = rows.iloc[one_of_each(units(rows), rows["digest"].to_numpy())]
+
+def calibration(rows: pd.DataFrame, grouped: bool, columns: Columns) -> Calibration:
+    """`columns` are the whole study's, in which the index of `rows` gives their places."""
+    rows = calibrating(rows, grouped)
     places = rows.index.to_numpy()
     return Calibration(score_table(rows), grouped, lambda name: columns(name)[places])
 

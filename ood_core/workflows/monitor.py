@@ -2,16 +2,20 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ood_core.analysis.baselines import baseline_for
 from ood_core.base.cluster import connected
 from ood_core.base.errors import ExplorerError, warn
-from ood_core.base.names import natural
 from ood_core.base.progress import Progress, silent
+from ood_core.inputs.tables.predictors import named_shape, new_predictors
+from ood_core.judging.baseline import Baseline
+from ood_core.judging.batches import Batching
 from ood_core.judging.drift import CHANCE, Watch
 from ood_core.judging.judge import CLASS, Judge
 from ood_core.judging.strata import as_text
@@ -25,6 +29,10 @@ from ood_core.study.study import Study
 
 log = logging.getLogger(__name__)
 FEW_ROWS = 30  # in a batch
+OLD_PACK = (
+    "This pack is too old to know its columns, or how its iD rows' batches differ: to test with "
+    "those, make it again with ⟦run=pack⟧."
+)
 LOST_GROUPS = (
     "The iD rows came in groups, and these have none, so a clean batch could raise an alarm: give "
     "⟦group⟧ the column that names each row's object, or its id if each stands alone."
@@ -36,6 +44,7 @@ def monitor(
     *sources: Any,
     judge: Judge | None = None,
     by: str | None = None,
+    every: str | None = None,
     chance: float = CHANCE,
     group: str | None = None,
     metadata: About = None,
@@ -49,6 +58,7 @@ def monitor(
         sources: New rows, as `Scorer.score` takes them. Each source is a batch.
         judge: The study's own, unless given.
         by: A column, each of whose values is a batch instead.
+        every: `hour`, `day`, `week`, `month` or `year`, if `by` holds times: each is a batch.
         chance: That of a false alarm, for each batch.
         group: Rows that share its value show one object, and count once. By default, the study's.
         metadata: A table about the pictures.
@@ -58,23 +68,32 @@ def monitor(
     Example:
         >>> ood_core.monitor(study, new, strange).alarm.tolist()
         [False, True]
+        >>> ood_core.monitor(study, new.assign(z=new.z + 1)).changed_columns[0]
+        ['z']
     """
     if not sources or any(isinstance(each, Judge) for each in sources):
         raise ExplorerError("Give monitor one or more sources of new rows, and a judge as judge=.")
     if by == CLASS:
         raise ExplorerError("Batches by class would all differ in their mix: use another column.")
+    if every and not by:
+        raise ExplorerError("⟦every⟧ cuts a column of times: name that with ⟦by⟧.")
     named = {
         str(source) if isinstance(source, str | PathLike) else str(number): source
         for number, source in enumerate(sources, 1)
     }
     scorer = study if isinstance(study, Scorer) else Scorer(study, progress=progress)
     judge = scorer.checked(judge)
-    watch = Watch(scorer.usual, judge, chance)
+    stored, shape = baseline_for(scorer.study, judge, by), named_shape(scorer.study)
+    baseline = stored or Baseline()
+    batching = Batching(by or "", every, baseline.writes_day_first(by or ""))
+    watch = Watch(scorer.usual, judge, chance, baseline.tested(by))
     if ray and not isinstance(scorer.study, Pack):
         raise ExplorerError("A pack is what goes to the workers: give monitor one, from pack.")
-    asked = Asked([judge.per, by, group], metadata, scorer.study.manifest.copy_distance)
+    wanted = [judge.per, by, group, *(shape.categories if shape and watch.columns else ())]
+    predictors = partial(new_predictors, shape) if shape and watch.columns else None
+    asked = Asked(wanted, metadata, scorer.study.manifest.copy_distance, predictors)
     warnings = Warnings()
-    warnings.add(scorer.usual.remarks(judge))
+    warnings.add([*scorer.usual.remarks(judge), *[OLD_PACK] * bool(not stored and (shape or by))])
 
     def add(name: str, new: ScoredRows) -> None:
         scorer.require_given(new, judge)
@@ -82,7 +101,8 @@ def monitor(
         if group:
             rows = replace(rows, groups=np.asarray(as_text(own_column(rows, group)), object))
         groups = None if rows.groups is None else (rows.units, rows.digests)
-        watch.add(new.ranked, new.ranked.columns(by) if by else name, groups)
+        batches = batching.names(own_column(rows, by)) if by else name
+        watch.add(new.ranked, batches, groups, new.predictors)
         warnings.add(new.ranked.strangers(judge))
         if not groups and scorer.usual.calibration.scale.grouped:
             raise ExplorerError(LOST_GROUPS)
@@ -93,20 +113,13 @@ def monitor(
                 warnings.add(chunk.rows.warnings)
                 if len(chunk):
                     add(name, chunk.under(scorer.study))
-    table = watch.table()
     if by:
-        table = table.iloc[_in_order(list(table["batch"]))].replace({"batch": {"": NO_VALUE}})
-    for warning in dict.fromkeys([*warnings, *_too_small(table)]):
+        table = watch.table(batching.settled(watch.tallies), baseline.variation(by, every))
+    else:
+        table = watch.table()
+    for warning in dict.fromkeys([*warnings, *filter(None, [batching.doubt]), *_too_small(table)]):
         warn(log, warning)
-    return table.reset_index(drop=True)
-
-
-def _in_order(names: list[str]) -> list[int]:
-    """Numbers by value, and then text as people sort it, which is right for ISO dates."""
-    numbers = pd.to_numeric(pd.Series(names), errors="coerce").fillna(float("inf"))
-    return sorted(
-        range(len(names)), key=lambda at: (numbers[at], not names[at], natural(names[at]))
-    )
+    return table.replace({"batch": {"": NO_VALUE}})
 
 
 def _too_small(table: pd.DataFrame) -> list[str]:

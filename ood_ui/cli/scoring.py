@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from ood_core.packs.pack import Pack
 
 ALARM = 3  # the exit status; 1 is a refusal, and 2 a mistyped command
+MOST_CHANGES = 5  # columns that are told under a batch's line
 VERDICT_COLUMNS = "text|predicted|q|(score|p)_.+"
 
 
@@ -157,7 +158,12 @@ def _batches_text(table: "pd.DataFrame") -> str:
         )
         for _, line in table.iterrows()
     ]
-    return table_text(lines, last_is_words=True)
+    text, *each = table_text(lines, last_is_words=True).splitlines()
+    for line, names, changes in zip(each, table["changed_columns"], table["changes"], strict=True):
+        told = [f"{listed([name])}: {how}" for name, how in zip(names, changes, strict=True)]
+        more = [f"and {len(told) - MOST_CHANGES:,} more columns"] * (len(told) > MOST_CHANGES)
+        text += "\n    ".join([f"\n{line}", *told[:MOST_CHANGES], *more])
+    return text
 
 
 def monitor(
@@ -167,6 +173,10 @@ def monitor(
     ],
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Each of its values is a batch instead.")
+    ] = None,
+    every: Annotated[
+        str | None,
+        Option(metavar="PERIOD", help="Cut the times of --by into hour, day, week, month or year."),
     ] = None,
     chance: Annotated[float, Option(help="That of a false alarm, for each batch.")] = 0.01,
     detector: Detector = None,
@@ -187,6 +197,7 @@ def monitor(
     """Test batches of new rows for drift. The exit status is 3 if any raises an alarm."""
     from ood_core.base.stats.rates import percent
     from ood_core.inputs.tables.workbooks import file_and_sheet
+    from ood_core.judging.drift import allowance_words
     from ood_core.packs.pack import open_detector
 
     if absent := [str(source) for source in sources if not file_and_sheet(source)[0].exists()]:
@@ -205,6 +216,7 @@ def monitor(
             *sources,
             judge=judge,
             by=by,
+            every=every,
             chance=chance,
             group=group,
             metadata=about,
@@ -224,6 +236,7 @@ def monitor(
     (say if as_json else print)(
         f"Alarms: {alarms:,} of {len(table):,} batches, by {name} against {scale.rows:,} "
         f"calibration {scale.unit}. The chance of a false alarm is {percent(chance)} a batch."
+        + allowance_words(table)
     )
     if alarms:
         raise Exit(ALARM)

@@ -82,8 +82,8 @@ def test_a_service_scores_tables_pictures_and_text(install, tmp_path):
         assert not done.returncode, done.stderr
         ours, stored = map(pd.read_parquet, (tmp_path / "out.parquet", PACKS / f"{name}.parquet"))
         assert ours["verdict"].tolist() == stored["verdict"].tolist()
-    unwatched = install.run("monitor", PACKS / "text.ood", PACKS / "said.txt")
-    assert "run `pip install scipy`" in unwatched.stderr
+    watched = install.run("monitor", PACKS / "text.ood", PACKS / "said.txt")
+    assert "of 1 batches" in watched.stdout, watched.stderr
     assert install.run("serve", "--no-browser").stderr == (
         "This needs streamlit, which this install lacks: install OOD Explorer in full, "
         "as its README shows.\n"

@@ -2,6 +2,7 @@
 
 Each is a permutation test: if nothing has changed, any of the pooled rows could have been the
 batch's. They take counts, so their cost does not grow with the batch.
+A service's install runs them, so they do without SciPy.
 
 Few OODs have a p-value above some cut, so the rows that do are a measure of the iD ones (Storey,
 2002). The cut is the one with the surest result, as in Garg et al.'s best-bin estimate (2021).
@@ -9,16 +10,43 @@ Few OODs have a p-value above some cut, so the rows that do are a measure of the
 
 import math
 from collections.abc import Callable, Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, betaln, expit, logit, ndtr, xlogy
 
-from ood_core.base.arrays import Floats, Integers
+from ood_core.base.arrays import Array, Floats, Integers
 
 SCORE_STEPS = 200
 Score = Callable[[Floats], Floats]
 """What a place among the pooled rows counts for, from near 0 for the strangest to near 1."""
+
+
+def normal_tail(z: float | Floats) -> Floats:
+    tail: Floats = np.vectorize(math.erfc, [float])(z / math.sqrt(2)) / 2
+    return tail
+
+
+def normal_z(tail: float) -> float:
+    return -NormalDist().inv_cdf(max(tail, 1e-300))
+
+
+def divergence(shares: Floats, usual: Floats) -> Floats:
+    """Kullback and Leibler's, between two coins."""
+    pairs = np.clip([(shares, usual), (1 - shares, 1 - usual)], 1e-300, 1)
+    found: Floats = (pairs[:, 0] * np.log(pairs[:, 0] / pairs[:, 1])).sum(axis=0).clip(0)
+    return found
+
+
+def share_z(hits: Array, rows: Array | int, other_hits: Array, others: Array | int) -> Floats:
+    """The signed root of the G statistic, corrected for continuity. It is near Fisher's test."""
+    share = (hits + other_hits) / np.maximum(rows + others, 1)
+    excess = hits - rows * share
+    excess = np.sign(excess) * np.maximum(np.abs(excess) - 0.5, 0)
+    sides = (rows, excess), (others, -excess)
+    g = sum(2 * size * divergence(share + own / np.maximum(size, 1), share) for size, own in sides)
+    z: Floats = np.sign(excess) * np.sqrt(g)
+    return z
 
 
 def few_outliers(places: Floats) -> Floats:
@@ -61,9 +89,9 @@ def rank_test(strata: Sequence[Integers], score: Score) -> float:
         return sizes @ np.logaddexp(0, odds[owner] + tilt * scores) - odds @ drawn - tilt * observed
 
     # Newton's method finds the chances of being drawn under which the batch would be typical.
-    odds, tilt = logit(even), 0.0
+    odds, tilt = np.log(even / (1 - even)), 0.0
     for attempt in range(100):
-        chances = expit(odds[owner] + tilt * scores)
+        chances = np.exp(-np.logaddexp(0, -odds[owner] - tilt * scores))
         weights = sizes * chances * (1 - chances) + 1e-300
         spreads = np.bincount(owner, weights)
         means = np.bincount(owner, weights * scores) / spreads
@@ -71,7 +99,9 @@ def rank_test(strata: Sequence[Integers], score: Score) -> float:
         short = drawn - np.bincount(owner, sizes * chances)
         excess = observed - sizes @ (chances * scores) - means @ short
         if not attempt and (z := excess / math.sqrt(variance)) < 0.1:
-            return float(ndtr(-z))  # here the formula divides by nearly 0, and no alarm is near
+            return float(
+                normal_tail(z)
+            )  # here the formula divides by nearly 0, and no alarm is near
         if excess**2 / variance + short**2 @ (1 / spreads) < 1e-9:
             break
         step = excess / variance
@@ -81,29 +111,13 @@ def rank_test(strata: Sequence[Integers], score: Score) -> float:
         if share <= 1e-9:
             break
         odds, tilt = odds + share * moves, tilt + share * step
-    pairs = (chances, even[owner]), (1 - chances, 1 - even[owner])
-    w = math.sqrt(2 * sum(sizes @ xlogy(own, own / usual) for own, usual in pairs))
+    w = math.sqrt(2 * sizes @ divergence(chances, even[owner]))
     first = drawn * (1 - even)
     log_u = math.log(tilt) + (math.log(variance) + np.log(spreads / first).sum()) / 2
     # No tail is less likely than one order of the rows.
-    usual = np.array([len(counts) - 1 for counts in strata])
-    least = math.exp((np.log(usual + drawn + 1) + betaln(usual + 1, drawn + 1)).sum())
-    return max(least, float(ndtr(-w - (log_u - math.log(w)) / w)))
-
-
-def mix_test(usual: Integers, new: Integers) -> tuple[float, int]:
-    """Fisher's exact test of each class, either way, with Bonferroni's correction.
-
-    Returns its p-value, and the class that has changed most surely.
-    """
-    from scipy.stats import hypergeom
-
-    pooled = usual + new
-    urn = pooled.sum(), pooled, new.sum()
-    tails = np.minimum(hypergeom.cdf(new, *urn), hypergeom.sf(new - 1, *urn))
-    change = np.abs(new / new.sum() - usual / usual.sum())
-    surest = int(np.lexsort((-change, tails))[0])
-    return min(1.0, 2 * np.count_nonzero(pooled) * float(tails[surest])), surest
+    sides = [(len(counts) - 1, int(counts.sum())) for counts in strata]
+    orders = sum(math.lgamma(a + b + 1) - math.lgamma(a + 1) - math.lgamma(b + 1) for a, b in sides)
+    return max(math.exp(-orders), float(normal_tail(w + (log_u - math.log(w)) / w)))
 
 
 CUTS = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5])
@@ -116,11 +130,21 @@ class OodShare(NamedTuple):
     high: float
 
 
-def _bound(share: Floats, rows: float, tail: float, upper: bool) -> Floats:
-    """Clopper and Pearson's, on the log scale."""
-    hits, misses = np.maximum(share * rows, 1e-9), np.maximum((1 - share) * rows, 1e-9)
-    end = betaincinv(hits + 1, misses, 1 - tail) if upper else betaincinv(hits, misses + 1, tail)
-    return np.log(np.maximum(end, 1e-300))
+def _beta_quantile(a: Floats, b: Floats, tail: float) -> Floats:
+    """With `tail` below it, for a and b from 1 (Abramowitz and Stegun, 1964, 26.5.22)."""
+    z, first, second = normal_z(tail), 1 / (2 * a - 1), 1 / (2 * b - 1)
+    mean, bend = 2 / (first + second), (z**2 - 3) / 6
+    w = z * np.sqrt(mean + bend) / mean - (second - first) * (bend + 5 / 6 - 2 / (3 * mean))
+    quantile: Floats = a / (a + b * np.exp(2 * w))
+    return quantile
+
+
+def share_bound(share: Floats, rows: float, tail: float, upper: bool) -> Floats:
+    """One end of Clopper and Pearson's interval."""
+    if upper:
+        return 1 - share_bound(1 - share, rows, tail, upper=False)
+    hits = share * rows
+    return np.where(hits < 1, 0, _beta_quantile(np.maximum(hits, 1), rows - hits + 1, tail))
 
 
 def ood_share(new: Floats, new_rows: float, usual: Floats, usual_rows: float) -> OodShare:
@@ -135,7 +159,8 @@ def ood_share(new: Floats, new_rows: float, usual: Floats, usual_rows: float) ->
 
     def ratio(tail: float, upper: bool) -> Floats:
         """The two samples' errors are joined by Zou and Donner's rule (2008)."""
-        ends = _bound(new, new_rows, tail, upper), _bound(usual, usual_rows, tail, not upper)
+        sides = (new, new_rows, tail, upper), (usual, usual_rows, tail, not upper)
+        ends = [np.log(np.maximum(share_bound(*side), 1e-300)) for side in sides]
         error = np.hypot(ends[0] - top, ends[1] - bottom)
         return np.exp(np.minimum(top - bottom + (error if upper else -error), 50))
 

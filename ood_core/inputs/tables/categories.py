@@ -32,13 +32,15 @@ def as_written(table: pa.Table, name: str) -> pa.ChunkedArray:
     return pc.take(pa.array(words), pc.index_in(column, values))
 
 
+def spelt_category(word: str) -> str:
+    """In lower case, or "" for a gap."""
+    return "" if (tidy := class_name(word)) in cells.GAPS else tidy.casefold()
+
+
 def words_of(table: pa.Table, name: str, shown: str) -> tuple[Array, Array]:
     """A column's distinct texts, in lower case or "" for a gap, and each row's place there."""
     words, places = cells.texts(as_written(table, name), shown, name)
-    tidy = map(class_name, words)
-    return np.array(
-        ["" if word in cells.GAPS else word.casefold() for word in tidy], object
-    ), places
+    return np.array([*map(spelt_category, words)], object), places
 
 
 def is_category(table: pa.Table, name: str, label: str | None) -> bool:

@@ -7,15 +7,17 @@ import pandas as pd
 
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.errors import ExplorerError
+from ood_core.base.names import counterparts
 from ood_core.detectors.indicators.joint_energy import JointEnergy
 from ood_core.inputs.tables.shape import TableShape
+from ood_core.judging.strata import as_text
+from ood_core.rows.measures import EMPTY_CELLS
 from ood_core.rows.outputs import Head
 from ood_core.rows.sets import RowSet
 from ood_core.study.cache import per_study
 from ood_core.study.scoring_part import read_row_features, read_training_rows
 from ood_core.study.study import Study
 
-GAPS = "empty cells"  # a column of metadata, since a feature keeps only what filled its gap
 DIGITS = {"float32": 6, "float64": 12}  # that come back from standardised features
 
 
@@ -26,7 +28,7 @@ def with_gaps_named(rows: RowSet, numbers: Floats, shape: TableShape) -> RowSet:
     names = np.array(shape.features[: shape.numeric])
     words = np.array([", ".join(names[pattern]) for pattern in patterns], object)
     column = pd.Series(words[places], np.flatnonzero(has), "str").reindex(range(len(rows)))
-    return replace(rows, metadata=pd.DataFrame(rows.metadata).assign(**{GAPS: column}))
+    return replace(rows, metadata=pd.DataFrame(rows.metadata).assign(**{EMPTY_CELLS: column}))
 
 
 def own_units(features: Floats, shape: TableShape) -> Floats:
@@ -60,23 +62,31 @@ def _restore_coded(table: pd.DataFrame, features: Floats, shape: TableShape) -> 
         table.loc[features[:, at] == 1, name] = cell
 
 
+def cells_of(shape: TableShape, features: Floats, metadata: pd.DataFrame) -> pd.DataFrame:
+    """The columns that are features, with the gaps and categories that their `metadata` has."""
+    names = list(shape.features[: shape.numeric])
+    table = pd.DataFrame(own_units(features, shape), columns=names)
+    if EMPTY_CELLS in metadata:
+        empty = as_text(metadata[EMPTY_CELLS])
+        lacks = [[f", {it}, " in f", {gaps}, " for it in names] for gaps in empty.categories]
+        table = table.mask(np.array(lacks)[empty.codes])
+    for name, own in zip(
+        shape.categories, counterparts(shape.categories, [*metadata]), strict=True
+    ):
+        table[name] = pd.Series(np.asarray(as_text(metadata[own])), dtype="str")
+    return table
+
+
 def stored_cells(
     study: Study, shape: TableShape, rows: Integers, train: bool = False
 ) -> pd.DataFrame:
-    """The columns that are features, with their gaps and categories."""
-    features, names = _features(study, train)[rows], list(shape.features[: shape.numeric])
-    numbers = own_units(features, shape)
+    features = _features(study, train)[rows]
     if not shape.features:
-        return pd.DataFrame({shape.feature_list or "features": list(numbers)})
-    table = pd.DataFrame(numbers, columns=names)
-    if train:
-        _restore_coded(table, features, shape)
-        return table
-    if GAPS in study.metadata:
-        for at, gaps in enumerate(study.metadata[GAPS].iloc[rows].fillna("")):
-            table.loc[at, [it for it in names if gaps and f", {it}, " in f", {gaps}, "]] = np.nan
-    for name in shape.categories:
-        table[name] = pd.Series(np.asarray(study.column(name)[rows]), dtype="str")
+        return pd.DataFrame({shape.feature_list or "features": list(own_units(features, shape))})
+    if not train:
+        return cells_of(shape, features, study.metadata.iloc[rows])
+    table = pd.DataFrame(own_units(features, shape), columns=list(shape.features[: shape.numeric]))
+    _restore_coded(table, features, shape)
     return table
 
 

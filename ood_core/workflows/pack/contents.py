@@ -18,6 +18,7 @@ from ood_core.detectors.indicators.bank import IndicatorBank, variant_column
 from ood_core.detectors.indicators.base import NeighbourIndicator
 from ood_core.detectors.indicators.examples import Examples
 from ood_core.inputs.kind import Packed
+from ood_core.inputs.tables.predictors import named_shape
 from ood_core.judging.judge import CLASS, MODES, SELF_CHOOSING, Judge
 from ood_core.judging.strata import Values
 from ood_core.rows.sets import IN_SET, SetInfo
@@ -121,6 +122,7 @@ def _holds(contents: Contents, is_table: bool) -> str:
         held += [plain if examples.holds_rows else "the marked rows, blurred"]
     whose = "the classes" if contents.study.has_classes else "the training rows"
     held += [f"statistics of {whose}", "the calibration rows' scores"]
+    held += ["their counts in each column's bins"] * bool(named_shape(contents.study))
     held += [f"their values of {per}" for per in contents.columns if per != CLASS]
     return ("" if contents.holds_rows else "no training row: only ") + "; ".join(held)
 

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from ood_core.analysis.baselines import baseline_of
 from ood_core.base.arrays import Integers
 from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.kind import Packing
+from ood_core.judging.baseline import BASELINE_FILE
 from ood_core.judging.judge import Judge
 from ood_core.packs.pack import Header, Pack, is_pack_of, write_pack
 from ood_core.rows.roles import Role
 from ood_core.scoring.scorer import Scorer
+from ood_core.study.cuts import given_columns
 from ood_core.study.overwriting import OutFile
 from ood_core.study.scorable import Scorable
 from ood_core.study.study import PACK_SUFFIX, Study, open_study
@@ -119,14 +122,16 @@ def pack(
         manifest=contents.manifest(scorer.extractor.pack_key, load.record),
         columns={name: tuple(values.categories) for name, values in contents.columns.items()},
     )
+    baseline = baseline_of(study, judge, given_columns(study)).model_dump_json().encode()
+    files = {**load.files, BASELINE_FILE: baseline}
     with replacing(path) as partial:
-        write_pack(partial, header, contents.arrays(), load.files)
+        write_pack(partial, header, contents.arrays(), files)
         progress("Checking the pack", 0)
         written = Scorer(Pack(partial))
         tested = check_thresholds(study, written.study, judge)
         agreed, rows = check_scores(scorer, written, load.trial)
         check = {"threshold_rows": tested, "inputs": load.tried, "rows": rows, "agreed": agreed}
         header.card["check"] = check
-        write_pack(partial, header, contents.arrays(), load.files)
+        write_pack(partial, header, contents.arrays(), files)
     output.written()
     return header.card

@@ -7,17 +7,24 @@ import pandas as pd
 import streamlit as st
 
 from ood_core.analysis import timeline as batching
+from ood_core.base.arrays import Integers
+from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.base.stats.rates import percent
-from ood_core.judging.drift import CHANCE, share_words, why
+from ood_core.judging.batches import PERIODS
+from ood_core.judging.drift import CHANCE, REASONS, allowance_words, share_words, why
+from ood_core.study.study import Study
 from ood_ui import palette, url
+from ood_ui.refusals import for_page
 from ood_ui.study import side_gallery
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.listing import ANOTHER_LIST, Listing
-from ood_ui.text import plain
+from ood_ui.text import plain, shortened, with_and
 from ood_ui.widgets.presets import plot
 
 MOST_TICKS = 12
+MOST_DRAWN, ACROSS = 6, 3  # columns that have changed
+ANOTHER_BATCH = {"batch": None, **ANOTHER_LIST}
 
 
 def _verdict(line: "pd.Series[Any]") -> str:
@@ -48,7 +55,7 @@ def _points(table: pd.DataFrame, name: str, colour: palette.Colour, symbol: str)
     }
 
 
-def _chart(table: pd.DataFrame, title: str, chosen: int) -> None:
+def _chart(table: pd.DataFrame, title: str, chosen: int, height: int) -> None:
     flagged = {
         "name": "Share flagged",
         "x": list(table.index),
@@ -66,7 +73,7 @@ def _chart(table: pd.DataFrame, title: str, chosen: int) -> None:
     band = {"x0": chosen - 0.45, "x1": chosen + 0.45, "y0": 0, "y1": 1, "yref": "paper"}
     shade = {"fillcolor": palette.ACCENT.now, "opacity": 0.15, "line": {"width": 0}}
     layout = {
-        "height": 330,
+        "height": height,
         "hovermode": "closest",
         "dragmode": False,
         "shapes": [{"type": "rect", "layer": "below", **band, **shade}],
@@ -87,6 +94,70 @@ def _chart(table: pd.DataFrame, title: str, chosen: int) -> None:
     plot(traces, layout, alt, key="timeline", on_select=open_batch, selection_mode="points")
 
 
+def _shift_chart(name: str, shift: batching.Shift) -> None:
+    sides = {"usual": ("Usually", palette.QUIET), "batch": ("This batch", palette.MISSED)}
+    shares, has_gaps = shift.shares, bool(shift.gaps.any())
+    places = [escape(shortened(it, 14)) for it in shares.index] if shift.is_category else []
+    traces: list[dict[str, Any]] = []
+    for side, (title, colour) in sides.items():
+        bars = {"type": "bar", "name": title, "marker": {"color": colour.now}, "offsetgroup": side}
+        bars["hovertemplate"] = f"{title}: %{{y:.1%}}<extra></extra>"
+        x = [*range(len(places))] or list(shares.index)
+        traces.append({**bars, "x": x, "y": list(shares[side])})
+        traces += [{**bars, "x": ["gaps"], "y": [shift.gaps[side]], "xaxis": "x2"}] * has_gaps
+    named = {"tickvals": [*range(len(places))], "ticktext": places} if places else {}
+    layout = {
+        "height": 135,
+        "showlegend": False,
+        "dragmode": False,
+        "bargap": 0.15,
+        "margin": {"l": 0, "r": 0, "t": 4, "b": 0},
+        "xaxis": {"domain": [0, 0.82 if has_gaps else 1], **named},
+        "xaxis2": {"domain": [0.87, 1]},
+        "yaxis": {"tickformat": ".0%", "nticks": 4},
+    }
+    plot(traces, layout, f"{name}, usually and in this batch", key=f"shift.{name}")
+
+
+def _changes(study: Study, line: "pd.Series[Any]", rows: Integers) -> None:
+    """Each column that has moved, before and after."""
+    changes = [*zip(line.changed_columns, line.changes, strict=True)]
+    for start in range(0, min(len(changes), MOST_DRAWN), ACROSS):
+        places = st.columns(min(ACROSS, max(2, len(changes))))
+        for (name, how), place in zip(changes[start:], places, strict=False):
+            with place.container(gap=None):
+                _shift_chart(name, batching.column_shift(study, name, rows))
+                st.markdown(f":small[**{plain(listed([name]))}**: {plain(how)}]")
+    if changes:
+        rest = [name for name, _ in changes[MOST_DRAWN:]]
+        more = f" These have changed too: {listed(rest, 20)}." * bool(rest)
+        st.caption(plain(f"Grey bars are the calibration rows, and pink ones this batch.{more}"))
+
+
+def _tested(judged: JudgedSets, column: str) -> batching.Timeline | None:
+    """By the period in the URL, if the column's times can be cut so."""
+    is_time = batching.is_time(judged.study, column)
+    every = url.choice("every", [*PERIODS, ""], "") if is_time else ""
+    for period in dict.fromkeys([every or None, None]):
+        try:
+            with st.spinner("Testing the batches"):
+                return batching.timeline(judged.study, judged.judge, column, period)
+        except ExplorerError as error:
+            st.warning(plain(for_page(error)), icon=":material/warning:")
+    return None
+
+
+def _period_control(found: batching.Timeline, has_values: bool) -> None:
+    shown = found.unit if found.unit in PERIODS else ""
+    st.selectbox(
+        "Every",
+        [*[""] * has_values, *PERIODS],
+        format_func=lambda period: period or "value",
+        width=105,
+        **url.control("every", shown, lambda new: url.write(every=new or None, **ANOTHER_BATCH)),
+    )
+
+
 def timeline(judged: JudgedSets) -> Listing:
     study = judged.study
     if not (columns := batching.timeline_columns(study)):
@@ -98,38 +169,49 @@ def timeline(judged: JudgedSets) -> Listing:
         return side_gallery.unlabelled(judged)
     column = url.raw("along") if url.raw("along") in columns else columns[0]
     assert column
-    with st.spinner("Testing the batches"):
-        found = batching.timeline(study, judged.judge, column)
+    found, controls = (
+        _tested(judged, column),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    )
+    along = url.bound("along", column, every=None, **ANOTHER_BATCH)
+    controls.selectbox("Along", columns, width=150, **along)
+    if found is None:
+        return side_gallery.unlabelled(judged)
     table, names = found.table, list(found.rows)
     # A batch of another study or column is no fault of the link.
     chosen = names.index(name) if (name := url.raw("batch")) in names else int(table["p"].argmin())
     alarms, line = set(table["batch"][table["alarm"]]), table.iloc[chosen]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox(
-            "Along", columns, width=170, **url.bound("along", column, batch=None, **ANOTHER_LIST)
-        )
+    with controls:
+        if batching.is_time(study, column):
+            _period_control(found, batching.has_few_values(study, column))
         st.selectbox(
             "Batch",
             names,
             format_func=lambda name: f"{name} (alarm)" if name in alarms else name,
-            width=230,
+            width=200,
             **url.bound("batch", names[chosen], **ANOTHER_LIST),
         )
         st.markdown(f"**Drift alarms: {len(alarms):,} of {len(names):,} batches**")
-    _chart(table, column if found.unit == "value" else f"{column}, by {found.unit}", chosen)
+    if found.doubt:
+        st.warning(plain(for_page(found.doubt)), icon=":material/warning:")
+    axis = column if found.unit == batching.VALUE else f"{column}, by {found.unit}"
+    _chart(table, axis, chosen, 215 if table["changed_columns"].any() else 330)
     st.markdown(
         f"**{plain(listed([line.batch]))}.** {plain(_verdict(line))}. "
         f"Estimated OODs: {share_words(line)} of {line.rows:,} rows."
     )
-    scale = study.calibration.scale
+    _changes(study, line, found.rows[line.batch])
+    scale, kinds = study.calibration.scale, [it for it in REASONS if pd.notna(line[f"p_{it}"])]
     st.caption(
         f"Click a point to see its rows. Each batch is tested against the {scale.rows:,} "
-        f"calibration {scale.unit}, for outliers, for EU and AU, and for its mix of predicted "
-        f"classes. The chance of a false alarm is {percent(CHANCE)} a batch, whatever the slider "
-        "says. Bars are 95% intervals; OODs that look ordinary to the judge go uncounted."
+        f"calibration {scale.unit}, for {with_and([REASONS[test] for test in kinds])}. The chance "
+        f"of a false alarm is {percent(CHANCE)} a batch, whatever the slider says."
+        f"{allowance_words(table)} Lines are 95% intervals; OODs that look ordinary to the judge "
+        "go uncounted."
     )
+    which = "is" if found.unit not in PERIODS else f"is in the {found.unit} of"
     title = (
-        f"{line.rows:,} rows where {listed([column])} is {listed([line.batch])}, "
+        f"{line.rows:,} rows where {listed([column])} {which} {listed([line.batch])}, "
         f"{line.flagged:,} flagged by {judged.judge_name}"
     )
     return Listing(judged, title, found.rows[line.batch], "Click another point.", mixed=True)

@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ood_core.base.stats.two_samples import broad_shift, few_outliers, mix_test, rank_test
+from ood_core.base.stats.contrasts import Contrasts
+from ood_core.base.stats.two_samples import (
+    broad_shift,
+    few_outliers,
+    rank_test,
+    share_bound,
+    share_z,
+)
 
 
 def counts_of(places, usual):
@@ -38,7 +45,29 @@ def test_a_vast_batch_costs_nothing_and_is_not_taken_for_drift():
     assert rank_test([np.append(10**9, np.zeros(2000, int))], few_outliers) < 1e-100
 
 
-def test_the_mix_is_fishers_test_of_the_most_changed_class():
-    p, changed = mix_test(np.array([50, 50, 50, 0]), np.array([22, 4, 20, 0]))
-    peer = stats.fisher_exact([[4, 42], [50, 100]], alternative="less").pvalue
-    assert changed == 1 and p == pytest.approx(2 * 3 * peer)
+@pytest.mark.parametrize(
+    ("hits", "rows", "other_hits", "others"),
+    [(3, 50, 0, 900), (20, 46, 30, 150), (9, 300, 4, 2000), (5, 5, 100, 1000), (700, 5000, 1, 60)],
+)
+def test_a_share_is_tested_nearly_as_by_fisher(hits, rows, other_hits, others):
+    table = [[hits, rows - hits], [other_hits, others - other_hits]]
+    peer = stats.fisher_exact(table, alternative="greater").pvalue
+    z = share_z(np.array(hits), rows, np.array(other_hits), others)
+    assert 0.7 < stats.norm.sf(z) / peer < 4
+
+
+@pytest.mark.parametrize(("hits", "rows"), [(0, 30), (1, 30), (12, 30), (30, 30), (1900, 2000)])
+def test_a_shares_interval_is_clopper_and_pearsons(hits, rows):
+    ends = [share_bound(np.array(hits / rows), rows, 0.025, upper) for upper in (False, True)]
+    np.testing.assert_allclose(ends, stats.binomtest(hits, rows).proportion_ci(), atol=0.004)
+
+
+def test_the_batch_effect_of_a_share_is_that_of_its_beta_law():
+    random, contrasts = np.random.default_rng(0), Contrasts.of_all(np.eye(2))
+    sizes = random.integers(5, 60, 3000)
+    hits = random.binomial(sizes, random.beta(3, 6, 3000))
+    effect = contrasts.batch_effect(np.c_[hits, sizes - hits])
+    np.testing.assert_allclose(effect.variances(), 1 / (3 + 6 + 1), rtol=0.08)
+    usual, day = np.array([10**5, 2 * 10**5]), np.array([8500, 1500])
+    beta = stats.beta(3, 6).sf(0.85)
+    assert 0.4 < contrasts.test(usual, day, effect).p / 4 / beta < 4
