@@ -61,7 +61,8 @@ def _luck(freedom: float) -> tuple[Floats, Floats]:
 
 
 def _widened(z: float | Floats, move: float | Floats, variances: Floats) -> Floats:
-    widened: Floats = z / np.sqrt(1 + variances * (z / np.maximum(move, TINY)) ** 2)
+    spread = variances / np.maximum(1 - variances, 0.1)  # 1 / (a + b) of the beta variable
+    widened: Floats = z / np.sqrt(1 + spread * (z / np.maximum(move, TINY)) ** 2)
     return widened
 
 

@@ -130,21 +130,15 @@ class OodShare(NamedTuple):
     high: float
 
 
-def _beta_quantile(a: Floats, b: Floats, tail: float) -> Floats:
-    """With `tail` below it, for a and b from 1 (Abramowitz and Stegun, 1964, 26.5.22)."""
-    z, first, second = normal_z(tail), 1 / (2 * a - 1), 1 / (2 * b - 1)
-    mean, bend = 2 / (first + second), (z**2 - 3) / 6
-    w = z * np.sqrt(mean + bend) / mean - (second - first) * (bend + 5 / 6 - 2 / (3 * mean))
-    quantile: Floats = a / (a + b * np.exp(2 * w))
-    return quantile
-
-
 def share_bound(share: Floats, rows: float, tail: float, upper: bool) -> Floats:
-    """One end of Clopper and Pearson's interval."""
-    if upper:
-        return 1 - share_bound(1 - share, rows, tail, upper=False)
-    hits = share * rows
-    return np.where(hits < 1, 0, _beta_quantile(np.maximum(hits, 1), rows - hits + 1, tail))
+    """One end of Clopper and Pearson's interval, by Pratt's (1968) approximation."""
+    if not upper:
+        return 1 - share_bound(1 - share, rows, tail, upper=True)
+    z, a, b = normal_z(tail), share * rows + 1, np.maximum((1 - share) * rows, 1)
+    both = a + b
+    top = 81 * a * b - 9 * both + 1 - 3 * z * np.sqrt(9 * a * b * (9 * both - 4 - z**2) + both)
+    odds = (a / b) ** 2 * (top / (81 * a**2 - 9 * a * (2 + z**2) + 1)) ** 3
+    return np.where((1 - share) * rows < 1 - 1e-9, 1, 1 / (1 + odds))
 
 
 def ood_share(new: Floats, new_rows: float, usual: Floats, usual_rows: float) -> OodShare:

@@ -119,8 +119,9 @@ def test_it_says_which_kind_of_drift(scorer):
     skewed = blobs(900, 7).query("label != 'cat' or index % 3 == 0")
     judge = Judge(indicators=("mahalanobis", "odin"))
     table = monitor(scorer, far, between, skewed, judge=judge)
-    kinds = [set(each) - {"judge"} for each in table["reasons"]]
+    kinds = [set(each) - {"judge", "columns"} for each in table["reasons"]]
     assert kinds == [{"epistemic"}, {"aleatoric"}, {"classes"}]
+    assert table["changed_columns"][0] == ["f5"]
     assert table["changed_class"][2] == "cat"
     assert monitor(scorer, far, judge=Judge("mahalanobis"))["p_aleatoric"].isna().all()
 

@@ -26,7 +26,7 @@ def likeness(path, rows):
     features = rows.drop(columns="label")
     forms = np.vstack([features, features - features.groupby(rows["label"]).transform("mean")])
     with np.load(path) as held:
-        arrays = [held[name] for name in held if name != "pack.json"]
+        arrays = [held[name] for name in held if not name.endswith(".json")]
     lines = [
         side
         for array in arrays
