@@ -124,6 +124,10 @@ class Extractor(ABC):
         """One that reads as the study's did, from what `packed` gave. Anyone may have made it."""
         raise NotImplementedError
 
+    def given(self, model: Any, study: str) -> Self:
+        """With the model that a pack of `study` was made without."""
+        raise ExplorerError("A pack brings its own network, or needs none: drop ⟦model⟧.")
+
     @abstractmethod
     def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
         """`source` is a path, or whatever a program hands to `Scorer`."""

@@ -22,8 +22,8 @@ def _modules() -> list[str]:
     Tables come first, since the other kinds import them anyway.
     """
     folders = sorted(path.parent.name for path in Path(__file__).parent.glob("*/kind.py"))
-    kinds = (f"ood_core.inputs.{name}.kind" for name in dict.fromkeys(["tables", *folders]))
-    return [*kinds, "ood_core.shipped.kinds"]
+    kinds = (f"ood_core.inputs.{name}.kind" for name in folders)
+    return ["ood_core.inputs.tables.estimated", *kinds, "ood_core.shipped.kinds"]
 
 
 def _descendants(base: type[Extractor]) -> Iterator[type[Extractor]]:
@@ -85,7 +85,9 @@ def _from_pack(pack: Pack) -> Extractor:
         import_module(module)
         for kind in _descendants(Extractor):
             if vars(kind).get("pack_key") in pack.manifest.provenance:
-                return kind.from_pack(pack)
+                return next((it for it in _descendants(kind) if it.made(pack)), kind).from_pack(
+                    pack
+                )
     raise ExplorerError(
         f"{pack.folder.name} holds a kind of input that this version cannot read: "
         "upgrade OOD Explorer, or pack its study again."
@@ -94,7 +96,8 @@ def _from_pack(pack: Pack) -> Extractor:
 
 def restore_extractor(study: Study | Pack, moved: Mapping[str, Any]) -> Extractor:
     if isinstance(study, Pack):
-        return _from_pack(study)
+        extractor = _from_pack(study)
+        return extractor.given(moved["model"], study.folder.name) if moved else extractor
     kind = kind_of(study)
     if not (study.trusted or (kind and kind.safe_for_uploads)):
         raise ExplorerError(

@@ -53,7 +53,7 @@ class Scorer:
         study: A study, its folder, a shipped study's name, or a pack's file.
         weights: The study's weights, if they have moved.
         model: Its `file.py:Class`, if that has moved. A study that was built from a live model
-            needs it again, and it is copied.
+            needs it again. So does the pack of a table's, unless the rows bring `probabilities`.
         transform: Likewise, if it does more than resize, crop and normalise.
         device: Where its network runs: by default, a GPU that works, or else the CPU.
         pixel_range: Black and white in pictures of more than 8 bits: by default, the study's.
@@ -83,7 +83,8 @@ class Scorer:
         places = {"model": model, "weights": weights, "transform": transform}
         moved = {key: str(at) if isinstance(at, PathLike) else at for key, at in places.items()}
         moved = {key: at for key, at in moved.items() if at not in (None, "")}
-        if isinstance(study, Pack) and (moved or plugin or device not in (None, "cpu", "auto")):
+        for_studies = moved.keys() - {"model"} or plugin or device not in (None, "cpu", "auto")
+        if isinstance(study, Pack) and for_studies:
             raise ExplorerError(
                 "A pack brings its own network, which runs on the CPU: drop ⟦model⟧, ⟦weights⟧, "
                 "⟦plugin⟧ and ⟦device⟧."

@@ -15,12 +15,16 @@ Picture = Path | bytes | Image.Image | Array
 
 
 def is_one_picture(value: Any) -> bool:
-    """PIL's, a path, a file's bytes, or an open file."""
+    """PIL's, a path, a file's bytes, an open file, or Hugging Face's dict."""
+    if isinstance(value, dict):
+        return "bytes" in value and value.keys() <= {"bytes", "path"}
     given = isinstance(value, Image.Image | str | os.PathLike | bytes | bytearray | memoryview)
     return given or callable(getattr(value, "read", None))
 
 
 def as_picture(given: Any) -> Picture:
+    if isinstance(given, dict) and is_one_picture(given):
+        given = given["bytes"] or given.get("path")
     if isinstance(given, Image.Image | np.ndarray):
         return given
     if isinstance(given, str | os.PathLike):

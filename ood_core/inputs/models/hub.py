@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ood_core.base.errors import ExplorerError
+from ood_core.inputs.models.adapters import BASE, SETTINGS, Adapter
 from ood_core.inputs.models.user_code import blaming
 
 REVISION, PROMPT = "revision", "prompt"  # among a model's arguments
@@ -15,6 +16,10 @@ WEIGHT_FILES = ("model*.safetensors", "model.safetensors.index.json")
 _UNUSED = ("pooler.dense", "mask_token")  # weights that a checkpoint may lack
 # What these families' cards ask for before a text that is to be classified. No file declares it.
 _PROMPTS = {r"e5-(small|base|large)(?!.*instruct)": "query: ", r"nomic-embed": "classification: "}
+
+
+def is_model_folder(place: Path) -> bool:
+    return (place / "config.json").is_file() or (place / SETTINGS).is_file()
 
 
 def usual_prompt(name: str) -> str:
@@ -56,6 +61,10 @@ def pinned(name: str, arguments: Mapping[str, Any], of_text: bool) -> dict[str, 
 
     config, settled = Path(name, "config.json"), dict(arguments)
     with blaming(f"{name} cannot be loaded", "check its name, ⟦model_args⟧ and the connection"):
+        if adapter := Adapter.at(name):
+            if adapter.settings.get(REVISION) and BASE not in arguments:
+                settled.setdefault(REVISION, adapter.settings[REVISION])
+            return pinned(base := adapter.base(arguments), settled | {BASE: base}, of_text)
         if not config.is_file():
             if Path(name).is_absolute() or (Path(name).exists() and of_text):
                 return settled
@@ -87,13 +96,26 @@ def checked_config(name: str, folder: Path, arguments: Mapping[str, Any], instea
     if json.loads((folder / "config.json").read_bytes())["model_type"] not in CONFIG_MAPPING:
         raise ExplorerError(f"{name} needs code of its own, which is never run: {instead}.")
     logging.disable_progress_bar()
-    config = AutoConfig.from_pretrained(folder, **arguments, trust_remote_code=False)
+    settings = {key: value for key, value in arguments.items() if key != BASE}
+    config = AutoConfig.from_pretrained(folder, **settings, trust_remote_code=False)
     config.auto_map = {}  # a build has refused such a model, unless the user set that aside
     return config
 
 
-def pretrained(kind: Any, name: str, folder: Path, config: Any) -> Any:
-    """`kind` is one of transformers' Auto classes."""
+def classifies(task: str, config: Any, adapter: Adapter | None) -> bool:
+    """`task` is how the name of a classifier's class ends."""
+    return bool(adapter and adapter.classes) or any(task in it for it in config.architectures or ())
+
+
+def pretrained(kind: Any, name: str, folder: Path, config: Any, adapter: Adapter | None) -> Any:
+    """`kind` is one of transformers' Auto classes. `folder` is the base, of an `adapter`."""
+    from transformers.utils import logging
+
+    verbosity = logging.get_verbosity()
+    if adapter and adapter.classes:
+        logging.set_verbosity_error()  # or it reports the adapter's head as missing
+        config.id2label = dict(enumerate(adapter.classes))
+        config.label2id = {label: at for at, label in config.id2label.items()}
     model, report = kind.from_pretrained(
         folder,
         config=config,
@@ -102,8 +124,11 @@ def pretrained(kind: Any, name: str, folder: Path, config: Any) -> Any:
         attn_implementation="eager",  # a config could name a kernel to download instead
         dtype="float32",
         output_loading_info=True,
+        ignore_mismatched_sizes=bool(adapter),
     )
-    for key in sorted(report["missing_keys"]):
+    logging.set_verbosity(verbosity)
+    lacking = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+    for key in sorted(lacking - (adapter.merge(model) if adapter else set())):
         if not any(part in key for part in _UNUSED):
             raise ExplorerError(f"{name} lacks the weights of {key}: give a trained model.")
         model.get_parameter(key).data.zero_()  # so that the weights' digest is the same each time

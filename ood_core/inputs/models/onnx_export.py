@@ -38,14 +38,14 @@ def _quietly() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
-def _strip(part: Any) -> None:
+def strip_notes(part: Any) -> None:
     """The exporter notes each node's stack trace, with the paths of this computer."""
     for field, value in part.ListFields():
         if field.name in ("metadata_props", "doc_string"):
             part.ClearField(field.name)
         elif field.message_type:
             for each in value if isinstance(value, Sequence) else [value]:
-                _strip(each)
+                strip_notes(each)
 
 
 def exported(
@@ -78,5 +78,5 @@ def exported(
 
     fix = "score with the study itself, or build it from a table of the network's features"
     with blaming("The network cannot be turned into ONNX", fix), _quietly(), torch.no_grad():
-        _strip(network := export(EXAMPLES).model_proto)
+        strip_notes(network := export(EXAMPLES).model_proto)
         return network.SerializeToString()

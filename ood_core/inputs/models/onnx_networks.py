@@ -73,7 +73,7 @@ def names_files(network: bytes) -> bool:
 BATCH_VALUES = 2**17  # of input
 
 
-def open_session(network: bytes) -> Any:
+def open_session(network: bytes, file: str = "") -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its makers on import
     import onnxruntime
 
@@ -88,9 +88,9 @@ def open_session(network: bytes) -> Any:
             return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
     except Exception as error:  # its errors share no other base
         cause = " ".join(str(error).split())[:200].rstrip(".")
+        what, fix = file or "the pack's network", "export it again" if file else "use the study"
         raise ExplorerError(
-            f"ONNX Runtime cannot load the pack's network ({cause}): upgrade onnxruntime, or score "
-            "with the study."
+            f"ONNX Runtime cannot load {what} ({cause}): upgrade onnxruntime, or {fix}."
         ) from error
     raise ExplorerError(
         "The pack's network reads other files, so it is not run: use a pack as ⟦run=pack⟧ wrote it."
@@ -100,6 +100,16 @@ def open_session(network: bytes) -> Any:
 def batch_limit(session: Any, usual: int) -> int:
     """Some networks can be exported only for one row at a time."""
     return 1 if session.get_inputs()[0].shape[0] == 1 else usual
+
+
+def run_batches(session: Any, feeds: dict[str, Array]) -> list[Any]:
+    """A file that was exported for one size of batch gets that, with the last one filled up."""
+    count, size = len(next(iter(feeds.values()))), session.get_inputs()[0].shape[0]
+    if not isinstance(size, int) or size < 1:
+        return list(session.run(None, feeds))
+    places = np.resize(np.arange(count), (-(-count // size), size))
+    parts = (session.run(None, {name: it[rows] for name, it in feeds.items()}) for rows in places)
+    return [np.concatenate(made)[:count] for made in zip(*parts, strict=True)]
 
 
 class OnnxModel:
@@ -124,7 +134,7 @@ class OnnxModel:
 
     def outputs(self, inputs: Inputs) -> Outputs:
         def run(batch: Array) -> Any:
-            return self.session.run(None, {"inputs": np.ascontiguousarray(batch, self._dtype)})
+            return run_batches(self.session, {"inputs": np.ascontiguousarray(batch, self._dtype)})
 
         parts = [run(first := inputs[:1])]
         for part in blocks(len(inputs) - 1, first.size, self._values) if len(inputs) > 1 else ():

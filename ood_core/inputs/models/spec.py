@@ -10,14 +10,14 @@ from pydantic import Field
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.records import Record
-from ood_core.inputs.models.hub import REVISION, pinned
+from ood_core.inputs.models.hub import REVISION, is_model_folder, pinned
 
 LARGEST_SIDE = 2048
 _WORDS = {"true": True, "false": False, "null": None}
 
 
 class ModelReference(Record):
-    model: str  # a name, a Hugging Face folder, `file.py:Class` or `package.module:factory`
+    model: str  # a name, a folder, an ONNX file, `file.py:Class` or `package.module:factory`
     arguments: dict[str, Any] = Field(default_factory=dict)
     weights: str | None = None
     transform: str | None = None
@@ -37,8 +37,8 @@ class ModelReference(Record):
     def _absolute(self) -> Self:
         weights = self.weights and str(Path(self.weights).expanduser().absolute())
         model = self.model if self.is_named else anchored_reference(self.model)
-        if self.is_named and ((folder := Path(model).expanduser()) / "config.json").is_file():
-            model = str(folder.absolute())
+        if self.is_named and (is_onnx(model) or is_model_folder(Path(model).expanduser())):
+            model = str(Path(model).expanduser().absolute())
         transform = self.transform and anchored_reference(self.transform)
         return self.model_copy(update={"model": model, "weights": weights, "transform": transform})
 
@@ -55,6 +55,10 @@ class ModelReference(Record):
             if transform.parent == old.parent and ".py:" in model:
                 update["transform"] = str(Path(model).parent / transform.name)
         return self.model_copy(update=update)._absolute()
+
+
+def is_onnx(model: object) -> bool:
+    return isinstance(model, str) and model.lower().endswith(".onnx")
 
 
 def anchored_reference(reference: str) -> str:

@@ -19,7 +19,7 @@ from ood_core.study.study import Study
 
 log = logging.getLogger(__name__)
 SECOND_OPINION = "second_opinion"  # the key of its record in a study's provenance
-_OUR_ARGUMENTS = ("revision", "prompt")  # text that is never opened or run
+_OUR_ARGUMENTS = ("revision", "prompt", "base")  # text that is never run
 NOT_YOURS = "which is not run, since nothing here says that you built the study"
 
 

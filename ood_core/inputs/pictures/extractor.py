@@ -15,6 +15,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress
 from ood_core.inputs.batches.streams import Stream, is_for_an_album
 from ood_core.inputs.kind import NETWORK, Extractor, Packed, Packing
+from ood_core.inputs.models.classes import label_names
 from ood_core.inputs.models.onnx_networks import OnnxModel
 from ood_core.inputs.options import Choices
 from ood_core.inputs.pictures.damage import PictureDamaging
@@ -30,11 +31,11 @@ from ood_core.inputs.pictures.records import PixelsRecord
 from ood_core.inputs.pictures.resizing import matching_resizing
 from ood_core.inputs.pictures.sources import album_of, pieces, stream_of
 from ood_core.inputs.pictures.streamed import StreamReader
-from ood_core.inputs.pictures.tensor_form import TensorForm
+from ood_core.inputs.pictures.tensor_form import TensorForm, thumbnail
 from ood_core.inputs.sources import Piece
 from ood_core.packs.pack import Pack
 from ood_core.rows.outputs import Head, Model
-from ood_core.rows.sets import RowSet, SetInfo
+from ood_core.rows.sets import RowSet, SetInfo, SetKind
 from ood_core.study.study import Study
 from ood_core.study.view_part import read_thumbnails
 
@@ -55,6 +56,7 @@ class PictureExtractor(Extractor):
     form: TensorForm | None = None  # None if it takes only pictures
     built_from_tensors: bool = False
     columns: Choices = field(default_factory=Choices)
+    label_names: Sequence[str] = ()  # what the numbered labels of iD rows stand for
 
     pack_key = "packed_pixels"
     example_source = "pictures"
@@ -70,7 +72,7 @@ class PictureExtractor(Extractor):
         return min(self.prepare(Image.new("RGB", (256, 256))).shape[:2])
 
     def pieces(self, path: Path) -> list[Piece]:
-        return pieces(path, self.form)
+        return pieces(path, self.form, self.columns)
 
     def reading_range(self, pixel_range: PixelRange) -> Self:
         return replace(self, pixel_range=pixel_range)
@@ -84,7 +86,8 @@ class PictureExtractor(Extractor):
             return self._streamed(rows, info, progress)
         place = f" on {info.source}" if info.source else ""
         model = self.model.reporting_to(lambda task, done: progress(task + place, done))
-        return rows.rows(info, model, self.prepare)
+        read = rows.rows(info, model, self.prepare)
+        return replace(read, thumbnails=_thumbnails(rows)) if info.source else read
 
     def _open(self, source: Any, info: SetInfo, progress: Progress) -> Album | Stream:
         if isinstance(source, Album | Stream):
@@ -94,11 +97,14 @@ class PictureExtractor(Extractor):
             pictures, source = is_for_an_album(source, not self.built_from_tensors)
             if not pictures:
                 stream = stream_of(source, info, self.columns, bool(form.columns), form.names)
-        return stream or album_of(source, progress, self.pixel_range, self.opening, self.eight_bit)
+        numbered = label_names((), self.label_names) if info.kind is SetKind.IN else ()
+        how = self.pixel_range, self.opening, self.eight_bit, self.columns, numbered
+        return stream or album_of(source, progress, *how)
 
-    def _reader(self, label_names: Sequence[str] = ()) -> StreamReader:
+    def _reader(self) -> StreamReader:
         assert self.form
-        return StreamReader(self.form, self.prepare, self.pixel_range, label_names, self.eight_bit)
+        names = self.label_names
+        return StreamReader(self.form, self.prepare, self.pixel_range, names, self.eight_bit)
 
     def _streamed(self, rows: Stream, info: SetInfo, progress: Progress) -> RowSet:
         return self._reader().read(rows, info, self.model, progress, kept=False, run_again=False)
@@ -172,6 +178,15 @@ class PictureExtractor(Extractor):
             size = self.form.pixel_shape[1::-1]
             trial = [it if isinstance(it, Path) else opened(it).resize(size) for it in trial]
         return trial, tried
+
+
+def _thumbnails(album: Album) -> dict[int, bytes]:
+    """For a study's galleries, of the pictures that are no files."""
+    return {
+        digest: thumbnail(np.asarray(opened(given, album.pixel_range, album.opening)))
+        for digest, given in zip(album.digests.tolist(), album.pictures, strict=True)
+        if not isinstance(given, Path)
+    }
 
 
 def _test_pictures(study: Study, rows: Integers) -> list[Any]:

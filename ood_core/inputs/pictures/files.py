@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from ood_core.base.arrays import Array
@@ -133,6 +134,8 @@ def _look(
     pixel_range: PixelRange | None, opening: Opening, keep: bool, picture: Picture
 ) -> _Look | str:
     """Or else why it cannot be read."""
+    if isinstance(picture, Path) and not os.path.isfile(picture):  # noqa: PTH113
+        return "cannot be read as a picture, since there is no such file: check its path"
     try:
         read = decoded(picture, pixel_range, opening)
     except UnreadableError as error:
@@ -166,6 +169,17 @@ def class_folder_count(source: Path) -> int:
 
 
 @dataclass(frozen=True, eq=False)
+class About:
+    """What a source says of each of its pictures. Only a table has groups and metadata."""
+
+    names: Sequence[str]  # for messages
+    ids: Sequence[str]
+    labels: Sequence[str]
+    groups: Array | None = None
+    metadata: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Album:
     """The readable pictures of one source."""
 
@@ -181,6 +195,8 @@ class Album:
     source: str = "those given"
     skipped: Sequence[str] = ()  # a warning for each file
     unread: Unread = ()
+    groups: Array | None = None
+    metadata: pd.DataFrame | None = None
 
     @classmethod
     def at(
@@ -192,33 +208,59 @@ class Album:
     ) -> "Album":
         """A folder of pictures, or one file. Those that cannot be read are listed and skipped."""
         some = source if isinstance(source, SomeFiles) else SomeFiles(source, picture_files(source))
-        source, files, looks = some.folder, some.files, list[_Look | str]()
-        for start in range(0, len(files), BATCH):
-            progress(f"Checking the pictures in {source.name}", start / len(files))
-            look = partial(_look, pixel_range, opening, False)
-            looks += _in_threads(look, files[start : start + BATCH])
-        root = source if source.is_dir() else source.parent
-        readable, skipped, unread = list[Path](), [], []
-        for file, seen in zip(files, looks, strict=True):
+        root = some.folder if some.folder.is_dir() else some.folder.parent
+        within = [file.relative_to(root) for file in some.files]
+        about = About(
+            names=[_text(str(file)) for file in some.files],
+            ids=[_text(path.as_posix()) for path in within],
+            labels=[
+                class_name(_text(path.parts[0])) if path.parent.name else "" for path in within
+            ],
+        )
+        pictures = [file.absolute() for file in some.files]
+        return cls.listed(pictures, about, some.folder, progress, pixel_range, opening)
+
+    @classmethod
+    def listed(
+        cls,
+        pictures: Sequence[Picture],
+        about: About,
+        source: Path,
+        progress: Progress,
+        pixel_range: PixelRange | None,
+        opening: Opening,
+    ) -> "Album":
+        """Those of a folder or a table."""
+        looks, look = list[_Look | str](), partial(_look, pixel_range, opening, False)
+        for start in range(0, len(pictures), BATCH):
+            progress(f"Checking the pictures in {source.name}", start / len(pictures))
+            looks += _in_threads(look, pictures[start : start + BATCH])
+        kept, skipped, unread, is_table = list[int](), [], [], about.metadata is not None
+        for at, seen in enumerate(looks):
             if isinstance(seen, _Look):
-                readable.append(file)
+                kept.append(at)
                 continue
-            skipped.append(f"{_text(str(file))} {seen}.")
-            if file.suffix.lower() not in _NOTES:
-                unread.append((len(readable), _text(file.relative_to(root).as_posix())))
-        if not readable:
-            lack = (
-                f"{source} holds no picture that can be read: give a folder of PNG or JPEG files."
-            )
+            skipped.append(f"{about.names[at]} {seen}.")
+            if is_table or Path(about.names[at]).suffix.lower() not in _NOTES:
+                unread.append((len(kept), about.ids[at] or about.names[at].rpartition(", ")[2]))
+        if not kept:
+            fix = "give a folder of PNG or JPEG files"
+            fix = "give PNG or JPEG files, or their paths from the table" if is_table else fix
+            lack = f"{source} holds no picture that can be read: {fix}."
             error = NoPicturesError(skipped[0] if unread and len(skipped) == 1 else lack)
             error.skipped, error.unread = skipped, unread
             raise error
-        within = [file.relative_to(root) for file in readable]
-        labels = [class_name(_text(path.parts[0])) if path.parent.name else "" for path in within]
-        ids = [_text(path.as_posix()) for path in within]
-        pictures = [file.absolute() for file in readable]
-        album = cls._seen(pictures, looks, ids, labels, pixel_range, opening)
-        return replace(album, source=_text(str(source)), skipped=skipped, unread=unread)
+        ids, labels = ([each[at] for at in kept] for each in (about.ids, about.labels))
+        return replace(
+            cls._seen([pictures[at] for at in kept], looks, ids, labels, pixel_range, opening),
+            source=_text(str(source)),
+            skipped=skipped,
+            unread=unread,
+            groups=None if about.groups is None else about.groups[kept],
+            metadata=None
+            if about.metadata is None
+            else about.metadata.iloc[kept].reset_index(drop=True),
+        )
 
     @classmethod
     def of(
@@ -276,7 +318,8 @@ class Album:
         check_finite(outputs, self.paths)
         paths = np.array(self.paths, object)
         rows = RowSet(info, outputs, self.digests, self.labels, self.ids, paths)
-        return replace(rows, warnings=self.warnings, unread=self.unread)
+        rows = replace(rows, groups=self.groups, metadata=self.metadata, unread=self.unread)
+        return replace(rows, warnings=self.warnings)
 
 
 def check_finite(outputs: Outputs, paths: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ood_core.base.arrays import Array
 from ood_core.base.cluster import spread
+from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import cache_folder
 from ood_core.base.progress import Progress, stretch
 from ood_core.detectors.indicators.odin import Odin
@@ -30,6 +31,7 @@ from ood_core.inputs.pictures.sources import (
     training_album,
 )
 from ood_core.inputs.pictures.streamed import check_columns
+from ood_core.inputs.pictures.tables import PictureTable, is_table
 from ood_core.inputs.sources import Sources
 from ood_core.rows.outputs import Head, Model, Nudge
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
@@ -89,7 +91,7 @@ class OwnModelExtractor(PictureExtractor):
         if isinstance(train, Stream):  # its classes are known only once it has been read
             again = sources.test is None or bool(options.group)
             step, steady = extractor._part(info, progress), sources.test is None
-            read = extractor._reader(record.label_names).read(
+            read = extractor._reader().read(
                 train, info, extractor.model, step, kept=True, run_again=again, steady=steady
             )
             shown = train.shown
@@ -103,8 +105,10 @@ class OwnModelExtractor(PictureExtractor):
         else:
             shown = str(sources.train)
             present = present_classes(train.labels, shown, options.classes)
-            own = network.logit_classes(present, options.classes, None)
+            numbered = None if train.metadata is None else record.label_names  # by a table
+            own = network.logit_classes(present, options.classes, numbered)
             names = tuple(own or sorted(present))
+            names = names if numbered is None else label_names(numbered, names)
             extractor = extractor._recording(fitted_head=own is None, label_names=names)
             digest = hashlib.sha256(extractor.record.model_dump_json().encode()).hexdigest()[:16]
             scratch = extractor.model.cache = cache_folder() / "outputs" / digest
@@ -125,26 +129,42 @@ class OwnModelExtractor(PictureExtractor):
         """With every source checked, so that a wrong one is not found only after the slow work."""
         info, tables = sources.train_set, not isinstance(options.model, str)
         taken = loading.live_inputs(options.model)
-        stream = stream_of(sources.train, info, options.choices, tables, taken)
-        if stream is None:
-            options.check_for_pictures()
-        else:
+        table = PictureTable.at(sources.train, options.choices, training=not options.metadata)
+        stream = None if table else stream_of(sources.train, info, options.choices, tables, taken)
+        if stream:
             check_columns(stream, joined_later=bool(options.metadata))
-        network = loading.loaded(sources, stream, options, progress)
-        train = stream or training_album(sources.train, options.pixel_range, progress)
+        elif not table and is_table(sources.train):
+            raise ExplorerError(
+                f"{sources.train} has no column of pictures or their paths: call it image, or name "
+                "it with ⟦features⟧. For sentences, name theirs with ⟦text⟧."
+            )
+        elif not table:
+            options.check_for_pictures()
+        network = loading.loaded(table or sources.train, stream, options, progress)
+        train = stream or training_album(table or sources.train, options, progress)
+        names = label_names(
+            named.class_names if (named := stream or table) else (), options.classes
+        )
         ends = train.pixel_range if isinstance(train, Album) else options.pixel_range
         eight_bit = not (isinstance(train, Album) and train.depths)
         columns, opening = network.form.columns, network.form.opening or "upright"
         choices = replace(options.choices, features=columns or options.features)
         others: dict[SetInfo, Album | Stream] = {
             each: stream_of(source, each, choices, bool(columns), taken)
-            or album_of(source, progress, ends, opening, eight_bit)
+            or album_of(
+                source,
+                progress,
+                ends,
+                opening,
+                eight_bit,
+                choices,
+                names * (each.kind is SetKind.IN),
+            )
             for source, each in sources.scored()
         }
         # The test rows first, since training rows are often augmented.
         inside = [*(it for each, it in others.items() if each.kind is SetKind.IN), train]
         loading.recording_transform(network, (it for it in inside if isinstance(it, Stream)))
-        own_names = stream.class_names if stream else ()
         record = ModelRecord(
             spec=network.spec,
             anatomy=network.anatomy,
@@ -153,7 +173,7 @@ class OwnModelExtractor(PictureExtractor):
             probe=network.probe,
             pixel_range=ends,
             eight_bit=eight_bit,
-            label_names=label_names(own_names, options.classes),
+            label_names=names,
             columns=choices,
         )
         opened, nudged = {info: train, **others}, options.wants(Odin.facts.key)
@@ -204,6 +224,7 @@ class OwnModelExtractor(PictureExtractor):
             form=network.form,
             built_from_tensors=record.spec.tensors is not None,
             columns=record.columns,
+            label_names=record.label_names,
             eight_bit=record.eight_bit,
         )
 
@@ -235,8 +256,7 @@ class OwnModelExtractor(PictureExtractor):
     def _streamed(self, rows: Stream, info: SetInfo, progress: Progress) -> RowSet:
         inside = info.kind is SetKind.IN
         kept, again = inside or bool(self.opened), inside or self.nudge != self.model.nudge
-        reader = self._reader(self.record.label_names)
-        return reader.read(rows, info, self.model, progress, kept=kept, run_again=again)
+        return self._reader().read(rows, info, self.model, progress, kept=kept, run_again=again)
 
     def _prepare_any_size(self) -> Prepare | None:
         own = self.network.preprocessing

@@ -12,14 +12,16 @@ from ood_core.base.names import listed
 from ood_core.base.progress import Progress
 from ood_core.inputs.batches.parts import UNNAMED
 from ood_core.inputs.batches.streams import Stream
+from ood_core.inputs.models.adapters import BASE
 from ood_core.inputs.models.devices import running_on
 from ood_core.inputs.options import LIMITS, BuildOptions
 from ood_core.inputs.pictures.files import Album, class_folder_count
 from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.inputs.pictures.resizing import matching_resizing
 from ood_core.inputs.pictures.sources import example_picture, own_resizing, tensor_form
+from ood_core.inputs.pictures.tables import PictureTable
 from ood_core.inputs.pictures.tensor_form import are_pixels, shape_text
-from ood_core.inputs.sources import Sources
+from ood_core.inputs.sources import Source
 
 if TYPE_CHECKING:
     from ood_core.inputs.pictures.networks.own_network import OwnNetwork
@@ -34,7 +36,7 @@ def live_inputs(model: object) -> list[str]:
 
 
 def loaded(
-    sources: Sources, stream: Stream | None, options: BuildOptions, progress: Progress
+    train: Source, stream: Stream | None, options: BuildOptions, progress: Progress
 ) -> "OwnNetwork":
     from ood_core.inputs.pictures.networks.live import own_device, unwrapped
     from ood_core.inputs.pictures.networks.own_network import OwnNetwork
@@ -55,10 +57,12 @@ def loaded(
     count = len(options.classes) or (
         len(stream.class_names) or stream.first_classes
         if stream
-        else class_folder_count(sources.train)
+        else train.class_count
+        if isinstance(train, PictureTable)
+        else class_folder_count(train)
     )
     progress(f"Loading {spec.model}", 0)
-    example = example_picture(sources.train, stream)
+    example = example_picture(train, stream)
     with running_on(options.device or own_device(live)):
         network = OwnNetwork.load(spec.anchored(), None, count, live, transform, example)
     if stream and spec.tensors:
@@ -127,6 +131,9 @@ def recording_transform(network: "OwnNetwork", streams: Iterable[Stream]) -> Non
 def facts(options: BuildOptions, network: "OwnNetwork") -> dict[str, str]:
     spec, form = network.spec, network.form
     name = f"your {spec.model}" if spec.live else options.model
+    name += (
+        f", merged into {spec.arguments[BASE]}" if spec.is_named and BASE in spec.arguments else ""
+    )
     said = {"Model": name + (f", with {options.weights}" if options.weights else "")}
     if network.preprocessing.takes_pictures:
         said["Preprocessing"] = network.preprocessing.description

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from ood_core.base.progress import Progress
 from ood_core.inputs.batches import loaders
 from ood_core.inputs.batches.given_pictures import array_pictures, as_picture, is_one_picture
 from ood_core.inputs.batches.streams import Stream, is_of_torch
+from ood_core.inputs.models.classes import label_names
 from ood_core.inputs.options import LIMITS, BuildOptions, Choices
 from ood_core.inputs.pictures.files import Album, SomeFiles, first_readable, picture_files
 from ood_core.inputs.pictures.pixels import (
@@ -26,6 +28,7 @@ from ood_core.inputs.pictures.pixels import (
     range_text,
 )
 from ood_core.inputs.pictures.resizing import Resizing, matching_resizing
+from ood_core.inputs.pictures.tables import PictureTable, as_text, is_table
 from ood_core.inputs.pictures.tensor_form import OtherInput, TensorForm, are_pixels
 from ood_core.inputs.sources import Piece, Source, whole
 from ood_core.inputs.tables import headers
@@ -42,16 +45,26 @@ def album_of(
     pixel_range: PixelRange | None = None,
     opening: Opening = "upright",
     eight_bit: bool = False,
+    choices: Choices | None = None,
+    numbered: Sequence[str] = (),
 ) -> Album:
-    """A study that was trained on `eight_bit` pictures guesses no range for deeper ones."""
+    """A study that was trained on `eight_bit` pictures guesses no range for deeper ones.
+
+    `choices` are of a table's columns, and `numbered` is what its numbered labels stand for.
+    """
     is_path = isinstance(source, str | PathLike)
-    if isinstance(source, pd.DataFrame | Mapping) or (
-        is_path and Path(source).suffix in TABLE_SUFFIXES
-    ):
-        raise ExplorerError("This study runs a model on pictures: give it those, not a table.")
+    is_read = isinstance(source, PictureTable)
+    table = source if is_read else PictureTable.at(source, choices or Choices())
+    if not table and (isinstance(source, pd.DataFrame | Mapping) or is_table(source)):
+        raise ExplorerError(
+            "This study runs a model on pictures: give it those, or a table's file that has them "
+            "or their paths in a column called image."
+        )
     if is_of_torch(source):
         raise ExplorerError("This study prepares its own pictures: give those, not tensors.")
-    if is_path or isinstance(source, SomeFiles):
+    if table:
+        album = table.album(progress, pixel_range, opening, numbered)
+    elif is_path or isinstance(source, SomeFiles):
         place = Path(source).expanduser() if is_path else source
         album = Album.at(place, progress, pixel_range, opening)
     else:
@@ -70,7 +83,7 @@ def stream_of(
 ) -> Stream | None:
     """None for a path to pictures. A table's file is read if the model may take `tables`."""
     shown = info.source or f"The {type(source).__name__}"
-    if isinstance(source, SomeFiles):
+    if isinstance(source, SomeFiles) or (isinstance(source, TableChunk) and not tables):
         return None
     if isinstance(source, TableChunk):
         shown = str(source.path)
@@ -84,25 +97,30 @@ def stream_of(
     return Stream(source, shown, choices, taken)
 
 
-def pieces(path: Path, form: TensorForm | None) -> list[Piece]:
-    """Of a table, if the model takes one's columns, or else of pictures."""
+def pieces(path: Path, form: TensorForm | None, choices: Choices) -> list[Piece]:
+    """Of a table, whose columns or pictures the model takes, or else of a folder."""
     if form and form.columns:
         return table_pieces(path, ())
+    if is_table(path):
+        return table_pieces(path, as_text(choices))
     if len(files := picture_files(path)) <= CHUNK_PICTURES:
         return whole(path)
     parts = (files[at : at + CHUNK_PICTURES] for at in range(0, len(files), CHUNK_PICTURES))
     return [piece for part in parts for piece in whole(SomeFiles(path, part))]
 
 
-def training_album(source: Path, given: PixelRange | None, progress: Progress) -> Album:
+def training_album(source: Path | PictureTable, options: BuildOptions, progress: Progress) -> Album:
     """Read over the user's range, or else over the pictures' own."""
-    train = Album.at(source, progress, given)
-    settled = None if given else common_range(train.depths, source)
-    return Album.at(source, progress, settled) if settled else train
+    read = partial(album_of, source, progress, numbered=label_names((), options.classes))
+    train = read(options.pixel_range)
+    settled = None if options.pixel_range else common_range(train.depths, train.source)
+    return read(settled) if settled else train
 
 
 def example_picture(source: Source, stream: Stream | None) -> Image.Image | None:
     """The first of the training source, unless that gives tensors."""
+    if isinstance(source, PictureTable):
+        return first_readable(source.pictures)
     if stream is None:
         return first_readable(picture_files(Path(source)))
     return first_readable(stream.first.inputs) if isinstance(stream.first.inputs, list) else None

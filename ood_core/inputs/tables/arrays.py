@@ -133,8 +133,12 @@ def memory_table(rows: Any, shown: str, id_name: str) -> pa.Table:
     from ood_core.inputs.batches.parts import plain  # a file is read without Pillow
     from ood_core.inputs.batches.streams import as_arrays, is_of_torch
 
+    if isinstance(rows, pa.Table):
+        return rows
     try:
         is_pair = isinstance(rows, tuple) and len(rows) == 2 and np.ndim(plain(rows[0])) == 2
+        if is_pair and isinstance(rows[0], pd.DataFrame):  # scikit-learn's X and y
+            return _frame_table(rows[0].assign(label=np.asarray(rows[1]).ravel()))
         if is_pair or is_of_torch(rows):
             rows = as_arrays(rows, shown)
         if isinstance(rows, pd.Series):

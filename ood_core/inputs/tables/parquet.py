@@ -14,7 +14,7 @@ from ood_core.inputs.options import Limits
 from ood_core.inputs.tables.headers import CATEGORY
 
 PARQUET = (".parquet", ".parq", ".pq")
-BATCH_VALUES = 2**22
+BATCH_VALUES, BATCH_BYTES = 2**22, 2**27
 _STREAMED = {"pre_buffer": False, "buffer_size": 2**16}  # or a whole row group is held twice
 
 
@@ -43,7 +43,7 @@ def read_parquet(path: Path, shown: str, limits: Limits) -> pa.Table:
     groups = [footer.row_group(at) for footer in footers for at in range(footer.num_row_groups)]
     values = sum(group.column(at).num_values for group in groups for at in range(group.num_columns))
     limits.check(shown, values=values, bytes=sum(group.total_byte_size for group in groups))
-    batch_rows = max(1, BATCH_VALUES * sum(footer.num_rows for footer in footers) // (values or 1))
+    batch_rows = _rows_within(groups, BATCH_VALUES)
     tables = []
     for part, footer in zip(parts, footers, strict=True):
         with _opened(part, footer) as file:
@@ -70,13 +70,20 @@ def group_tables(
     footer = pq.read_metadata(part)
     before = sum(footer.row_group(at).num_rows for at in range(groups[0]))
     own = [footer.row_group(at) for at in groups]
-    values = sum(group.column(at).num_values for group in own for at in range(group.num_columns))
-    rows = min(most_rows, most_values * sum(group.num_rows for group in own) // (values or 1))
+    rows = min(most_rows, _rows_within(own, most_values))
     with _opened(part, footer) as file:
-        for batch in file.iter_batches(max(1, rows), groups):
+        for batch in file.iter_batches(rows, groups):
             table = _with_partitions(pa.Table.from_batches([batch], file.schema_arrow), path, part)
             yield _with_counted_index(table, before, footer.num_rows)
             before += len(table)
+
+
+def _rows_within(groups: list[pq.RowGroupMetaData], most_values: int) -> int:
+    """A row of a few values may still be large, as one with a picture is."""
+    values = sum(group.column(at).num_values for group in groups for at in range(group.num_columns))
+    size = sum(group.total_byte_size for group in groups)
+    share = min(most_values / (values or 1), BATCH_BYTES / (size or 1))
+    return max(1, int(share * sum(group.num_rows for group in groups)))
 
 
 def _opened(part: Path, footer: pq.FileMetaData) -> pq.ParquetFile:

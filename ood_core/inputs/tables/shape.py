@@ -48,6 +48,33 @@ class Predictions(Record):
         return self.model_copy(update=own)
 
 
+Cell = bool | int | float | str | None
+
+
+class ModelColumn(Record):
+    """One that a user's model takes, as its training table had it."""
+
+    name: str
+    source: str  # what the table calls it
+    dtype: str  # pandas' name
+    holds: str  # and that of its values, which differs for categories and objects
+    categories: tuple[Cell, ...] = ()
+    words: tuple[str, ...] = ()  # such as `None`, which are values here and gaps elsewhere
+    is_used: bool = True  # or else any value will do, as for an id that a pipeline drops
+
+
+class EstimatorRecord(Record):
+    """How a user's model is fed, and how it is known again. It has nothing of the model itself."""
+
+    name: str
+    classes: tuple[str, ...]  # as it calls them, if it does
+    columns: tuple[ModelColumn, ...]  # empty if it takes a list of features
+    takes_array: bool
+    examples: tuple[tuple[Cell, ...], ...]  # made-up rows, column by column
+    answers: tuple[tuple[float, ...], ...] = ()  # its probabilities for those
+    file: str | None = None  # if it is ONNX
+
+
 class TableShape(Record):
     """Each default is how a study that lacks the key was read."""
 
@@ -77,6 +104,7 @@ class TableShape(Record):
     categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # of the last `features`
     coding: Coding | None = None
     rows_coincide: bool = False  # by chance, so that equal rows are not copies of one
+    estimator: EstimatorRecord | None = None  # the model that gave the probabilities
 
     @property
     def numeric(self) -> int:

@@ -16,6 +16,7 @@ from ood_core.base.progress import Progress
 from ood_core.base.records import Record
 from ood_core.inputs.heads import with_head
 from ood_core.inputs.kind import NETWORK, Extractor, Packed, Packing, Setup
+from ood_core.inputs.models.adapters import BASE
 from ood_core.inputs.models.classes import text_classes
 from ood_core.inputs.models.devices import running_on
 from ood_core.inputs.models.hub import PROMPT, usual_prompt
@@ -92,7 +93,7 @@ class SentenceExtractor(Extractor):
         with running_on(options.device):
             network = _network(spec)
             declared = network.class_names or network.pooling.prompt or PROMPT in spec.arguments
-            if not declared and (prompt := usual_prompt(spec.model)):
+            if not declared and (prompt := usual_prompt(spec.arguments.get(BASE, spec.model))):
                 spec = spec.model_copy(update={"arguments": spec.arguments | {PROMPT: prompt}})
                 network = _network(spec)
         probe = network.features([PROBE])[0][0]

@@ -18,8 +18,10 @@ from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.heads import two_sided
+from ood_core.inputs.models import hub
+from ood_core.inputs.models.adapters import Adapter
 from ood_core.inputs.models.devices import best_device, within_memory
-from ood_core.inputs.models.hub import PROMPT, REVISION, WEIGHT_FILES, checked_config, pretrained
+from ood_core.inputs.models.hub import PROMPT, REVISION, WEIGHT_FILES
 from ood_core.inputs.models.onnx_export import exported
 from ood_core.inputs.models.user_code import blaming
 from ood_core.rows.outputs import Head
@@ -163,14 +165,19 @@ class TextNetwork:
         self.pooling, self._last = Pooling(prompt=arguments.get(PROMPT) or ""), nn.Module()
         fix = "check its name, ⟦model_args⟧ and the connection"
         with blaming(f"{name} cannot be loaded", fix), redirect_stdout(sys.stderr):
-            self._load(_folder(name, arguments.get(REVISION)), arguments)
+            base = adapter.base(arguments) if (adapter := Adapter.at(name)) else name
+            self._load(_folder(base, arguments.get(REVISION)), arguments, adapter)
 
-    def _load(self, folder: Path, arguments: Mapping[str, Any]) -> None:
+    def _load(self, folder: Path, arguments: Mapping[str, Any], adapter: Adapter | None) -> None:
         import transformers
 
-        config = checked_config(self.name, folder, arguments, EMBED_IT)
-        classifies = any("ForSequenceClassification" in a for a in config.architectures or ())
-        if not any(any(folder.glob(files)) for files in ("tokenizer*", "vocab*", "*.model")):
+        config = hub.checked_config(self.name, folder, arguments, EMBED_IT)
+        classifies = hub.classifies("ForSequenceClassification", config, adapter)
+        words, steps = (
+            adapter.place_of(files, folder) if adapter else folder
+            for files in ("tokenizer_config.json", "modules.json")
+        )
+        if not any(any(words.glob(files)) for files in ("tokenizer*", "vocab*", "*.model")):
             raise ExplorerError(f"{self.name} has no tokenizer: give a text model, with its own.")
         kind: Any = transformers.AutoModel
         if classifies:
@@ -178,11 +185,11 @@ class TextNetwork:
         elif config.is_encoder_decoder or config.model_type == "t5":
             encodes = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
             kind = transformers.AutoModelForTextEncoding if encodes else kind
-        model = pretrained(kind, self.name, folder, config)
+        model = hub.pretrained(kind, self.name, folder, config, adapter)
         if model.main_input_name != "input_ids":
             raise ExplorerError(f"{self.name} does not take sentences: give a text model.")
         self.tokenizer = tokenizer = transformers.AutoTokenizer.from_pretrained(
-            folder, trust_remote_code=False, padding_side="right"
+            words, trust_remote_code=False, padding_side="right"
         )
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
         if classifies:
@@ -190,7 +197,7 @@ class TextNetwork:
             self.class_names = [str(config.id2label[at]) for at in range(config.num_labels)]
             self._last = [m for m in model.modules() if isinstance(m, nn.Linear)][-1]
         else:
-            self.pooling = declared_pooling(self.name, folder, arguments.get(PROMPT))
+            self.pooling = declared_pooling(self.name, steps, arguments.get(PROMPT))
             model = model.get_encoder() if hasattr(model, "decoder") else model
         self.longest = self.pooling.longest or _longest(model, tokenizer)
         self.model = model.to(self.device).eval()

@@ -197,6 +197,7 @@ def improve(
     remedy: str | None = None,
     second_opinion: bool | str = False,
     alpha: float | None = None,
+    model: Any = None,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Improvement:
@@ -213,6 +214,7 @@ def improve(
         remedy: `examples`, `inliers`, `second_opinion`, `judge` or `all`; by default, the best.
         second_opinion: Whether to try a pretrained backbone too, or its name.
         alpha: The false-alarm rate; the study's own, unless given.
+        model: As for `Scorer`, if there are new rows.
         overwrite: Whether to replace anything at `out` but an earlier remedy for this study.
         progress: Called with a task and its finished share.
 
@@ -229,7 +231,7 @@ def improve(
         check_destination(study, folder, overwrite)
     with ProgressBar() as bar:
         progress = progress or bar
-        given = given_marks(study, outliers, inliers, progress)
+        given = given_marks(study, outliers, inliers, progress, model)
         opinion = second_opinion or remedy == "second_opinion"
         tried = Remedies(_marked(study, judge, given, opinion, progress), progress)
         improvement = Improvement(tried, tried[remedy] if remedy else tried.chosen, given.remarks)

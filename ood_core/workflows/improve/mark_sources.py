@@ -84,6 +84,7 @@ class GivenMarks:
     study: Study
     progress: Progress = silent
     marks: dict[str, Mark] = field(default_factory=dict)
+    model: Any = None  # for `Scorer`
     new: list[tuple[Mark, ScoredRows]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -104,7 +105,7 @@ class GivenMarks:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self.study, progress=self.progress)
+        return Scorer(self.study, model=self.model, progress=self.progress)
 
     @cached_property
     def _known(self) -> set[str]:
@@ -193,11 +194,13 @@ class GivenMarks:
         self.marks |= {each: mark for each in spelt if each in known}
 
 
-def given_marks(study: Study, outliers: Any, inliers: Any, progress: Progress) -> GivenMarks:
+def given_marks(
+    study: Study, outliers: Any, inliers: Any, progress: Progress, model: Any = None
+) -> GivenMarks:
     """With neither source, they are those that the app has saved."""
     if outliers is None and inliers is None:
         return GivenMarks(study, progress, read_marks(marks_path(study)))
-    given = GivenMarks(study, progress)
+    given = GivenMarks(study, progress, model=model)
     for source, mark in ((outliers, Mark.OUTLIER), (inliers, Mark.INLIER)):
         if source is not None:
             given.read(source, mark)

@@ -15,7 +15,8 @@ def unwrapped(model: object) -> nn.Module:
     """What `torch.compile` or `DataParallel` was given."""
     if not isinstance(model, nn.Module):
         raise ExplorerError(
-            f"The model is a {type(model).__name__}: give a torch.nn.Module, or a model's name."
+            f"The model is a {type(model).__name__}: give a torch.nn.Module, a classifier with "
+            "predict_proba, or a model's name."
         )
     if isinstance(model, torch.jit.ScriptModule):
         raise ExplorerError("TorchScript hides its layers: give the module that it was made from.")

@@ -17,6 +17,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.inputs.models.classes import own_classes
 from ood_core.inputs.models.devices import best_device, running_on
+from ood_core.inputs.models.spec import is_onnx
 from ood_core.inputs.models.user_code import blaming, named_object
 from ood_core.inputs.pictures.networks.anatomy import (
     as_vectors,
@@ -26,6 +27,7 @@ from ood_core.inputs.pictures.networks.anatomy import (
     named_outputs,
 )
 from ood_core.inputs.pictures.networks.live import working_copy
+from ood_core.inputs.pictures.networks.onnx_module import OnnxBacked, OnnxModule
 from ood_core.inputs.pictures.networks.preprocessing import (
     Preprocessing,
     probe_pixels,
@@ -146,6 +148,8 @@ def _network(spec: ModelSpec, live: nn.Module | None) -> tuple[nn.Module, Prepro
             f"This study was built from a live {spec.model}: give it as Scorer(study, model=net), "
             "or as ⟦model=file.py:Class⟧ with its ⟦weights⟧."
         )
+    elif is_onnx(spec.model):
+        network = OnnxModule(spec)
     elif spec.is_named:
         classes = {"num_classes": count} if (count := class_count(state)) else {}
         network, own = named_network(spec.model, classes | spec.arguments, pretrained=not state)
@@ -208,7 +212,7 @@ class OwnNetwork:
             spec = spec.model_copy(update={"arguments": arguments})
         body, own = _network(spec, live)
         if record and weights_digest(body) != record.weights_sha256:
-            how = " with ⟦weights⟧" if live is None else ""
+            how = " with ⟦weights⟧" if live is None and not is_onnx(spec.model) else ""
             raise ExplorerError(
                 f"The weights of {spec.weights or spec.model} are not those that the study was "
                 f"built with: give those{how}, or build the study again."
@@ -226,7 +230,9 @@ class OwnNetwork:
             what, fix = "row", "give the rows as it takes them"
         with blaming(f"{spec.model} fails on a {shape_text(form.shape)} {what}", fix):
             batch, others = Standardise(preprocessing, spec.tensors)(pixels)
-            anatomy = record.anatomy if record else find_anatomy(body, batch, others, spec, classes)
+            anatomy = record.anatomy if record else None
+            anatomy = anatomy or (body.anatomy(batch) if isinstance(body, OnnxModule) else None)
+            anatomy = anatomy or find_anatomy(body, batch, others, spec, classes)
             network = cls(spec, body, preprocessing, anatomy, form, pixels)
         network.was_normalised = own is not None and any(own.mean)
         if record and math.dist(network.probe, record.probe) > PROBE_TOLERANCE * math.hypot(
@@ -247,6 +253,8 @@ class OwnNetwork:
 
     @property
     def layer(self) -> str:
+        if isinstance(self.body, OnnxModule):
+            return f"the tensor {self.body.features}"
         if self.anatomy.twins:
             return f"the mean input of {' and '.join([self.anatomy.features, *self.anatomy.twins])}"
         side = "input" if self.anatomy.before else "output"
@@ -274,8 +282,11 @@ class OwnNetwork:
 
     def _check_features(self) -> None:
         """A classifier's logits cannot stand in for its features."""
-        if not self.anatomy.features and not self.anatomy.before:
-            names = [name for name, _ in self.body.named_modules() if name and name.count(".") < 2]
+        names = [name for name, _ in self.body.named_modules() if name and name.count(".") < 2]
+        found = bool(self.anatomy.features or self.anatomy.before)
+        if isinstance(self.body, OnnxModule):
+            names, found = self.body.tensors[::-1], self.body.has_features
+        if not found:
             raise ExplorerError(
                 "The model does not end in a linear layer, so its features cannot be found: "
                 f"give ⟦layer⟧ one of, from the last, {listed(names[::-1], 12)}."
@@ -303,7 +314,6 @@ class OwnNetwork:
         in_unit_range = self.pixels.min() >= 0 and self.pixels.max() <= 1 and not self.form.others
         bounds = (0.0, 1.0) if in_unit_range and self.form.is_picture else (-math.inf, math.inf)
         turned = [self.body.get_submodule(name) for name in self.anatomy.channels_last]
+        kind = OnnxBacked if isinstance(self.body, OnnxModule) else TorchModel
         with running_on(self.device):
-            return TorchModel(
-                harness, head, stages, tap=harness.tap, bounds=bounds, channels_last=turned
-            )
+            return kind(harness, head, stages, tap=harness.tap, bounds=bounds, channels_last=turned)

@@ -16,6 +16,7 @@ from ood_core.base.arrays import Array
 from ood_core.base.errors import ExplorerError
 from ood_core.inputs.models.user_code import blaming, named_object
 from ood_core.inputs.pictures.files import no_pictures
+from ood_core.inputs.pictures.networks.onnx_module import OnnxModule
 from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.inputs.pictures.resizing import other_size
 from ood_core.inputs.pictures.tensor_form import TensorForm, shape_text
@@ -73,7 +74,8 @@ class Preprocessing:
 
 
 def _channels(network: nn.Module) -> int | None:
-    return next((m.in_channels for m in network.modules() if isinstance(m, nn.Conv2d)), None)
+    firsts = (m for m in network.modules() if isinstance(m, nn.Conv2d | OnnxModule))
+    return next((m.in_channels or None for m in firsts), None)
 
 
 def _users_transform(reference: str, grey: bool) -> Preprocessing:
@@ -97,8 +99,9 @@ def choose_preprocessing(
                 "⟦transform⟧ does the work of ⟦size⟧, ⟦mean⟧ and ⟦std⟧: drop those."
             )
         return _users_transform(spec.transform, grey=channels == 1)
+    size = spec.size or (network.size if isinstance(network, OnnxModule) else None)
     mean, std = (spec.mean or own.mean, spec.std or own.std) if own else (spec.mean, spec.std)
-    if not (mean and std and (spec.size or own)):
+    if not (mean and std and (size or own)):
         raise ExplorerError(
             f"The preprocessing of {spec.model} is never guessed: give ⟦size⟧, ⟦mean⟧ and ⟦std⟧ "
             "as in its training (0 and 1 if it takes pixels in [0, 1]), or ⟦transform⟧."
@@ -108,8 +111,8 @@ def choose_preprocessing(
         raise ExplorerError(f"{spec.model} takes grey pictures: give one ⟦mean⟧ and one ⟦std⟧.")
     if own and not spec.size:
         return Preprocessing(own.steps, mean, std, own.wording, grey)
-    steps = transforms.Compose([transforms.Resize(spec.size), transforms.ToTensor()])
-    return Preprocessing(steps, mean, std, "resized to {} x {}".format(*spec.size or ()), grey)
+    steps = transforms.Compose([transforms.Resize(size), transforms.ToTensor()])
+    return Preprocessing(steps, mean, std, "resized to {} x {}".format(*size or ()), grey)
 
 
 def _fingerprint(pixels: Array, preprocessing: Preprocessing) -> tuple[float, ...]:

@@ -13,7 +13,9 @@ from torch import Tensor, nn
 from torchvision import models, transforms
 
 from ood_core.base.errors import ExplorerError
-from ood_core.inputs.models.hub import REVISION, WEIGHT_FILES, checked_config, pretrained
+from ood_core.inputs.models import hub
+from ood_core.inputs.models.adapters import Adapter
+from ood_core.inputs.models.hub import REVISION, WEIGHT_FILES
 from ood_core.inputs.models.user_code import blaming
 from ood_core.inputs.pictures.networks.preprocessing import Preprocessing
 
@@ -85,19 +87,20 @@ def _preprocessing(folder: Path) -> Preprocessing | None:
 
 
 def from_transformers(
-    name: str, folder: Path, arguments: Mapping[str, Any]
+    name: str, folder: Path, arguments: Mapping[str, Any], adapter: Adapter | None
 ) -> tuple[nn.Module, Preprocessing | None]:
     from transformers import AutoModel, AutoModelForImageClassification
 
     instead = "load it in a function of yours, and give that as file.py:function"
-    config = checked_config(name, folder, arguments, instead)
-    classifies = any("ForImageClassification" in each for each in config.architectures or ())
+    config = hub.checked_config(name, folder, arguments, instead)
+    classifies = hub.classifies("ForImageClassification", config, adapter)
     kind: Any = AutoModelForImageClassification if classifies else AutoModel
-    model = pretrained(kind, name, folder, config)
+    model = hub.pretrained(kind, name, folder, config, adapter)
     tower = model if classifies else getattr(model, "vision_model", model)
     if tower.main_input_name != "pixel_values":
         raise ExplorerError(f"{name} does not take pictures: give a picture model, or add ⟦text⟧.")
-    return tower if classifies else Pooled(tower), _preprocessing(folder)
+    place = adapter.place_of("*processor_config.json", folder) if adapter else folder
+    return tower if classifies else Pooled(tower), _preprocessing(place)
 
 
 def fine_tuning_arguments(name: str) -> dict[str, Any]:
@@ -162,13 +165,19 @@ def named_network(
     with blaming(f"{name} cannot be loaded", fix), redirect_stdout(sys.stderr):
         if bare in models.list_models(models):
             return _from_torchvision(bare, arguments, pretrained)
-        if Path(name).is_absolute() and not Path(name, "config.json").is_file():
+        if Path(name).is_absolute() and not hub.is_model_folder(Path(name)):
             raise ExplorerError(f"{name} has no config.json: give ⟦model⟧ the model's folder.")
-        if folder := transformers_folder(name, arguments.get(REVISION)):
+        base = adapter.base(arguments) if (adapter := Adapter.at(name)) else name
+        if folder := transformers_folder(base, arguments.get(REVISION)):
             if not pretrained:
                 raise ExplorerError(
                     f"{name} brings its own weights: drop ⟦weights⟧, and give ⟦model⟧ the folder "
                     "that save_pretrained wrote."
                 )
-            return from_transformers(name, folder, arguments)
+            return from_transformers(name, folder, arguments, adapter)
+        if adapter:
+            raise ExplorerError(
+                f"The base of {name} is no model of transformers': merge the adapter yourself, and "
+                "give the result as ⟦weights⟧."
+            )
         return _from_timm(bare.removeprefix("timm/"), arguments, pretrained)

@@ -1,0 +1,295 @@
+"""Tables whose classifier is a model of the user's. They are read as if they held its answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
+import pyarrow as pa
+
+from ood_core.base.arrays import Floats, Integers
+from ood_core.base.errors import ExplorerError
+from ood_core.base.names import class_name, class_order, counterparts, listed
+from ood_core.base.progress import Progress
+from ood_core.inputs.kind import Packed, Packing, Setup
+from ood_core.inputs.models.spec import is_onnx
+from ood_core.inputs.models.user_code import named_object
+from ood_core.inputs.options import LIMITS, BuildOptions, Limits
+from ood_core.inputs.sources import Piece, Source, Sources
+from ood_core.inputs.tables import cells, headers
+from ood_core.inputs.tables.arrays import memory_table
+from ood_core.inputs.tables.columns import Columns, Use
+from ood_core.inputs.tables.estimators import Estimator, own_classes, own_columns
+from ood_core.inputs.tables.formats import read_source, remark_on
+from ood_core.inputs.tables.kind import TableExtractor
+from ood_core.inputs.tables.pieces import TableChunk, table_pieces
+from ood_core.inputs.tables.shape import EstimatorRecord, TableShape
+from ood_core.inputs.tables.stored_rows import stored_cells
+from ood_core.rows.outputs import Head
+from ood_core.rows.sets import RowSet, SetInfo
+from ood_core.study.scorable import Scorable
+from ood_core.study.study import Study
+
+ANSWERS = "probabilities"  # the column
+_FOR_NETWORKS = (
+    *("model_args", "weights", "layer", "model_output"),
+    *("size", "mean", "std", "transform", "pixel_range"),
+)
+
+
+def _loaded(model: Any) -> Any:
+    if is_onnx(model):
+        from ood_core.inputs.models.onnx_files import OnnxClassifier
+
+        return OnnxClassifier(Path(model).expanduser())
+    model = named_object(model) if isinstance(model, str) and ":" in model else model
+    if not hasattr(model, "predict_proba"):
+        raise ExplorerError(
+            "The model has no predict_proba: give ⟦model⟧ a classifier that has, its file.py:name, "
+            "or its .onnx file. A pickle is never opened."
+        )
+    return model
+
+
+class _Given(NamedTuple):
+    """A source, and the table that it holds."""
+
+    source: Source
+    table: pa.Table
+    shown: str
+
+    @classmethod
+    def read(cls, source: Source, shown: str, limits: Limits, as_text: Sequence[str]) -> Self:
+        if isinstance(source, str | PathLike):
+            path = Path(source).expanduser()
+            source = TableChunk(read_source(path, str(path), limits, as_text), path, 0)
+        if isinstance(source, pd.Series):
+            source = source.to_frame().T.infer_objects()
+        if isinstance(source, TableChunk):
+            shown, table = str(source.path), source.table
+        else:
+            table = memory_table(source, shown, "id")
+        if not len(table):
+            raise ExplorerError(f"{shown} is empty: give a table with some rows.")
+        return cls(source, headers.tidied(table, shown), shown)
+
+    @property
+    def frame(self) -> pd.DataFrame | None:
+        """The program's own, whose columns are the table's first."""
+        own = self.source[0] if isinstance(self.source, tuple) else self.source
+        return own if isinstance(own, pd.DataFrame) else None
+
+    def column(self, name: str) -> "pd.Series[Any]":
+        at, frame = self.table.column_names.index(name), self.frame
+        if frame is not None and at < frame.shape[1]:
+            return frame.iloc[:, at].reset_index(drop=True)
+        column = self.table[name]
+        if name in headers.categoricals(self.table) or cells.is_text(column):
+            return cells.typed(column, name in headers.categoricals(self.table))
+        return column.to_pandas(date_as_object=False)
+
+    def vectors(self, name: str) -> pd.DataFrame:
+        if not (found := next(filter(None, counterparts([name, "features"], self.names)), None)):
+            raise ExplorerError(
+                f"{self.shown} has no list of features, which the model takes: give an array."
+            )
+        return pd.DataFrame(cells.list_matrix(self.table[found], self.shown, found))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.table.column_names)
+
+    def answered(self, answers: Floats) -> Source:
+        column = pa.FixedSizeListArray.from_arrays(answers.ravel(), answers.shape[1])
+        if isinstance(self.source, pd.DataFrame):
+            return self.source.assign(**{ANSWERS: pd.arrays.ArrowExtensionArray(column)})
+        table = self.table.drop_columns(headers.matching(ANSWERS, self.names))
+        table = table.append_column(ANSWERS, column)
+        return replace(self.source, table=table) if isinstance(self.source, TableChunk) else table
+
+
+def _label(given: _Given, classes: Sequence[str], taken: Sequence[str]) -> str:
+    """The column called so, or else the one beside the model's own that holds its classes."""
+
+    def holds_them(name: str) -> bool:
+        words = set(map(class_name, cells.texts(given.table[name], given.shown, name)[0])) - {""}
+        return len(words) > 1 and None not in counterparts(words, classes)
+
+    others = [n for n in given.names if n not in taken and cells.is_plain(given.table[n])]
+    found = headers.matching("label", given.names) or [*filter(holds_them, others if taken else [])]
+    if len(found) != 1:
+        raise ExplorerError(
+            f"{given.shown} has no label column among {listed(found or others)}: add the classes "
+            "that the model learnt from, and name their column with ⟦label⟧."
+        )
+    return found[0]
+
+
+def _classes(given: _Given, label: str, own: list[str]) -> list[str]:
+    """XGBoost knows its classes only as 0, 1, 2, which `LabelEncoder` gives in sorted order."""
+    words = set(map(class_name, cells.texts(given.table[label], given.shown, label)[0]))
+    present = class_order(words - {"", *cells.NO_LABEL})
+    if None not in counterparts(present, own):
+        return own
+    if own not in ([], [str(at) for at in range(len(present))]):
+        raise ExplorerError(
+            f"The model's classes are {listed(own)}, and the labels are {listed(present)}: spell "
+            "them alike, or give yours with ⟦classes⟧, in the model's order."
+        )
+    return present
+
+
+def _unnamed_columns(model: Any, columns: Columns, options: BuildOptions) -> list[str]:
+    """For a model that names none: the features as they were asked for, or as they stand."""
+    names = columns.table.column_names
+    asked = [name for each in options.features for name in headers.matching(each, names)]
+    features = [name for name in dict.fromkeys([*asked, *names]) if name in columns.features]
+    others = [name for name in names if name != columns.label]
+    return others if len(others) == getattr(model, "n_features_in_", None) else features
+
+
+@dataclass(frozen=True)
+class EstimatorExtractor(TableExtractor):
+    estimator: Estimator | None = None  # without it, rows must bring its probabilities
+
+    precedence = 2
+    movable = ("model",)
+
+    @classmethod
+    def accepts(cls, sources: Sources, options: BuildOptions) -> bool:
+        if is_onnx(options.model):
+            from ood_core.inputs.models.onnx_files import takes_pictures
+
+            return not takes_pictures(Path(options.model).expanduser())
+        return any(hasattr(options.model, name) for name in ("predict_proba", "get_params"))
+
+    @classmethod
+    def made(cls, study: Scorable) -> bool:
+        record = study.manifest.provenance.get(cls.key)
+        return isinstance(record, dict) and bool(record.get("estimator"))
+
+    @classmethod
+    def lacks(cls, study: Scorable) -> list[str]:
+        record = cls.recorded(study, TableShape).estimator
+        return [] if record and record.file and study.trusted else ["model"]
+
+    @classmethod
+    def set_up(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Setup:
+        if unused := [name for name in _FOR_NETWORKS if getattr(options, name)]:
+            raise ExplorerError(f"⟦{unused[0]}⟧ is for networks of pictures: drop it.")
+        model, info = _loaded(options.model), sources.train_set
+        as_text = [*filter(None, (options.label, options.id, options.group))]
+        given = _Given.read(sources.train, info.source, options.limits, as_text)
+        named, own = own_columns(model, given.names, given.shown), own_classes(model)
+        options = replace(options, label=options.label or _label(given, own, [*named.values()]))
+        columns = Columns.inferred(given.table, given.shown, options.choices)
+        if columns.feature_list and not named:
+            frame = given.vectors(columns.feature_list)
+        else:
+            named = named or {name: name for name in _unnamed_columns(model, columns, options)}
+            frame = pd.DataFrame({name: given.column(source) for name, source in named.items()})
+        progress("Running the model", 0)
+        estimator = Estimator.of(model, frame, [*named.values()], given.table, columns.features)
+        answers, warnings = estimator.probabilities(frame, given.shown)
+
+        # What the model does not take is no predictor, and no other classifier's outputs count.
+        spare = columns.used_as(Use.LOGIT, Use.PROBABILITY)
+        spare += [n for n in columns.features if n not in named.values() and not options.features]
+        options = replace(
+            options,
+            meta=[*options.meta, *(name for name in spare if name.casefold() != ANSWERS)],
+            classes=options.classes or _classes(given, str(columns.label), own),
+        )
+        setup = super().set_up(replace(sources, train=given.answered(answers)), options, progress)
+        plain = setup.extractor
+        assert isinstance(plain, cls)
+        file = str(Path(options.model).expanduser().absolute()) if is_onnx(options.model) else None
+        record = estimator.record.model_copy(
+            update={"file": file, "name": Path(file).name if file else estimator.record.name}
+        )
+        shape = plain.shape.model_copy(update={"estimator": record})
+        facts = {key: fact for key, fact in setup.facts.items() if key != "Logits"}
+        facts["Model"] = f"your {record.name}, on {frame.shape[1]:,} columns"
+        if not record.answers:
+            warnings.append("The model fails on made-up rows, so another would not be noticed.")
+        return replace(
+            setup,
+            extractor=replace(plain, shape=shape, estimator=Estimator(model, record)),
+            train=replace(setup.train, info=info),
+            record=shape,
+            facts=facts,
+            warnings=[*remark_on(given.table), *warnings, *setup.warnings],
+        )
+
+    @property
+    def _record(self) -> EstimatorRecord:
+        assert self.shape.estimator
+        return self.shape.estimator
+
+    @classmethod
+    def restore(cls, study: Study, moved: Mapping[str, Any]) -> Self:
+        self = super().restore(study, moved)
+        file = self._record.file if study.trusted and is_onnx(self._record.file) else None
+        model = moved.get("model", file)
+        return self if model is None else self.given(model, study.name)
+
+    def given(self, model: Any, study: str) -> Self:
+        estimator = Estimator(_loaded(model), self._record)
+        estimator.check_same(study)
+        return replace(self, estimator=estimator)
+
+    def inputs_again(
+        self, study: Study, rows: Integers, head: Head | None, train: bool = False
+    ) -> pd.DataFrame:
+        if self.estimator is None:
+            return super().inputs_again(study, rows, head, train)
+        table = stored_cells(study, self.shape, rows, train)
+        for column in (it for it in self._record.columns if it.source not in table):
+            is_kept = not train and column.source in study.metadata
+            kept = study.metadata[column.source].iloc[rows].array if is_kept else None
+            table[column.source] = self.estimator.usual(column.name) if kept is None else kept
+        return table
+
+    def packed(self, packing: Packing) -> Packed:
+        """Without the model, which may hold training rows, as one of nearest neighbours does."""
+        packed, record = super().packed(packing), self._record
+        trial, _ = self._answered(packed.trial, "The test rows")
+        shape = self.shape.model_copy(
+            update={"estimator": record.model_copy(update={"file": None})}
+        )
+        takes = f"tables of {self.shape.width:,} features, with your {record.name} or its {ANSWERS}"
+        return replace(packed, record=shape, takes=takes, trial=trial)
+
+    @property
+    def _as_text(self) -> list[str]:
+        texts = [column.source for column in self._record.columns if column.holds == "str"]
+        named = self.shape.label, self.shape.id, self.shape.group, self.group
+        return [*filter(None, named), *texts]
+
+    def pieces(self, path: Path) -> list[Piece]:
+        return table_pieces(path, self._as_text)
+
+    def _answered(self, source: Source, shown: str) -> tuple[Source, list[str]]:
+        given = _Given.read(source, shown, LIMITS, self._as_text)
+        if self.estimator is None:
+            answers = (ANSWERS, "prob_*", f"{headers.LOGIT}*")
+            free = [name for name in given.names if name not in self.shape.features]
+            if any(headers.matching(each, free) for each in answers):
+                return given.source, remark_on(given.table)
+            raise ExplorerError(
+                f"{given.shown} has no {ANSWERS}, and your {self._record.name} is not stored: give "
+                f"it again as ⟦model⟧, or add the column {ANSWERS}, with its predict_proba."
+            )
+        if self._record.columns:
+            frame = self.estimator.inputs(given.table, given.frame, given.shown)
+        else:
+            frame = given.vectors(self.shape.feature_list or "features")
+        probabilities, warnings = self.estimator.probabilities(frame, given.shown)
+        return given.answered(probabilities), [*remark_on(given.table), *warnings]
+
+    def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
+        source, warnings = self._answered(source, info.source or "The table")
+        rows = super().read(source, info, progress)
+        return replace(rows, warnings=[*warnings, *rows.warnings])
