@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ood_core.reproduction.reporting import report
     from ood_core.scoring.scorer import Scorer
     from ood_core.study.study import Study, open_study
+    from ood_core.workflows.build.adding import add
     from ood_core.workflows.build.calibrating import calibrate
     from ood_core.workflows.build.entry import build
     from ood_core.workflows.choose import choose
@@ -40,6 +41,7 @@ __all__ = [
     "Judge",
     "Scorer",
     "Study",
+    "add",
     "build",
     "calibrate",
     "choose",
@@ -59,6 +61,7 @@ _HOMES = {
     "Judge": "judging.judge",
     "Scorer": "scoring.scorer",
     "Study": "study.study",
+    "add": "workflows.build.adding",
     "build": "workflows.build.entry",
     "calibrate": "workflows.build.calibrating",
     "choose": "workflows.choose",

@@ -1,6 +1,7 @@
 import streamlit as st
 
 from ood_ui import navigation, url
+from ood_ui.study.adding import add_control
 from ood_ui.views.results import beyond, claims, experts, headline, networks, reproduction
 from ood_ui.views.results.headline import evaluation_of
 
@@ -17,9 +18,11 @@ st.title("Does the paper hold up, and can we beat it?")
 name, metric = headline.controls()
 evaluation = evaluation_of(name)
 if not evaluation.sets:
-    st.info("This study has no OOD set to measure against: build it with one, or choose another.")
-    if st.button("Find its blind spots, with no OODs", type="primary", icon=":material/search:"):
-        navigation.go("missed", study=name, tab="blind")
+    st.info("This study has no OOD set to measure against: add one, or choose another study.")
+    with st.container(horizontal=True):
+        if st.button("Find its blind spots", type="primary", icon=":material/search:"):
+            navigation.go("missed", study=name, tab="blind")
+        add_control(evaluation.study, "Add a set")
     navigation.link("your_data", "Build a study with an OOD set")
     st.stop()
 

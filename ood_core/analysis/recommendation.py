@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ood_core.base.stats.rates import percent
+from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.judging.choosing import Contender
 from ood_core.judging.judge import SELF_CHOOSING, Judge
 from ood_core.rows.sets import IN_SET
+from ood_core.study.amending import merged
 from ood_core.study.study import Study
+from ood_core.study.view_part import fitted_afresh
 
 OWN = "saved"
 
@@ -37,7 +40,9 @@ class Recommendation:
 
     @property
     def is_in_use(self) -> bool:
-        best, own = (self.table[["detector", "members"]].iloc[at].tolist() for at in (0, -1))
+        best, own = (
+            self.table[["name", "detector", "members"]].iloc[at].tolist() for at in (0, -1)
+        )
         return best == own
 
     def records(self) -> list[dict[str, Any]]:
@@ -75,23 +80,35 @@ def _line(study: Study, contender: Contender, own: Judge) -> dict[str, object]:
     for name in study.ood_sets:
         if blind := study.chooser.unforeseen(contender, study.set_info(name)):
             unforeseen.append(_flagged(study, replace(blind, alpha=own.alpha, per=own.per), name))
+    members = study.ranked.members(judge)
+    is_stale = any(fit.info.lacks and fit.info.detector in members for fit in study.fits)
     return {
-        "name": study.ranked.judge_name(judge),
+        "name": study.ranked.judge_name(judge) + ", as first tuned" * is_stale,
         "detector": judge.detector,
-        "members": list(study.ranked.members(judge)),
+        "members": list(members),
         "false_alarms": _flagged(study, judge, IN_SET),
         "known": mean_catch(study, judge),
         "unforeseen": np.mean(unforeseen) if len(unforeseen) == len(study.ood_sets) > 0 else np.nan,
     }
 
 
+def retuned(study: Study) -> Study:
+    """As it would be, in memory, if its judge had learnt from the sets that were added later."""
+    if not (stale := {fit.info.detector for fit in study.fits if fit.info.lacks}):
+        return study
+    fresh = fitted_afresh(study.manifest, study.rows, [COMBINATIONS[key] for key in stale])
+    twin = Study(study.folder, study.trusted, lazy=True)
+    twin.rows, twin.fits = study.rows, merged(study.fits, fresh)
+    return twin
+
+
 def recommend(study: Study, alpha: float | None = None) -> Recommendation:
-    own = study.manifest.judge
+    own, fresh = study.manifest.judge, retuned(study)
     own = study.ranked.resolved(replace(own, alpha=own.alpha if alpha is None else alpha))
     keys = [key for key in reversed(SELF_CHOOSING) if key in study.self_choosing]
-    choices = {key: study.choice(key) for key in keys}
+    choices = {key: fresh.choice(key) for key in keys}
     lines = [
-        {"judge": key, **_line(study, choice.contender, own), "reason": choice.reason}
+        {"judge": key, **_line(fresh, choice.contender, own), "reason": choice.reason}
         for key, choice in choices.items()
     ]
     same = next(

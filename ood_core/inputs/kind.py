@@ -158,6 +158,10 @@ class Extractor(ABC):
         """Rows that were read before it was settled, as it reads them now."""
         return rows
 
+    def for_study(self) -> Self:
+        """One that reads rows which will join the study, with all that it keeps of them."""
+        return self
+
     def grouped_by(self, column: str) -> Self:
         """One that fills `RowSet.groups` from that column, which iD rows must then have."""
         raise ExplorerError("This study's rows have no columns: drop ⟦group⟧.")

@@ -52,9 +52,10 @@ class Sources:
     test: Source | None = None
     oods: Sequence[tuple[str, Source]] = ()  # each with its set's name
     unlabelled: Source | None = None
+    earlier: Sequence[str] = ()  # the names of the sets that the study has already
 
     def __post_init__(self) -> None:
-        taken = {"", IN_SET, *([] if self.unlabelled is None else [UNLABELLED_SET])}
+        taken = {"", IN_SET, *self.earlier, *[UNLABELLED_SET] * (self.unlabelled is not None)}
         for name, source in self.oods:
             if name in taken:
                 raise ExplorerError(

@@ -163,6 +163,7 @@ def complete_layouts(scoring: Path, layouts: Path) -> None:
     with fitting(layouts):
         features = read_row_features(scoring)
         present = [read_layout(path, len(features)) for path in layouts.glob("[a-z]*.npz")]
+        present = [layout for layout in present if not layout.is_provisional]
         study = Study(layouts.parent, trusted=False, lazy=True)
         if study.part("layouts") != layouts:
             return

@@ -176,6 +176,9 @@ class MoonsExtractor(ShippedExtractor):
     def from_pack(cls, pack: Pack) -> Self:
         return cls(TableExtractor(cls.recorded(pack, TableShape)), OnnxModel(pack.read(NETWORK)))
 
+    def for_study(self) -> Self:
+        return replace(self, points=self.points.for_study())
+
     def keeping(self, columns: Sequence[str]) -> Self:
         return replace(self, points=self.points.keeping(columns))
 

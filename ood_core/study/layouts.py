@@ -45,6 +45,11 @@ class Layout:
     kept: Floats  # the share of each row's neighbours in feature space that stay so; NaN if unknown
     fitted_rows: int  # fewer than n if the others were placed among their neighbours
 
+    @property
+    def is_provisional(self) -> bool:
+        """Rows were added since it was fitted, and only placed among their neighbours."""
+        return self.fitted_rows < len(self.xy) and bool(np.isnan(self.kept).all())
+
 
 def write_layout(folder: Path, layout: Layout) -> None:
     arrays: dict[str, Array] = {

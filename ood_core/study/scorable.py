@@ -6,6 +6,7 @@ from pathlib import Path
 from ood_core.base.arrays import ScoreTable
 from ood_core.base.cache import weakly
 from ood_core.base.errors import ExplorerError
+from ood_core.base.names import listed
 from ood_core.detectors.combinations.fitting import Fit
 from ood_core.judging.calibration import Calibration
 from ood_core.judging.judge import Judge
@@ -55,7 +56,12 @@ class Scorable(ABC):
     def caveats(self) -> list[str]:
         """What to say wherever this study's rates appear."""
         applies = {UNCALIBRATED: not self.manifest.calibrated, GROUPED: self.manifest.grouped}
-        return [*filter(applies.get, applies), *self.manifest.notes]
+        untaught = (
+            f"The weights of {fit.detector} were tuned before {listed(fit.lacks)} came."
+            for fit in self.manifest.fits
+            if fit.lacks
+        )
+        return [*filter(applies.get, applies), *self.manifest.notes, *untaught]
 
     def check_calibrated(self) -> None:
         """New rows would raise far more false alarms than were asked for."""

@@ -38,7 +38,7 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)  # so that it stays a group, even of one command
 STEPS: dict[str, tuple[Callable[..., None], ...]] = {
-    "1. Make a study": (building.build, building.calibrate),
+    "1. Make a study": (building.build, building.calibrate, building.add),
     "2. See what each detector catches": (
         serving.serve,
         stressing.stress,

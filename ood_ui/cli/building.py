@@ -5,7 +5,7 @@ from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 import ood_core
 from ood_core.inputs.options import OPTIONS, Form
@@ -19,6 +19,7 @@ from ood_ui.cli.options import (
     MovedPlugin,
     MovedTransform,
     MovedWeights,
+    Overwrite,
     StudyName,
     flag_of,
 )
@@ -34,7 +35,7 @@ FORMS = {name: option.flag.form for name, option in OPTIONS.items()}
 
 def spread_lists(arguments: list[str]) -> list[str]:
     """Rewrite `build --ood a b` as `build --ood a --ood b`, the one form that Typer reads."""
-    if arguments[:1] != ["build"]:
+    if arguments[:1] not in (["build"], ["add"]):
         return arguments
     spread: list[str] = []
     flag = ""
@@ -125,3 +126,36 @@ def calibrate(
     print(
         f"False alarms of {verdicts.judge.detector} at {verdicts.judge.alpha:.1%}: {false_alarms}"
     )
+
+
+def add(
+    study: StudyName,
+    ood: Annotated[list[str] | None, flag_of("ood")] = None,
+    unlabelled: Annotated[str | None, flag_of("unlabelled")] = None,
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="A folder for a copy. A shipped study needs one.")
+    ] = None,
+    overwrite: Overwrite = False,
+    model: MovedModel = None,
+    transform: MovedTransform = None,
+    weights: MovedWeights = None,
+    device: Device = None,
+    layouts: Layouts = True,
+    group: Group = None,
+    metadata: About = None,
+    id_column: IdColumn = None,
+    plugin: MovedPlugin = None,
+) -> None:
+    """Add OOD sets or unlabelled rows to a study. Its judge and its marks stay."""
+    from ood_core.analysis.recommendation import recommend
+    from ood_core.workflows.build.adding import arrivals
+
+    about: dict[str, Any] = {"group": group, "metadata": metadata, "id": id_column}
+    about |= {"model": model, "transform": transform, "plugin": plugin, "weights": weights}
+    about |= {"out": out, "overwrite": overwrite, "layouts": layouts, "device": device}
+    done = ood_core.add(study, ood=ood, unlabelled=unlabelled, **about)
+    print(*arrivals(done, len(ood or ()) + (unlabelled is not None)), sep="\n")
+    say_all(done.caveats)
+    if ood and not recommend(done).is_in_use:
+        choosing = command_line(["ood-explorer", "choose", out or study])
+        say(f"The judge is as it was. To see what it could gain from its OOD sets: `{choosing}`.")

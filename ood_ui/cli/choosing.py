@@ -43,6 +43,7 @@ def choose(
 
     opened = ood_core.open_study(study)
     advice = ood_core.choose(opened, alpha, save)
+    opened = ood_core.open_study(opened.folder) if save else opened
     lines, rate = advice.records(), advice.judge.alpha
     whole = {"study": opened.name, "alpha": rate, "saved": save, "judges": lines}
     print(json.dumps(whole, indent=1) if as_json else _text(lines, rate))

@@ -17,6 +17,7 @@ from ood_core.study.cuts import Where
 from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.study import judges, studies
+from ood_ui.study.adding import add_control
 from ood_ui.study.notices import failing_indicators
 from ood_ui.text import plain
 from ood_ui.widgets.canvas import Threshold
@@ -175,6 +176,7 @@ def study_controls(judged: JudgedSets) -> None:
                 lambda new: url.write(sets=sets_text(new), fitted_on=None, start=None, row=None),
             ),
         )
+    add_control(study, "Add" if others else "Add a set")
     judges.judge_picker(study, judged.asked)
     judges.indicator_picker(study, judged.asked, next(iter(judged.sets), None))
 

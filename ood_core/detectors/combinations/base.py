@@ -52,3 +52,4 @@ class FitInfo(Record):
     ood_set: str | None = None  # the set being scored, for `own` and `others`
     members: tuple[Key, ...]
     k: int | None = None
+    lacks: tuple[str, ...] = ()  # OOD sets that were added while it was the study's judge

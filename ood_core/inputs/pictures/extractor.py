@@ -57,6 +57,7 @@ class PictureExtractor(Extractor):
     built_from_tensors: bool = False
     columns: Choices = field(default_factory=Choices)
     label_names: Sequence[str] = ()  # what the numbered labels of iD rows stand for
+    joining: bool = False  # the rows will join a finished study
 
     pack_key = "packed_pixels"
     example_source = "pictures"
@@ -73,6 +74,9 @@ class PictureExtractor(Extractor):
 
     def pieces(self, path: Path) -> list[Piece]:
         return pieces(path, self.form, self.columns)
+
+    def for_study(self) -> Self:
+        return replace(self, joining=True)
 
     def reading_range(self, pixel_range: PixelRange) -> Self:
         return replace(self, pixel_range=pixel_range)

@@ -255,7 +255,7 @@ class OwnModelExtractor(PictureExtractor):
 
     def _streamed(self, rows: Stream, info: SetInfo, progress: Progress) -> RowSet:
         inside = info.kind is SetKind.IN
-        kept, again = inside or bool(self.opened), inside or self.nudge != self.model.nudge
+        kept, again = self.joining or bool(self.opened), inside or self.nudge != self.model.nudge
         return self._reader().read(rows, info, self.model, progress, kept=kept, run_again=again)
 
     def _prepare_any_size(self) -> Prepare | None:

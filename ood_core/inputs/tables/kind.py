@@ -184,6 +184,9 @@ class TableExtractor(Extractor):
     def from_pack(cls, pack: Pack) -> Self:
         return cls(cls.recorded(pack, TableShape), uploaded=True)
 
+    def for_study(self) -> Self:
+        return replace(self, building=True)
+
     def grouped_by(self, column: str) -> Self:
         return replace(self, group=column)
 

@@ -108,7 +108,8 @@ class SentenceExtractor(Extractor):
             probe=probe[:PROBED_FEATURES].tolist(),
             windows=True,
         )
-        extractor, warnings = cls(network, record, building=True, on_ray=options.on_ray), []
+        extractor = cls(network, record, building=True, needs_group=True, on_ray=options.on_ray)
+        warnings = []
         if network.class_names and not own_classes and len(present) > 1:
             warnings.append(
                 f"The model's classes ({listed(network.class_names)}) are not those of "
@@ -200,6 +201,9 @@ class SentenceExtractor(Extractor):
                 rows = self._with_features(rows, features)
         return super().completed(rows, head, progress)
 
+    def for_study(self) -> Self:
+        return replace(self, building=True)
+
     def grouped_by(self, column: str) -> Self:
         update = {"columns": replace(self.record.columns, group=column)}
         return replace(self, record=self.record.model_copy(update=update), needs_group=True)
@@ -216,7 +220,7 @@ class SentenceExtractor(Extractor):
             choices=record.columns, for_study=kept, asked=self.asked, text=record.text
         )
         sheet = reader.sentence_sheet(source, info.source or "The input")
-        if info.kind is SetKind.IN and (self.building or self.needs_group):
+        if info.kind is SetKind.IN and self.needs_group:
             sheet.columns.take_one(Use.GROUP, record.columns.group)
         rows = reader.sentences(sheet, info, record.classes)
         indexed = not kept and isinstance(source, pd.DataFrame | pd.Series)

@@ -119,7 +119,7 @@ def neighbourhoods(train: Outputs, sets: Sequence[Outputs]) -> Neighbourhoods:
     )
 
 
-def _rows(scored: Sequence[ScoredRows], roles: Integers) -> pd.DataFrame:
+def rows_table(scored: Sequence[ScoredRows], roles: Integers) -> pd.DataFrame:
     sets = [each.rows for each in scored]
     owners = np.repeat(np.arange(len(sets)), [len(rows) for rows in sets])
     table = _joined([each.table for each in scored])
@@ -164,7 +164,7 @@ def write_study(
         "fits": tuple(fit.info for fit in fits),
         "grouped": sets[0].groups is not None,
     }
-    manifest, rows = manifest.model_copy(update=update), _rows(scored, np.concatenate(roles))
+    manifest, rows = manifest.model_copy(update=update), rows_table(scored, np.concatenate(roles))
     manifest = manifest if amended else with_best(manifest, rows, fits)
     view, layouts, scoring = (
         storage.part_folder(folder, manifest, part) for part in ("view", "layouts", "scoring")

@@ -2,19 +2,19 @@
 
 import logging
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
+from itertools import islice
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ood_core.base.arrays import Floats
 from ood_core.base.errors import ExplorerError, naming_what_is_missing, warn
 from ood_core.base.names import counterparts
 from ood_core.base.progress import Progress, ProgressBar, silent
 from ood_core.base.stats.rates import Rate, percent
-from ood_core.inputs.options import Choices
 from ood_core.inputs.sources import Source, as_source, in_set
 from ood_core.inputs.tables.metadata_file import MetadataFile
 from ood_core.judging.calibration import RankScale
@@ -22,8 +22,7 @@ from ood_core.judging.judge import CLASS, SELF_CHOOSING, Judge
 from ood_core.rows.near_copies import FORMED, copy_distance, grouped
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import in_roles
-from ood_core.rows.sets import RowSet, SetKind, respelt
-from ood_core.scoring.new_columns import check_given
+from ood_core.rows.sets import RowSet, SetKind
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
 from ood_core.study import view_part, writing
@@ -32,6 +31,7 @@ from ood_core.study.scoring_part import read_row_features
 from ood_core.study.study import Study, open_study
 from ood_core.study.view_part import read_thumbnails
 from ood_core.workflows.build.building import write_study
+from ood_core.workflows.build.reading import metadata_file, read_later
 from ood_core.workflows.build.splitting import check_enough, known_classes
 
 
@@ -59,12 +59,9 @@ def save_judge(study: Study, judge: Judge, resolved: Judge | None = None) -> Stu
     return Study(study.folder, study.trusted)
 
 
-def _other_sets(study: Study) -> Iterator[ScoredRows]:
-    """The study's OOD and unlabelled sets, as they were scored."""
-    features = read_row_features(study.part("scoring"))
+def stored_sets(study: Study, features: Floats) -> Iterator[ScoredRows]:
+    """The study's sets, as they were scored. `features` are those of all its rows."""
     for number, info in enumerate(study.manifest.sets):
-        if info.kind is SetKind.IN:
-            continue
         own = study.set_numbers == number
         column = {name: cells.to_numpy() for name, cells in study.rows[own].items()}
         rows = RowSet(
@@ -165,17 +162,7 @@ def replace_inside(
     study = scorer.study
     assert isinstance(study, Study)
     check_amendable(study)
-    scorer.require(study.manifest.indicators)
-    if group and not about:
-        scorer = copy(scorer)
-        scorer.extractor = scorer.extractor.grouped_by(group)
-    read = scorer.extract(source, in_set(source), progress)
-    rows, changes = respelt(read, study.manifest.labels or study.classes)
-    warnings = [*read.warnings, *changes]
-    if about:
-        [rows], unmatched = about.join([rows], whole=False)
-        warnings += unmatched
-    check_given(rows, study.manifest.indicators)
+    [rows], warnings = read_later(scorer, [(source, in_set(source))], progress, group, about)
     rows, strangers = known_classes(rows, study.classes, study.manifest.labels)
     count, (rows, distance) = len(rows), _unseen(study, scorer.bank.train, rows)
     warnings += [*strangers, *[f"Groups: {FORMED}."] * bool(distance)]
@@ -188,7 +175,7 @@ def replace_inside(
     _check_replacement(study, rows)
     scored = [
         ScoredRows.of(rows, scorer.bank, study.manifest.indicators, progress),
-        *_other_sets(study),
+        *islice(stored_sets(study, read_row_features(study.part("scoring"))), 1, None),
     ]
     _check_alike(study, scored[0])
     manifest = study.manifest.model_copy(update={"calibrated": True, "copy_distance": distance})
@@ -266,11 +253,7 @@ def calibrate(
     """
     study = open_study(study)
     check_amendable(study)
-    if id and not metadata:
-        raise ExplorerError("Here ⟦id⟧ names a column of ⟦metadata⟧: give both, or neither.")
-    about = None
-    if metadata:
-        about = MetadataFile.read(as_source(metadata), Choices(id=id, group=group))
+    about = metadata_file(metadata, id, group)
     with ProgressBar() as bar:
         scorer = Scorer(study, progress=progress or bar, **for_scorer)
         source = as_source(rows)

@@ -13,7 +13,7 @@ from ood_core.base.stats.rates import Rate, percent
 from ood_core.judging.calibration import RankScale
 from ood_core.judging.judge import Judge
 from ood_core.rows.labels import NO_CLASSES
-from ood_core.rows.roles import SMALLEST_SPLIT
+from ood_core.rows.roles import SMALLEST_SPLIT, Digests
 from ood_core.rows.sets import RowSet, SetKind, assign_roles
 from ood_core.workflows.build.building import Plan
 
@@ -131,13 +131,20 @@ def plan_warnings(plan: Plan) -> Iterator[str]:
             f"alarms, so the study judges at {percent(lowest)}, the lowest rate that they can "
             f"meet: for {percent(Judge.alpha)}, give 50 iD {scale.unit}."
         )
-    oods = [rows for rows in plan.sets if rows.info.kind is SetKind.OOD]
-    for rows in oods:
-        if (shared := Rate.of(np.isin(rows.digests, plan.train.digests))).count:
+    yield from overlap_warnings(plan.train.digests, plan.sets, plan.sets)
+
+
+def overlap_warnings(
+    train: Digests, sets: Sequence[RowSet], new: Sequence[RowSet]
+) -> Iterator[str]:
+    """Of the `new` ones, which come last among a study's `sets`."""
+    oods = [rows for rows in sets if rows.info.kind is SetKind.OOD]
+    for rows in (rows for rows in oods if rows in new):
+        if (shared := Rate.of(np.isin(rows.digests, train))).count:
             yield f"{shared.fraction} rows of the OOD set {rows.info.name} are also training rows."
-        if (shared := Rate.of(np.isin(rows.digests, inside.digests))).count:
+        if (shared := Rate.of(np.isin(rows.digests, sets[0].digests))).count:
             yield f"{shared.fraction} rows of the OOD set {rows.info.name} are also iD test rows."
-    for first, second in combinations(oods, 2):
+    for first, second in (pair for pair in combinations(oods, 2) if pair[1] in new):
         part, whole = sorted((first, second), key=len)
         if (shared := Rate.of(np.isin(part.digests, whole.digests))).share > 0.5:
             yield (
@@ -145,7 +152,7 @@ def plan_warnings(plan: Plan) -> Iterator[str]:
                 f"{whole.info.name}, whose test rows stay test rows and tune nothing: to learn "
                 "from misses, give them to ⟦run=improve⟧ as ⟦outliers⟧."
             )
-    if oods and all(len(rows) < SMALLEST_SPLIT for rows in oods):
+    if oods and oods[-1] in new and all(len(rows) < SMALLEST_SPLIT for rows in oods):
         yield (
             f"No OOD set has {SMALLEST_SPLIT} rows, so all are kept for testing, and no "
             "detector is tuned on them."

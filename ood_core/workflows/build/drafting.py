@@ -22,7 +22,7 @@ from ood_core.inputs.tables.metadata_file import MetadataFile
 from ood_core.rows.labels import NO_CLASSES
 from ood_core.rows.near_copies import FORMED, copy_distance, grouped
 from ood_core.rows.outputs import Need
-from ood_core.rows.sets import RowSet, SetKind, respelt
+from ood_core.rows.sets import RowSet, SetKind
 from ood_core.scoring.new_columns import named_scores
 from ood_core.scoring.plugins import Plugin, installed_plugins, named_plugins
 from ood_core.study.layouts import start_layouts
@@ -30,6 +30,7 @@ from ood_core.study.manifest import FITTED_HEAD
 from ood_core.study.study import Study
 from ood_core.workflows.build import checks
 from ood_core.workflows.build.building import Plan, build_study
+from ood_core.workflows.build.reading import taken_in
 from ood_core.workflows.build.splitting import Split, check_enough, split_rows
 
 FEWEST_OBJECTS = 100  # fewer clumps, with no classes to explain them, are kinds of thing
@@ -111,15 +112,7 @@ def _read(
     """Every source, the training one first, and what to warn of."""
     others = [setup.extractor.read(*each, progress) for each in sources.scored()]
     pa.default_memory_pool().release_unused()  # Arrow holds on to what the tables took
-    read, warnings = [], []
-    for each in (setup.train, *others):
-        rows, changes = respelt(each, setup.classes)
-        read.append(rows)
-        warnings += [*each.warnings, *changes]
-    if about:
-        read, unmatched = about.join(read)
-        warnings += unmatched
-    return read, warnings
+    return taken_in([setup.train, *others], setup.classes, about)
 
 
 def _classified(

@@ -8,6 +8,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.study.study import Study
 from ood_ui import navigation
 from ood_ui.study import studies
+from ood_ui.study.adding import add_control
 from ood_ui.study.exports import study_download
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.notices import layout_status
@@ -51,9 +52,10 @@ def _remove_button(workspace: Workspace, name: str, folder: Path) -> None:
 
 def _details(name: str, study: Study) -> None:
     st.markdown(plain(JudgedSets(name, study, tuple(study.ood_sets), study.manifest.judge).summary))
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         for view in VIEWS:
             navigation.link(view, navigation.PAGES[view].title, study=name)
+        add_control(study, "Add a set")
     studies.caveats(study)
     layout_status(study)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ood_core import ExplorerError, Scorer, export
+from ood_core import ExplorerError, Scorer, add, export
 from ood_core.inputs.text.reader import SentenceReader
 from ood_core.maps.places import rows_with_words
 from ood_core.rows.sets import SetInfo
@@ -119,12 +119,15 @@ def test_another_model_is_refused(study, tmp_path):
         Scorer(study, model=str(tiny_model(tmp_path, seed=1)))
 
 
-def test_calibrating_keeps_every_sentence(tmp_path):
+def test_calibrating_and_adding_keep_every_sentence(tmp_path):
     study = text_study(tmp_path)
     sentences(["bank", "food"], 500, 7).to_csv(tmp_path / "more.csv", index=False)
     before = study.sentence(len(study) - 1), study.sentence(5, train=True)
     after, _ = replace_inside(Scorer(study), tmp_path / "more.csv")
     assert (after.sentence(len(after) - 1), after.sentence(5, train=True)) == before != ("", "")
+    added = add(after, unlabelled=pd.DataFrame({"text": SOME, "desk": 7}), layouts=False)
+    assert added.sentences() == [*after.sentences(), *SOME]
+    assert added.metadata["desk"].count() == len(SOME)
 
 
 def test_a_search_finds_the_beginnings_of_words(study):

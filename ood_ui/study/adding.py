@@ -1,0 +1,145 @@
+"""Adds an uploaded set to a study, in another process."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import streamlit as st
+
+from ood_core.base.errors import ExplorerError
+from ood_core.base.jobs import Job
+from ood_core.base.progress import Progress, stretch
+from ood_core.inputs.pictures.extractor import PictureExtractor
+from ood_core.inputs.pictures.files import opened
+from ood_core.inputs.pictures.tensor_form import thumbnail
+from ood_core.inputs.registry import kind_of, live_objects
+from ood_core.inputs.tables.formats import TABLE_SUFFIXES, source_stem
+from ood_core.inputs.tables.kind import TableExtractor
+from ood_core.rows.sets import SetKind
+from ood_core.study.layouts import start_layouts
+from ood_core.study.study import Study
+from ood_ui import url
+from ood_ui.refusals import for_page
+from ood_ui.study import sharing, studies
+from ood_ui.study.workspaces import own_workspace
+from ood_ui.text import plain
+from ood_ui.uploads import keeping, work
+from ood_ui.uploads.held_files import SUFFIXES, HeldFiles, Upload
+from ood_ui.widgets.presets import progress_of
+
+KINDS = {SetKind.OOD: "Known outliers", SetKind.UNLABELLED: "Unlabelled rows"}
+
+
+def add_files(
+    source: tuple[Path, bool], files: Path, name: str, kind: SetKind, progress: Progress
+) -> list[str]:
+    """`files` is a folder, which will go. Returns what came of it, in words."""
+    from ood_core.scoring.scorer import Scorer
+    from ood_core.workflows.build.adding import add_sets, arrivals, named_sets
+    from ood_core.workflows.build.reading import read_later
+
+    study, held = Study(*source), sorted(files.iterdir())
+    scorer = Scorer(study, progress=progress)
+    if isinstance(extractor := scorer.extractor, TableExtractor):
+        scorer.extractor = replace(extractor, uploaded=True, limits=keeping.TABLE_LIMITS)
+    is_table = held[0].suffix.lower() in TABLE_SUFFIXES
+    if is_table and len(held) > 1:
+        raise ExplorerError("A set is one table: add them one after the other.")
+    given = held[0] if is_table else files
+    name = name or (source_stem(given) if is_table else files.name)
+    oods, unlabelled = ([(name, given)], None) if kind is SetKind.OOD else ([], given)
+    sources = named_sets(study, oods, unlabelled)
+    [rows], warnings = read_later(scorer, sources, stretch(progress, 0, 0.6))
+    if isinstance(extractor, PictureExtractor) and not is_table:
+        read = (opened(Path(at), extractor.pixel_range) for at in np.asarray(rows.pictures))
+        small = dict(zip(rows.digests.tolist(), map(thumbnail, map(np.asarray, read)), strict=True))
+        rows = replace(rows, pictures=None, thumbnails=small)
+    done, overlaps = add_sets(scorer, [rows], study.folder, stretch(progress, 0.6, 1))
+    return [*arrivals(done, 1), *warnings, *overlaps]
+
+
+def _start(study: Study, key: str, is_trusted: bool) -> None:
+    state, workspace = st.session_state, own_workspace()
+    uploads = [Upload(each.name, each.getvalue()) for each in state[f"{key}.files"]]
+    try:
+        if len(study.manifest.sets) > 2 * keeping.MOST_OOD_SETS:
+            raise ExplorerError("This study has all the sets that the page allows: use ⟦run=add⟧.")
+        with keeping.writing():
+            if workspace.is_shared:
+                keeping.check_room(workspace.folder, sum(len(each.content) for each in uploads))
+            (place := workspace.folder / "studies").mkdir(parents=True, exist_ok=True)
+            scratch = TemporaryDirectory(prefix=keeping.UNFINISHED, dir=place)
+            HeldFiles(Path(scratch.name)).add("uploaded", uploads)
+    except ExplorerError as error:
+        st.toast(plain(for_page(error)), duration="long")
+        return
+    files, name = Path(scratch.name, "uploaded"), state[f"{key}.name"].strip()
+    order = (study.folder, is_trusted), files, name, state[f"{key}.kind"]
+    state["adding"] = study.folder, work.BUILDS.start(add_files, *order), scratch
+
+
+def _outcome(study: Study) -> Job | None:
+    """Tells of a set that has arrived. Returns the job of one that has not."""
+    folder, job, scratch = st.session_state.get("adding", (None, None, None))
+    if folder != study.folder:
+        return None
+    if not job.ended.is_set():
+        return job
+    scratch.cleanup()
+    if job.status.error:
+        return job
+    del st.session_state["adding"]
+    st.session_state["adding.round"] += 1  # only new keys empty the form
+    st.session_state["adding.news"] = job.status.result
+    done = Study(folder, trusted=False, lazy=True)
+    start_layouts(done.part("scoring"), done.part("layouts"))
+    url.correct(sets=None)
+    url.rerun()
+    return None
+
+
+def add_control(study: Study, label: str = "Add") -> None:
+    """Belongs in a horizontal container. Only the host may have a model run."""
+    kind, is_trusted = kind_of(study), study.trusted and sharing.may_write()
+    can_read = kind and (kind.safe_for_uploads or (is_trusted and not live_objects(study)))
+    if not (kind and can_read and studies.may_change(study) and study.part("scoring").exists()):
+        return
+    key = f"adding.{st.session_state.setdefault('adding.round', 0)}.{study.folder}"
+    job, pictured = _outcome(study), issubclass(kind, PictureExtractor)
+    is_busy = bool(job and not job.ended.is_set())
+    for sentence in st.session_state.pop("adding.news", ()):
+        st.toast(plain(for_page(sentence)), duration="long")
+    with st.popover(label, icon=":material/add:", key=key):
+        st.caption("Add a set to this study. Its judge and your marks stay as they are.")
+        files = st.file_uploader(
+            "Its pictures" if pictured else "Its table, with the study's columns",
+            (*SUFFIXES, *TABLE_SUFFIXES) if pictured else TABLE_SUFFIXES,
+            accept_multiple_files=True,
+            max_upload_size=keeping.FILE_MB,
+            key=f"{key}.files",
+            width=380,
+        )
+        chosen = st.radio(
+            "They are", KINDS, format_func=KINDS.__getitem__, horizontal=True, key=f"{key}.kind"
+        )
+        st.text_input(
+            "Name",
+            max_chars=50,
+            placeholder="uploaded" if pictured else "The file's",
+            disabled=chosen is not SetKind.OOD,
+            key=f"{key}.name",
+        )
+        if job and job.status.error:
+            st.error(plain(for_page(job.status.error)), icon=":material/error:", width=380)
+        st.button(
+            "Add the set",
+            type="primary",
+            disabled=is_busy or not files,
+            on_click=_start,
+            args=(study, key, is_trusted),
+            key=f"{key}.start",
+        )
+    if job and is_busy:
+        with st.bottom:  # where it shows with the form closed
+            progress_of(job, job.ended.is_set, job.cancel, "Adding the set")
