@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import ood_core
 from ood_ui.cli.options import Alpha, AsJson, Overwrite, StudyName, chosen_judge
@@ -14,9 +14,11 @@ from ood_ui.cli.terminal import say, say_all, table_text
 from ood_ui.text import command_line
 
 if TYPE_CHECKING:
-    from ood_core.analysis.comparison import Comparison, Part
+    from ood_core.analysis.comparison import Comparison
+    from ood_core.analysis.pairing import Part
     from ood_core.workflows.improve.entry import Improvement
 
+WORSE = 3  # the exit code, as that of an alarm of `monitor`
 MOST_SLICES = 8  # at each end
 FILE_HELP = "a table with an id column, or new rows as `score` takes them."
 
@@ -25,17 +27,24 @@ def _wrapped(sentences: Iterable[str]) -> list[str]:
     return [textwrap.fill(each, 100, subsequent_indent="  ") for each in sentences]
 
 
+def _line(name: str, part: "Part") -> list[str]:
+    change = part.change
+    shares = (f"{rate.share:.1%}" for rate in (change.before, change.after))
+    return [" ".join(name.split())[:60], f"{change.rows:,}", *shares, change.points]
+
+
+HEADINGS = ["rows", "before", "after", "change (95%)"]
+
+
 def _changes(comparison: "Comparison") -> str:
     def line(part: "Part", indent: str = "") -> list[str]:
-        change, name = part.change, " ".join(comparison.part_name(part).split())[:50]
-        shares = (f"{rate.share:.1%}" for rate in (change.before, change.after))
-        counts = (f"{count:,}" for count in (change.gained, change.lost))
-        star = "*" if part.stands_out else ""
-        return [indent + name, f"{change.rows:,}", *shares, change.points, *counts, star]
+        name, *figures = _line(comparison.part_name(part), part)
+        counts = (f"{count:,}" for count in (part.change.gained, part.change.lost))
+        return [indent + name, *figures, *counts, "*" * part.stands_out]
 
     slices = comparison.by_slice
     shown = list(dict.fromkeys([*slices[:MOST_SLICES], *slices[-MOST_SLICES:]]))
-    lines = [["flagged in", "rows", "before", "after", "change (95%)", "new", "gone", ""]]
+    lines = [["flagged in", *HEADINGS, "new", "gone", ""]]
     for whole in comparison.by_set:
         lines += [line(whole), *(line(part, "  ") for part in shown if part.set == whole.set)]
     notes = ["* More than chance, allowing for the number of slices."] * any(
@@ -44,6 +53,19 @@ def _changes(comparison: "Comparison") -> str:
     if len(shown) < len(slices):
         notes.append(f"These are the worst and best of {len(slices):,} slices: --json has all.")
     return "\n".join([table_text(lines), *notes])
+
+
+def _checks(comparison: "Comparison") -> str:
+    def line(part: "Part") -> list[str]:
+        word = ("better" if part.gain > 0 else "worse") * part.stands_out
+        return [*_line(gate.name(part), part), word]
+
+    gate = comparison.gate
+    details = gate.notable(MOST_SLICES)
+    lines = [["", *HEADINGS, ""], *map(line, gate.wholes)]
+    lines += [[""] * len(lines[0]), *map(line, details)] if details else []
+    rest = f"Of {len(gate.details):,} tests of sets and slices, --json has all."
+    return "\n".join([table_text(lines, last_is_words=True), *[rest] * bool(gate.details)])
 
 
 def _ranking(improvement: "Improvement") -> str:
@@ -116,8 +138,11 @@ def compare(
         float | None, Option(help="The false-alarm rate of both. Default: the first study's.")
     ] = None,
     as_json: AsJson = False,
+    check: Annotated[
+        bool, Option("--check", help=f"Exit with {WORSE} if the second study is clearly worse.")
+    ] = False,
 ) -> None:
-    """Show what changes from one study to another, on the test rows whose ids they share."""
+    """Show whether a second study is better or worse, on the test rows whose ids they share."""
     before, after = ood_core.open_study(first), ood_core.open_study(second)
     judge = chosen_judge(before.manifest.judge, detector, alpha) if detector else None
     comparison = ood_core.compare(before, after, judge, alpha=alpha)
@@ -126,5 +151,9 @@ def compare(
     else:
         names = comparison.judge_names
         sides = f"Before: {first}, by {names[0]}.", f"After: {second}, by {names[1]}."
-        print(*_wrapped([*sides, str(comparison)]), _changes(comparison), sep="\n")
+        asked = f"On the same test rows, at {comparison.judges[0].alpha:.1%} false alarms asked."
+        print(*_wrapped([*sides, asked]), _checks(comparison), "", sep="\n")
+        print(*_wrapped([comparison.conclusion, *comparison.untested]), sep="\n")
     say_all(dict.fromkeys([*comparison.remarks, *before.caveats, *after.caveats]))
+    if check and not comparison.passes:
+        raise Exit(WORSE)

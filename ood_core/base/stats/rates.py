@@ -93,6 +93,7 @@ class Change:
     gained: int  # rows that are hits only afterwards
     lost: int
     error: float  # the standard error of `difference`, as if no row were added
+    luck: float = 0.0  # the variance that anything but the draw of these rows adds
 
     @classmethod
     def of(cls, before: Mask, after: Mask, groups: Integers | None = None) -> "Change":
@@ -120,7 +121,7 @@ class Change:
         count, step = self.before.worth or self.rows, self.difference
         squares = (self.error * count) ** 2 + count * step**2 + 1
         centre = count * step / (count + 2)
-        spread = Z_95 * math.sqrt(squares - (count + 2) * centre**2) / (count + 2)
+        spread = Z_95 * math.sqrt((squares / (count + 2) - centre**2) / (count + 2) + self.luck)
         return max(-1.0, centre - spread), min(1.0, centre + spread)
 
     @property
@@ -134,7 +135,7 @@ class Change:
         count = self.before.worth or self.rows
         if not (self.gained or self.lost):
             return 1.0
-        spread = math.sqrt(self.error**2 + self.difference**2 / count)
+        spread = math.sqrt(self.error**2 + self.difference**2 / count + self.luck)
         return math.erfc(max(abs(self.difference) - 1 / count, 0) / spread / math.sqrt(2))
 
     @property

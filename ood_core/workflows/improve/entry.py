@@ -161,7 +161,8 @@ class Improvement:
         if not self.remedy:
             return NONE_HELPS
         name = self.comparison.judge_names[1]
-        return f"{TITLES[self.remedy]}, judged by {name}. {self.comparison} {self.credit}".rstrip()
+        changes = self.comparison.flags_summary
+        return f"{TITLES[self.remedy]}, judged by {name}. {changes} {self.credit}".rstrip()
 
     def __repr__(self) -> str:
         return f"<Improvement. {self}>"

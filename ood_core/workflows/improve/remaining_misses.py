@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ood_core.analysis.comparison import Comparison, Part
+from ood_core.analysis.comparison import Comparison
 from ood_core.analysis.groups import commonest_class
+from ood_core.analysis.pairing import Part
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.stats.gaussians import distances
 from ood_core.rows.sets import SetKind

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from ood_core.analysis.comparison import TURNS, Comparison, Part
+from ood_core.analysis.comparison import Comparison
+from ood_core.analysis.pairing import TURNS, Measure, Part
 from ood_core.base.arrays import Integers
 from ood_core.inputs.pictures.lookup import pictured_sets
 from ood_core.judging.judge import CLASS, MODES, Judge
@@ -24,7 +25,7 @@ from ood_ui.study.picture_download import picture_help
 from ood_ui.study.studies import titles
 from ood_ui.study.view import view_from
 from ood_ui.text import plain
-from ood_ui.views.improve.fixing import TRIAL, change_table, extremes, headline, part_key
+from ood_ui.views.improve.fixing import TRIAL, change_table, extremes, figure, headline, part_key
 from ood_ui.views.improve.trial import Trial
 from ood_ui.widgets.canvas import Layer, Panel, Pin, Rows, Style, canvas
 from ood_ui.widgets.served import study_address
@@ -204,6 +205,39 @@ def _turned(judged: JudgedSets, comparison: Comparison, part: Part | None) -> No
         navigation.link("feature_map", "Explain it on the map", **url.current())
 
 
+def _conclusion(comparison: Comparison) -> None:
+    gate = comparison.gate
+    if not gate.passes:
+        st.error(plain(gate.conclusion), icon=":material/block:")
+    else:
+        tell = st.success if gate.clear(1) else st.info
+        tell(plain(gate.conclusion), icon=":material/check:")
+    with st.container(horizontal=True, key="headline"):
+        for part in gate.wholes:
+            label = "OODs caught" if part.measure is Measure.CATCH else part.measure.noun
+            label = f"{label[0].upper()}{label[1:]}" + ", damaged" * part.is_damaged
+            figure(label, part.change, part.measure, part.stands_out)
+
+
+def _flag_parts(comparison: Comparison) -> tuple[list[Part], str]:
+    """A remedy changes the judge alone."""
+    every, slices = comparison.by_slice, extremes(comparison.by_slice, MOST_SLICES)
+    some = f"the worst and best {len(slices)} of " * (len(slices) < len(every))
+    sets = sorted(comparison.by_set, key=lambda part: part.kind is SetKind.IN)
+    return [*sets, *slices], f"The sets, then {some}{len(every):,} slices, the worst first."
+
+
+def _checked_parts(comparison: Comparison) -> tuple[list[Part], str]:
+    gate = comparison.gate
+    notable = gate.notable(MOST_SLICES // 2)
+    rest = [part for part in gate.details if part not in notable and not part.stands_out]
+    rest = rest[: max(MOST_SLICES - len(notable), 0)]
+    return [*notable, *rest], (
+        f"Of {len(gate.details):,} tests of sets and slices: the sets and the clearest changes, "
+        "the worst first, then the largest other falls."
+    )
+
+
 def show_comparison(judged: JudgedSets) -> None:
     if (against := _against(judged)) == TRIAL:
         improvement = Trial(judged).improvement
@@ -214,9 +248,12 @@ def show_comparison(judged: JudgedSets) -> None:
         after.ranked.check_rate(both[1])
         comparison = _compared(judged.study, after, both)
         theirs = (each for each in after.caveats if each not in judged.study.caveats)
-        remarks = [*comparison.remarks, *(f"{against}: {each}" for each in theirs)]
-    slices = extremes(comparison.by_slice, MOST_SLICES)
-    parts = {part_key(part): part for part in (*comparison.by_set, *comparison.by_slice)}
+        remarks = [*comparison.untested, *comparison.remarks]
+        remarks += (f"{against}: {each}" for each in theirs)
+        _conclusion(comparison)
+    listed, caption = _flag_parts(comparison) if against == TRIAL else _checked_parts(comparison)
+    every = *comparison.by_set, *comparison.by_slice, *listed
+    parts = {part_key(part): part for part in every if not part.is_damaged}
     key = url.choice("within", parts, "")
     left, right = (column.container(gap="xsmall") for column in st.columns([58, 42], gap="medium"))
     with left:
@@ -225,20 +262,20 @@ def show_comparison(judged: JudgedSets) -> None:
         change_table(
             "changes",
             comparison,
-            [*sorted(comparison.by_set, key=lambda part: part.kind is SetKind.IN), *slices],
+            listed,
             key,
             lambda new: url.write(within=None if new == key else new, **ANOTHER_LIST),
         )
-        some = f"the worst and best {len(slices)} of " * (len(slices) < len(comparison.by_slice))
         st.caption(
-            f"The sets, then {some}{len(comparison.by_slice):,} slices, the worst first. A star "
-            "is more than chance, allowing for their number. Click a name to see only its rows."
+            f"{caption} A star is more than chance, allowing for their number. Click a name to see "
+            "only its rows."
         )
     with right:
         _tell_of_judges(
             judged, comparison, against != TRIAL and _has(comparison.after, judged.asked)
         )
-        headline(comparison)
+        if against == TRIAL:
+            headline(comparison)
         _turned(judged, comparison, parts.get(key))
         picture_help(judged.study, judged.sets)
         for remark in remarks:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import streamlit as st
 
-from ood_core.analysis.comparison import Comparison, Part
+from ood_core.analysis.comparison import Comparison
+from ood_core.analysis.pairing import FLAGGING, Measure, Part
 from ood_core.base.errors import FULL_INSTALL
 from ood_core.base.stats.rates import Change
 from ood_core.base.table_files import csv_bytes
@@ -24,7 +25,7 @@ from ood_ui.views.improve.trial import Trial
 from ood_ui.widgets.cells import Cell, cells
 from ood_ui.widgets.presets import download_button
 
-MEASURES = {SetKind.IN: "False alarms", SetKind.OOD: "Caught", SetKind.UNLABELLED: "Flagged"}
+MEASURES = {Measure.CATCH: "Caught", Measure.FLAGS: "Flagged"}  # the others go by their nouns
 FULL_BAR = 0.4  # of a change
 
 
@@ -34,13 +35,15 @@ def bar(text: str, gain: float, hint: str = "") -> Cell:
 
 
 def part_key(part: Part) -> str:
-    return ":".join([part.set, part.column, part.value])
+    measure = [] if part.measure is FLAGGING[part.kind] else [part.measure]
+    return ":".join([part.set, part.column, part.value, *measure])
 
 
 def _change_line(comparison: Comparison, part: Part, clickable: bool) -> list[Cell]:
-    change, name = part.change, comparison.part_name(part)
-    told = f"{MEASURES[part.kind]}: {name}"
-    counts = f"{change.gained:,} newly flagged, and {change.lost:,} no longer"
+    change, clickable = part.change, clickable and not part.is_damaged
+    told = f"{MEASURES.get(part.measure, part.measure.noun.capitalize())}: "
+    told += comparison.part_name(part)
+    counts = f"{change.gained:,} rows more, and {change.lost:,} fewer"
     return [
         Cell(shortened(told, 44), part_key(part) if clickable else None, told if clickable else ""),
         Cell(f"{change.rows:,}", look="figure"),
@@ -119,22 +122,22 @@ def ranking(trial: Trial) -> None:
         st.caption(remedies.ground.words + star)
 
 
-def _figure(label: str, change: Change, good: str) -> None:
+def figure(label: str, change: Change, measure: Measure, is_clear: bool) -> None:
     st.metric(
         f"{label}, of {change.rows:,}",
         f"{change.before.share:.1%} → {change.after.share:.1%}",
         f"{change.points} points",
-        delta_color=("normal" if good == "up" else "inverse") if change.is_clear else "off",
+        delta_color=("normal" if measure.sign > 0 else "inverse") if is_clear else "off",
         delta_arrow="off",
     )
 
 
 def headline(comparison: Comparison) -> None:
     with st.container(horizontal=True, key="headline"):
-        if comparison.caught.rows:
-            _figure("OODs caught", comparison.caught, "up")
-        if comparison.false_alarms.rows:
-            _figure("False alarms", comparison.false_alarms, "down")
+        if (caught := comparison.caught).rows:
+            figure("OODs caught", caught, Measure.CATCH, caught.is_clear)
+        if (alarms := comparison.false_alarms).rows:
+            figure("False alarms", alarms, Measure.FALSE_ALARMS, alarms.is_clear)
 
 
 def proof(trial: Trial) -> None:

@@ -81,11 +81,11 @@ def test_compare_says_when_the_judges_differ_and_can_make_them_alike(pair):
     link = {"study": "old", "step": "compare", "against": "new"}
     app = shown("improve", **link)
     assert "The judges differ:** Energy before, and the best judge after" in words(app)
-    assert app.metric[0].value == caught()
+    assert app.metric[-1].value == caught()
     next(each for each in app.button if each.label == "Judge both by Energy").click().run()
     assert "Both are judged by Energy" in words(app)
-    assert app.metric[0].value == caught(Judge("energy")) != caught()
-    assert shown("improve", **link, judge="knn").metric[0].value == caught(Judge("knn"))
+    assert app.metric[-1].value == caught(Judge("energy")) != caught()
+    assert shown("improve", **link, judge="knn").metric[-1].value == caught(Judge("knn"))
 
 
 def test_compares_exports_hold_both_verdicts(pair):

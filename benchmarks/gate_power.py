@@ -1,0 +1,31 @@
+"""How often `compare --check` fails a simulated model that is equal, and one that is worse.
+
+docs/improving.md has the figures. Run it as `python -m benchmarks.gate_power [TRIALS]`.
+"""
+
+import sys
+
+from ood_core import Judge, compare
+from ood_core.base.stats.rates import Rate
+from tests.retrained import KEYS, Retraining
+
+CASES = {
+    "equal": Retraining(),
+    "equal, 150 iD rows": Retraining(inside=150),
+    "equal, with other calibration rows": Retraining(same_roles=False),
+    "equal, 150 iD rows, other calibration rows": Retraining(inside=150, same_roles=False),
+    "equal, and barely alike": Retraining(alike=0.3),
+    "equal, 300 groups of 8": Retraining(inside=300, outside=200, views=8),
+    "equal, a threshold per site": Retraining(judge=Judge(KEYS[0], per="site")),
+    "equal, two indicators together": Retraining(judge=Judge(indicators=KEYS)),
+    "accuracy from 85% to 80%": Retraining(accuracy=0.8),
+    "accuracy from 85% to 70% at one site": Retraining(site_accuracy=0.7),
+    "false alarms from 5% to 14% at one site": Retraining(site_shift=0.75),
+    "catch from 62% to 53%": Retraining(lost_shift=0.35),
+}
+
+if __name__ == "__main__":
+    trials = int(sys.argv[1]) if sys.argv[1:] else 500
+    for name, case in CASES.items():
+        failed = sum(not compare(*case.pair(seed)).passes for seed in range(trials))
+        print(f"| {name} | {Rate(failed, trials).percent} |", flush=True)

@@ -1,0 +1,169 @@
+"""Whether the second of two studies is clearly worse. docs/improving.md has the method."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ood_core.analysis.pairing import Measure, Pairing, Part
+from ood_core.analysis.threshold_noise import Flags, ThresholdNoise, Thresholds
+from ood_core.base.arrays import Integers, Mask
+from ood_core.base.names import listed
+from ood_core.base.stats.rates import Change, holm
+from ood_core.rows.sets import IN_SET, SetKind
+
+MOST_TOLD = 3  # changes, in the conclusion
+OF_CLASSIFIER = Measure.ACCURACY, Measure.SILENT_ERRORS
+
+
+class _Side(NamedTuple):
+    """What one study makes of the rows that both have."""
+
+    flags: Flags
+    wrong: Mask
+
+    def hits(self, measure: Measure, rows: Integers) -> tuple[Mask, Flags]:
+        """With what its threshold has to do with them."""
+        flags, wrong = self.flags.take(rows), self.wrong[rows]
+        if measure is Measure.ACCURACY:
+            return ~wrong, flags.among(np.zeros_like(wrong))
+        if measure is Measure.SILENT_ERRORS:
+            return wrong & ~flags.flagged, flags.among(wrong)
+        return flags.flagged, flags
+
+
+def _corrected(parts: Sequence[Part], share: float) -> list[Part]:
+    """Each gets a one-sided p, the way that it changed. They may spend a `share` of the level."""
+    corrected = np.ones(len(parts))
+    for sign in (-1, 1):
+        leans = np.array([sign * part.gain > 0 for part in parts], bool)
+        p = holm(np.where(leans, [part.change.p / 2 for part in parts], 1))
+        corrected[leans] = np.minimum(p[leans] / share, 1)
+    return [replace(part, p=p) for part, p in zip(parts, corrected.tolist(), strict=True)]
+
+
+class Gate:
+    """Half the chance of failing an equal model goes to the `wholes`, and half to the `details`,
+    so that many slices cannot blunt the few tests that matter most.
+    """
+
+    def __init__(self, pairing: Pairing) -> None:
+        self.pairing, self.studies = pairing, (pairing.before, pairing.after)
+        self._thresholds = [*map(Thresholds, self.studies, pairing.judges)]
+        self._noise = ThresholdNoise(*self._thresholds)
+        every = [*self._clean(), *self._damaged()]
+        wholes = [part for part in every if part.is_whole]
+        wholes.sort(key=lambda part: part.measure not in OF_CLASSIFIER)
+        details = [part for part in every if not part.is_whole]
+        self.wholes = _corrected(wholes, 0.5 if details else 1)
+        self.details = sorted(_corrected(details, 0.5), key=lambda part: part.gain)
+
+    def _change(
+        self, sides: Sequence[_Side], measure: Measure, rows: Integers, groups: Integers | None
+    ) -> Change:
+        (was, first), (now, second) = (side.hits(measure, rows) for side in sides)
+        return replace(Change.of(was, now, groups), luck=self._noise.variance(first, second))
+
+    def _subsets(self) -> Iterator[Part]:
+        """All iD rows, all OODs, and each set or slice that is not the same rows again."""
+        pairing = self.pairing
+        sets = {part.set: part for part in pairing.by_set if part.kind is not SetKind.UNLABELLED}
+        oods = [part for part in sets.values() if part.kind is SetKind.OOD]
+        if IN_SET in sets:
+            yield sets[IN_SET]
+        if oods:
+            yield replace(oods[0], set="", pairs=pairing.of_kind(SetKind.OOD))
+        yield from oods if len(oods) > 1 else ()
+        for part in pairing.by_slice:
+            if part.set in sets and len(part.pairs) < len(sets[part.set].pairs):
+                yield part
+
+    def _clean(self) -> Iterator[Part]:
+        pairing, sides = self.pairing, []
+        labelled = np.ones(len(pairing.rows), bool)
+        places = pairing.rows, pairing.after_rows
+        for study, own, rows in zip(self.studies, self._thresholds, places, strict=True):
+            labelled &= study.true_classes[rows] >= 0
+            wrong = study.predicted != study.true_classes
+            sides.append(_Side(own.flags(study.ranked).take(rows), wrong[rows]))
+        for part in self._subsets():
+            known = part.pairs[labelled[part.pairs]]
+            measured = dict.fromkeys(OF_CLASSIFIER if len(known) else (), known)
+            for measure, pairs in (measured | {part.measure: part.pairs}).items():
+                groups = pairing.before.groups_of(pairing.rows[pairs])
+                change = self._change(sides, measure, pairs, groups)
+                yield replace(part, measure=measure, pairs=pairs, change=change)
+
+    def _damaged(self) -> Iterator[Part]:
+        yield from ()
+
+    @cached_property
+    def lost_classes(self) -> list[str]:
+        """A build leaves out the rows of a class that it does not know, so no rate shows them."""
+        before, after = self.studies
+        tested = before.rows["label"][before.test_rows(IN_SET)]
+        shared = before.rows["label"].iloc[self.pairing.rows[self.pairing.of_kind(SetKind.IN)]]
+        return sorted((set(tested) & set(before.classes)) - set(after.classes) - set(shared))
+
+    def clear(self, sign: int) -> list[Part]:
+        """The clear changes for the worse (-1) or the better (1), the wholes first."""
+        parts = [*self.wholes, *self.details[::-sign]]
+        return [part for part in parts if part.stands_out and sign * part.gain > 0]
+
+    def notable(self, most: int) -> list[Part]:
+        """Each set, and up to `most` of the clear losses and of the clear gains; worst first."""
+        slices = ([part for part in self.clear(sign) if part.column] for sign in (-1, 1))
+        clear = [part for own in slices for part in own[:most]]
+        sets = [part for part in self.pairing.by_set if part.kind is SetKind.UNLABELLED]
+        return [part for part in self.details if not part.column or part in clear] + sets
+
+    @property
+    def passes(self) -> bool:
+        return not (self.lost_classes or self.clear(-1))
+
+    def name(self, part: Part) -> str:
+        """Such as `accuracy on damaged rows`."""
+        if part.is_damaged:
+            return f"{part.measure.noun} on damaged rows" + f" ({part.value})" * bool(part.value)
+        where = "" if part.is_whole else f" in {self.pairing.part_name(part)}"
+        return part.measure.noun + where
+
+    def _told(self, parts: Sequence[Part], first: Sequence[str] = ()) -> str:
+        """The wholes, or else the details."""
+        shown = ([part for part in parts if part.is_whole] or parts)[:MOST_TOLD]
+        changes = (
+            f"{self.name(it)} from {it.change.before.share:.1%} to {it.change.after.share:.1%}"
+            for it in shown
+        )
+        more = [f"and {len(parts) - len(shown):,} more"] * (len(parts) > len(shown))
+        return "; ".join([*first, *changes, *more])
+
+    @property
+    def conclusion(self) -> str:
+        if not self.passes:
+            lost = [f"it lacks the class {listed(self.lost_classes)}"] * bool(self.lost_classes)
+            return f"The second study is clearly worse: {self._told(self.clear(-1), lost)}."
+        if better := self.clear(1):
+            return f"The second study is nowhere clearly worse, and gains: {self._told(better)}."
+        told = "The second study is neither clearly worse nor clearly better"
+        if not self.wholes:
+            return f"{told}: they share only unlabelled rows."
+        first = self.wholes[0]
+        loss = max(-first.measure.sign * end for end in first.change.interval)
+        return f"{told}. Its {self.name(first)} may be up to {100 * loss:.1f} points worse."
+
+    @property
+    def untested(self) -> list[str]:
+        """What the conclusion does not cover."""
+        tested = {(part.measure, part.is_damaged) for part in self.wholes}
+        if (Measure.ACCURACY, False) not in tested:
+            gaps = ["Accuracy and silent errors are not compared: no shared iD row has a label."]
+        elif (Measure.ACCURACY, True) not in tested:
+            gaps = ["Damaged rows are not compared: run stress on both studies."]
+        else:
+            gaps = []
+        if (Measure.CATCH, False) not in tested:
+            gaps.append("The catch is not compared: add the same OOD set to both studies.")
+        return gaps
