@@ -133,7 +133,7 @@ class Change:
     def p(self) -> float:
         """Of no change, two-sided: McNemar's test with its continuity correction, over groups."""
         count = self.before.worth or self.rows
-        if not (self.gained or self.lost):
+        if not self.difference:
             return 1.0
         spread = math.sqrt(self.error**2 + self.difference**2 / count + self.luck)
         return math.erfc(max(abs(self.difference) - 1 / count, 0) / spread / math.sqrt(2))

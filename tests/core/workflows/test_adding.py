@@ -24,7 +24,8 @@ def table(rows, seed, shift=0.0):
 
 
 USUAL = {"train": table(400, 0), "test": table(600, 1), "meta": ["camera"], "layouts": False}
-FAR, NEAR, LATER = table(600, 2, 1.0), table(600, 3, -1.0), table(50, 4)
+USUAL["indicators"] = "mahalanobis,relative_mahalanobis,energy,max_logit"
+FAR, NEAR, LATER = table(1200, 2, 1.0), table(600, 3, -1.0), table(50, 4)
 
 
 @pytest.fixture(scope="module")
@@ -126,14 +127,18 @@ def test_a_shipped_study_is_copied(tmp_path):
 
 @pytest.mark.slow
 def test_only_the_new_pictures_are_run_and_they_can_be_shown(tmp_path):
+    from torchvision.transforms import ToTensor
+
     from tests.live_examples import Net, loader, noise
 
     quick = {"indicators": ["mahalanobis", "odin", "max_logit"], "layouts": False}
+    quick["transform"] = steps = ToTensor()
     sets = {"train": loader(300, 0), "test": loader(100, 1), "ood": {"dark": noise(30) / 9}}
     study = ood_core.build(model=Net(), **sets, **quick, out=tmp_path / "mine")
     net, seen, blank = Net(), [], [Image.new("RGB", (8, 8), (at, at, at)) for at in range(5)]
     net.head.register_forward_hook(lambda _, given, __: seen.append(len(given[0])))
-    added = add(study, ood={"noise": noise(20), "blank": blank}, model=net, layouts=False)
+    oods = {"noise": noise(20), "blank": blank}
+    added = add(study, ood=oods, model=net, transform=steps, layouts=False)
     assert 25 <= sum(seen) < 100
     assert picture(added, len(added) - 1).getpixel((0, 0)) == (4, 4, 4)
     assert picture(added, len(study)) and picture(added, 0)

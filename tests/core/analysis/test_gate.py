@@ -1,0 +1,77 @@
+"""Whether a retrained model is clearly worse."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ood_core
+from ood_core import Judge, compare, export
+from tests.own_examples import blobs, run
+from tests.retrained import KEYS, Retraining
+
+
+def table(rows, seed, shift=0.0):
+    return blobs(rows, seed, shift, logits=True).assign(id=[f"{seed}-{at}" for at in range(rows)])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """`worse` answers a third of its rows wrongly, and `fewer` has never heard of cats."""
+    folder, train, test = tmp_path_factory.mktemp("gate"), table(300, 0), table(900, 1)
+    usual = {"indicators": "mahalanobis,energy", "layouts": False}
+    swapped = test.copy()
+    swapped.loc[:299, ["logit_ant", "logit_bee", "logit_cat"]] = np.roll(
+        test.filter(like="logit").to_numpy()[:300], 1, axis=1
+    )
+    for name, rows in {"old": test, "worse": swapped}.items():
+        ood_core.build(train=train, test=rows, ood=table(100, 2, 1), out=folder / name, **usual)
+    train, test = (it.query("label != 'cat'").drop(columns="logit_cat") for it in (train, test))
+    ood_core.build(train=train, test=test, out=folder / "fewer", **usual)
+    return folder
+
+
+def test_a_fall_in_accuracy_fails_the_check_and_is_told_first(folder, capsys, monkeypatch):
+    monkeypatch.chdir(folder)
+    assert run("compare old worse --check --json") == 3
+    accuracy, silent, *_ = json.loads(capsys.readouterr().out)["checks"]
+    rows = export("worse").query("set == 'in' and role == 'test'")
+    wrong = rows.label != rows.predicted
+    assert (accuracy["measure"], accuracy["worse"]) == ("accuracy", True)
+    assert accuracy["after"] == pytest.approx(100 * (~wrong).mean())
+    assert silent["after"] == pytest.approx(100 * (wrong & (rows.verdict == "none")).mean())
+    assert not run("compare old worse")
+    assert "clearly worse: accuracy from" in capsys.readouterr().out
+    assert not run("compare worse old --check") and not run("compare old old --check")
+
+
+def test_a_lost_class_fails_it_though_no_shared_row_shows_that(folder):
+    found = compare(folder / "old", folder / "fewer")
+    assert not found.passes and "lacks the class cat" in found.conclusion
+    assert any("catch is not compared" in gap for gap in found.untested)
+
+
+def test_a_loss_at_one_site_is_named():
+    found = compare(*Retraining(site_accuracy=0.55).pair(0)).checks.query("worse and column != ''")
+    assert ["accuracy", "site", "0"] in found[["measure", "column", "value"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Retraining(inside=500, same_roles=False),
+        Retraining(inside=300, outside=200, views=5),
+        Retraining(judge=Judge(KEYS[0], per="site")),
+    ],
+)
+def test_the_catch_of_an_equal_model_strays_as_far_as_its_interval_says(case):
+    """Thresholds' luck is most of it, so the test rows' draw alone would say too little."""
+    changes = [compare(*case.pair(seed)).gate.wholes[-1].change for seed in range(25)]
+    table = pd.DataFrame(
+        [it.difference, *(np.ptp(each.interval) / 3.92 for each in (it, replace(it, luck=0)))]
+        for it in changes
+    )
+    assert table[1].mean() == pytest.approx(table[0].std(), rel=0.35)
+    assert table[2].mean() < 0.7 * table[0].std()
