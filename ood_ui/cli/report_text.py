@@ -18,9 +18,7 @@ from ood_core.study.study import Study
 from ood_ui.text import command_line
 
 HITS = {SetKind.IN: "false alarms", SetKind.OOD: "missed", SetKind.UNLABELLED: "flagged"}
-NO_METRICS = (
-    "There are no metrics, which need OOD rows: `ood-explorer add STUDY --ood SRC`."
-)
+NO_METRICS = "There are no metrics, which need OOD rows: `ood-explorer add STUDY --ood SRC`."
 
 
 def _cell(estimate: Estimate, signed: bool) -> str:
