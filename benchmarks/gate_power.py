@@ -11,11 +11,11 @@ from tests.retrained import KEYS, Retraining
 
 CASES = {
     "equal": Retraining(),
+    "equal, 60 iD rows": Retraining(inside=60),
     "equal, 150 iD rows": Retraining(inside=150),
     "equal, with other calibration rows": Retraining(same_roles=False),
-    "equal, 150 iD rows, other calibration rows": Retraining(inside=150, same_roles=False),
-    "equal, and barely alike": Retraining(alike=0.3),
-    "equal, 300 groups of 8": Retraining(inside=300, outside=200, views=8),
+    "equal, and nearly the same model": Retraining(alike=0.98),
+    "equal, 300 groups of 4": Retraining(inside=300, outside=200, views=4),
     "equal, a threshold per site": Retraining(judge=Judge(KEYS[0], per="site")),
     "equal, two indicators together": Retraining(judge=Judge(indicators=KEYS)),
     "accuracy from 85% to 80%": Retraining(accuracy=0.8),

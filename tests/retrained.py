@@ -20,7 +20,7 @@ KEYS = "mahalanobis", "odin"
 @dataclass(frozen=True)
 class Retraining:
     inside: int = 2000  # iD rows or groups, of which two fifths are test rows
-    outside: int = 1000  # in each OOD set
+    outside: int = 500  # in each OOD set
     views: int = 1  # rows in a group
     alike: float = 0.8  # the correlation of the two models
     same_roles: bool = True  # as for pictures; a table's new features deal them afresh
@@ -66,7 +66,7 @@ class Retraining:
         infos = {key: MOONS.manifest.indicators[key] for key in KEYS}
         update = {"indicators": infos, "judge": self.judge, "grouped": self.views > 1}
         study.manifest = MOONS.manifest.model_copy(update=update | {"classes": ("0", "1")})
-        study.rows, study.metadata, study.fits, study.damaged = rows, metadata, [], None
+        study.rows, study.metadata, study.fits = rows, metadata, []
         return study
 
 

@@ -1,11 +1,13 @@
 """Whether the second of two studies is clearly worse. docs/improving.md has the method."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ood_core.analysis.pairing import Measure, Pairing, Part
 from ood_core.analysis.threshold_noise import Flags, ThresholdNoise, Thresholds
@@ -34,12 +36,18 @@ class _Side(NamedTuple):
         return flags.flagged, flags
 
 
+def _p(change: Change) -> float:
+    """McNemar's, one-sided. A continuity correction would only cost power, so far in the tail."""
+    own = change.error**2 + change.difference**2 / (change.before.worth or change.rows)
+    return math.erfc(abs(change.difference) / math.sqrt(2 * (own + change.luck))) / 2
+
+
 def _corrected(parts: Sequence[Part], share: float) -> list[Part]:
     """Each gets a one-sided p, the way that it changed. They may spend a `share` of the level."""
     corrected = np.ones(len(parts))
     for sign in (-1, 1):
         leans = np.array([sign * part.gain > 0 for part in parts], bool)
-        p = holm(np.where(leans, [part.change.p / 2 for part in parts], 1))
+        p = holm(np.array([_p(part.change) if sign * part.gain > 0 else 1 for part in parts]))
         corrected[leans] = np.minimum(p[leans] / share, 1)
     return [replace(part, p=p) for part, p in zip(parts, corrected.tolist(), strict=True)]
 
@@ -97,7 +105,28 @@ class Gate:
                 yield replace(part, measure=measure, pairs=pairs, change=change)
 
     def _damaged(self) -> Iterator[Part]:
-        yield from ()
+        """All that both studies have, and then each kind. An original's copies are one group."""
+        tables, sides = [], []
+        for study, own in zip(self.studies, self._thresholds, strict=True):
+            if not ((damaged := study.damaged) and damaged.can_judge(own.judge)):
+                return
+            ids = study.rows["id"].to_numpy()[damaged.originals]
+            table = damaged.table[["kind", "title", "strength", "original"]].assign(id=ids)
+            usable = damaged.counted & damaged.labelled & (table["strength"] > 0)
+            tables.append(table.reset_index()[usable])
+            sides.append(_Side(own.flags(damaged.ranked), damaged.wrong))
+        both = pd.merge(*tables, on=["kind", "strength", "id"], suffixes=("", "_after"))
+        places = both["index"].to_numpy(), both["index_after"].to_numpy()
+        sides = [_Side(s.flags.take(at), s.wrong[at]) for s, at in zip(sides, places, strict=True)]
+        originals = both["original"].to_numpy()
+        if (groups := self.pairing.before.groups_of(originals)) is None:
+            groups = originals
+        kinds = both.groupby("title", observed=True).indices
+        for title, rows in {"": np.arange(len(both)), **kinds}.items() if len(both) else ():
+            named = {"column": "damage" * bool(title), "value": str(title), "is_damaged": True}
+            for measure in OF_CLASSIFIER:
+                change = self._change(sides, measure, rows, groups[rows])
+                yield Part(IN_SET, SetKind.IN, measure, change, rows[:0], **named)
 
     @cached_property
     def lost_classes(self) -> list[str]:

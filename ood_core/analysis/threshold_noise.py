@@ -19,7 +19,8 @@ from ood_core.rows.roles import Role, one_of_each
 from ood_core.study.study import Study
 from ood_core.study.view_part import GROUP, units
 
-REACH = 2  # standard deviations of the threshold, on each side, over which a step is averaged
+REACH = 1  # standard deviations of the threshold, on each side, over which a step is averaged
+OWN_STEP = 0.5  # the variance, in steps, that is left where the same rows are strangest in both
 
 
 class Flags(NamedTuple):
@@ -69,10 +70,10 @@ class ThresholdNoise:
     def __init__(self, before: Thresholds, after: Thresholds) -> None:
         self._counts = before.pulls.shape[1], after.pulls.shape[1]
         pulls = pd.concat([-before.pulls, after.pulls], axis=1).fillna(0).to_numpy()
-        self._products = pulls.T @ pulls
+        self._products = pulls.T @ pulls + OWN_STEP * np.eye(sum(self._counts))
 
     def variance(self, before: Flags, after: Flags) -> float:
         """Of the change in a rate over those rows."""
         sides = zip((before, after), self._counts, strict=True)
         slopes = np.concatenate([np.bincount(it.thresholds, it.steps, n) for it, n in sides])
-        return max(0.0, float(slopes @ self._products @ slopes)) / max(len(before.steps), 1) ** 2
+        return float(slopes @ self._products @ slopes) / max(len(before.steps), 1) ** 2

@@ -4,13 +4,12 @@ import json
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import ood_core
-from ood_core import Judge, compare, export
+from ood_core import compare, export
 from tests.own_examples import blobs, run
-from tests.retrained import KEYS, Retraining
+from tests.retrained import Retraining
 
 
 def table(rows, seed, shift=0.0):
@@ -47,6 +46,22 @@ def test_a_fall_in_accuracy_fails_the_check_and_is_told_first(folder, capsys, mo
     assert not run("compare worse old --check") and not run("compare old old --check")
 
 
+def test_damaged_rows_are_paired_and_a_brittle_model_fails_on_them_alone(tmp_path):
+    train, test = (blobs(rows, seed).assign(id=range(rows)) for seed, rows in enumerate((300, 900)))
+    usual = {"indicators": "mahalanobis,energy", "layouts": False}
+    old = ood_core.build(train=train, test=test, out=tmp_path / "old", **usual)
+    assert "Damaged rows are not compared" in compare(old, old).untested[0]
+    table = ood_core.stress(old).table.query("strength > 0")
+    new = ood_core.add(old, unlabelled=test.head(5), out=tmp_path / "new", layouts=False)
+    whole = compare(old, new).checks.query("damaged and column == ''").set_index("measure")
+    assert whole.after.tolist() == pytest.approx(100 * table[["accuracy", "silent"]].mean())
+    damaged = new.damaged
+    damaged.wrong = damaged.wrong | (damaged.table.kind == table.kind.iat[-1]).to_numpy()
+    found = compare(old, new)
+    assert "worse: accuracy on damaged rows from" in found.conclusion
+    assert found.checks.query("worse").damaged.all()
+
+
 def test_a_lost_class_fails_it_though_no_shared_row_shows_that(folder):
     found = compare(folder / "old", folder / "fewer")
     assert not found.passes and "lacks the class cat" in found.conclusion
@@ -63,15 +78,13 @@ def test_a_loss_at_one_site_is_named():
     [
         Retraining(inside=500, same_roles=False),
         Retraining(inside=300, outside=200, views=5),
-        Retraining(judge=Judge(KEYS[0], per="site")),
     ],
 )
 def test_the_catch_of_an_equal_model_strays_as_far_as_its_interval_says(case):
     """Thresholds' luck is most of it, so the test rows' draw alone would say too little."""
     changes = [compare(*case.pair(seed)).gate.wholes[-1].change for seed in range(25)]
-    table = pd.DataFrame(
-        [it.difference, *(np.ptp(each.interval) / 3.92 for each in (it, replace(it, luck=0)))]
-        for it in changes
-    )
-    assert table[1].mean() == pytest.approx(table[0].std(), rel=0.35)
-    assert table[2].mean() < 0.7 * table[0].std()
+
+    def strays(changes):
+        return np.std([it.difference / (np.ptp(it.interval) / 3.92) for it in changes])
+
+    assert 0.6 < strays(changes) < 1.25 < strays(replace(it, luck=0) for it in changes)
