@@ -16,7 +16,7 @@ from ood_core.base.stats.rates import Change, Rate, percent
 from ood_core.judging.judge import Judge
 from ood_core.maps.projections import place
 from ood_core.rows.sets import IN_SET
-from ood_core.study.damaged import ORIGINAL, STRENGTHS, DamagedRows
+from ood_core.study.damaged import ORIGINAL, STRENGTHS
 from ood_core.study.study import Study
 
 CLEAN = "clean"  # the kind of all the iD test rows, beside the kinds of damage
@@ -239,15 +239,11 @@ class BlindSpots:
 
     @property
     def needless_alarms(self) -> str:
-        loudest = {spot.kind: spot for spot in reversed(self.harmless)}
-        told = [
-            f"{it.name} ({it.flagged.share:.0%} flagged)"
-            for it in self.harmless
-            if it in loudest.values()
-        ]
-        return f"These cost next to no accuracy, and still raise alarms: {'; '.join(told)}." * bool(
-            told
-        )
+        loudest: dict[str, str] = {}
+        for spot in self.harmless:
+            loudest.setdefault(spot.kind, f"{spot.name} ({spot.flagged.share:.0%} flagged)")
+        told = "; ".join(loudest.values())
+        return told and f"These cost next to no accuracy, and still raise alarms: {told}."
 
     def __str__(self) -> str:
         clean, who = self.clean, self.study.ranked.short_name(self.judge)
@@ -279,16 +275,16 @@ def explain_damaged(study: Study, judge: Judge, row: int) -> Explanation:
 class Ways:
     """Where each original goes on a map as one kind of damage grows, and who notices first."""
 
-    places: Floats  # (originals, steps, 2), from the original's own place on
+    places: Floats  # (originals, 4, 2), by strength: the first is the original's own place
     first: Integers  # the `Verdict` at the lowest strength that is flagged; 0 if none is
 
     @classmethod
-    def of(cls, found: BlindSpots, last: Spot, projection: str) -> "Ways":
-        damaged: DamagedRows | None = found.damaged
+    def of(cls, found: BlindSpots, kind: str, projection: str) -> "Ways":
+        damaged = found.damaged
         assert damaged
-        steps = [found.spots[last.kind, at].rows for at in STRENGTHS[: last.strength]]
+        steps = [found.spots[kind, at].rows for at in STRENGTHS]
         xy, codes = found.study.layout(projection).xy, damaged.ranked.verdicts(found.judge).codes
         places = [place(xy, damaged.stacked("anchors", rows)) for rows in steps]
         said = np.column_stack([codes[rows] for rows in steps])
         first = said[np.arange(len(said)), (said > 0).argmax(axis=1)]
-        return cls(np.stack([xy[damaged.originals[last.rows]], *places], axis=1), first)
+        return cls(np.stack([xy[damaged.originals[steps[0]]], *places], axis=1), first)

@@ -128,7 +128,7 @@ DISTORTIONS = {
         "Rotate",
         _rotated,
         15,
-        (15, 45, 90),
+        (15, 30, 90),
         "Anticlockwise. The corners take the rim's colour.",
         "°",
     ),

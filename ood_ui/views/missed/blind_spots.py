@@ -105,10 +105,14 @@ def _cell(found: BlindSpots, spot: Spot, highest: float) -> Cell:
 
 def _ranking(found: BlindSpots, chosen: Spot) -> None:
     highest = max(0.1, *map(found.danger, [found.clean, *found.worst]))
-    clean = [Cell("Clean", CLEAN), _cell(found, found.clean, highest), Cell(), Cell()]
+    first = _cell(found, found.clean, highest)
+    clean = [first._replace(text=f"Clean rows: {first.text}"), Cell(), Cell(), Cell()]
     kinds = [
-        [Cell(path[0].title, _key(worst), worst.meaning), *(_cell(found, s, highest) for s in path)]
-        for path, worst in zip(found.kinds, found.worst, strict=True)
+        [
+            Cell(path[0].title, path[0].kind, f"{path[0].title}. {path[0].meaning}"),
+            *(_cell(found, s, highest) for s in path),
+        ]
+        for path in found.kinds
     ]
     what = "Silent errors" if found.has_accuracy else "Flagged"
     alt = f"{what}, by kind of damage and strength"
@@ -132,6 +136,7 @@ def blind_spots(view: View, row: int | None) -> Explanation | None:
     chosen = found.clean
     if found.spots:
         spots = {_key(spot): spot for path in ([chosen], *found.kinds) for spot in path}
+        spots |= {spot.kind: spot for spot in found.worst}
         chosen = spots[url.choice("damage", spots, _key(found.worst[0]))]
     left, right = (column.container(gap="xsmall") for column in st.columns([66, 34]))
     with right:

@@ -14,7 +14,7 @@ from ood_core.inputs.pictures.lookup import has_picture
 from ood_core.inputs.registry import takes_pictures
 from ood_core.study.damaged import DamagedRows
 from ood_core.study.study import Study
-from ood_ui import navigation, url
+from ood_ui import navigation, palette, url
 from ood_ui.study import explained, side_gallery
 from ood_ui.study.colourings import BY_AU, BY_BOTH, BY_EU, MISSED, QUIET
 from ood_ui.study.feature_map import map_panel
@@ -38,6 +38,7 @@ NOTICED = [
     BY_AU._replace(label="AU noticed first"),
     BY_BOTH._replace(label="both at once"),
 ]
+START = Style("original", palette.INK, "ring", 4, opacity=1, level=2)
 PAIRS, LINES = 4, 2  # of pictures, on a page
 PASSAGES = 4  # sentences or rows, on a page
 
@@ -197,37 +198,40 @@ def copies(
 
 
 def ways(view: View, found: BlindSpots, spot: Spot, shown: Sequence[int]) -> None:
-    """Every row's last place, and the whole way of those on show."""
+    """Every row's place at this strength, and the whole way of those on show."""
     judged, damaged = view.judged, found.damaged
     assert damaged
     projection = projections_of(judged.study)[0] if view.projection == PLANE else view.projection
-    went, at = Ways.of(found, spot, projection), np.searchsorted(spot.rows, shown)
+    went, at = Ways.of(found, spot.kind, projection), np.searchsorted(spot.rows, shown)
+    here = went.places[:, spot.strength]
     panel = map_panel(View(replace(judged, sets=()), projection, "verdict", "", ()), None, None)
     styles: list[Style] = [each._replace(size=1.2 * each.size, among="damaged") for each in NOTICED]
     panel = replace(
         panel,
         layers=[
             Layer(panel.layers[0].xy, [QUIET]),
-            Layer(went.places[:, -1], styles, went.first, legend=True),
+            Layer(here, styles, went.first, legend=True),
+            Layer(went.places[at, 0], [START]),
         ],
         alt=f"Where the rows go on the map, with {spot.name}, and which kind notices them first.",
         lines=[
             *panel.lines,
             *(Line(went.places[row].tolist(), NOTICED[went.first[row]].colour) for row in set(at)),
         ],
-        pins=[Pin(*went.places[row, -1]) for row in at[:1]],
+        pins=[Pin(*here[row]) for row in at[:1]],
         zoom=None,
     )
 
     def open_nearest(_: int, x: float, y: float) -> None:
-        nearest = np.square(went.places[:, -1] - (x, y)).sum(axis=1).argmin()
+        nearest = np.square(here - (x, y)).sum(axis=1).argmin()
         url.write(copy=damaged.ids[spot.rows[nearest]])
 
     st.markdown(f"**Where the rows go: {plain(spot.name)}**")
     canvas("damage-map", [panel], height=380, on_click=open_nearest)
     st.caption(
         f"A marker is a damaged row's approximate place on the {TITLES[projection]} map, among the "
-        "rows most like it. Its colour is the kind of indicator that flags it at the lowest "
-        "strength so far: EU asks how far it is from the training data, and AU how ambiguous its "
-        "class is. Lines lead from the originals of the rows on show. Click a marker to open it."
+        "rows most like it. Its colour is the kind of indicator that flags it first, as the "
+        "damage grows: EU asks how far it is from the training data, and AU how ambiguous its "
+        "class is. For the rows on show, a line leads from the original, in a small ring, through "
+        "all three strengths. Click a marker to open its row."
     )

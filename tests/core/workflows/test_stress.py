@@ -93,7 +93,7 @@ def test_a_damaged_row_has_the_reason_that_it_would_have_as_a_new_one(stressed):
     assert found.damaged.table["text"][row] == f"visits: {visits:g} → {visits + 9:g}"
     new = Examiner(Scorer(stressed)).examine(original.assign(visits=visits + 9))
     assert explain_damaged(stressed, judge, row).sentence == new.explanation(judge, 0).sentence
-    went, at = Ways.of(found, spot, "pca"), spot.rows.tolist().index(row)
+    went, at = Ways.of(found, "keener", "pca"), spot.rows.tolist().index(row)
     assert went.places[at, -1] == pytest.approx(new.places("pca")[0])
     ever = np.any([found.spots["keener", each].is_flagged for each in (1, 2, 3)], axis=0)
     assert ((went.first > 0) == ever).all()
