@@ -23,6 +23,7 @@ LINES = (
     "build",
     "tables",
     "improve",
+    "stress",
     "one_row",
     "first_row",
     "cluster",

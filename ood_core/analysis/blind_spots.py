@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ood_core.analysis.reasons import Explanation, explain
+from ood_core.analysis.slices import LEVEL
 from ood_core.base.arrays import Floats, Integers, Mask
-from ood_core.base.stats.rates import Change, Rate, percent
+from ood_core.base.names import listed
+from ood_core.base.stats.rates import Change, Rate, holm, p_higher, percent
 from ood_core.judging.judge import Judge
 from ood_core.maps.projections import place
 from ood_core.rows.sets import IN_SET
@@ -237,6 +239,21 @@ class BlindSpots:
             f"{after.fraction} rows are silent errors ({after.share:.0%}, from {before.share:.0%})."
         )
 
+    def worst_column(self, spot: Spot) -> str:
+        """In a table, says so if a change to one column makes clearly more silent errors."""
+        if not (self.damaged and "changed" in self.damaged.table and spot.silent.total):
+            return ""
+        changed = self.damaged.table["changed"].iloc[spot.rows].astype(str).str.get_dummies("\n")
+        silent, names = spot.is_wrong & ~spot.is_flagged, changed.columns
+        own, rest = ([Rate.of(silent[changed[name] == it]) for name in names] for it in (1, 0))
+        if not len(names) or (p := holm(np.nan_to_num(p_higher(own, rest), nan=1))).min() > LEVEL:
+            return ""
+        rate = own[p.argmin()]
+        return (
+            f"Where {listed([names[p.argmin()]])} is changed, {rate.fraction} are silent errors "
+            f"({rate.share:.0%})."
+        )
+
     @property
     def needless_alarms(self) -> str:
         loudest: dict[str, str] = {}
@@ -256,9 +273,10 @@ class BlindSpots:
                 f"on {clean.silent.total:,} clean test rows: {clean.silent.share:.1%} are silent "
                 "errors."
             )
-        return (
-            " ".join([first, self.finding, self.needless_alarms]).strip() if self.spots else first
-        )
+        if not self.spots:
+            return first
+        told = first, self.finding, self.worst_column(self.worst[0]), self.needless_alarms
+        return " ".join(filter(None, told))
 
     def __repr__(self) -> str:
         return f"<BlindSpots. {self}>"

@@ -179,7 +179,9 @@ def _sets(kinds: Iterable[Damage]) -> list[tuple[Damage, int]]:
     return [(kind, at) for kind in kinds for at in (STRENGTHS if kind.amounts else [0])]
 
 
-def _make(study: Study, scorer: Scorer, own: Mapping[str, Function], progress: Progress) -> None:
+def make_damaged(
+    study: Study, scorer: Scorer, own: Mapping[str, Function], progress: Progress
+) -> None:
     """Sets that the study has already are kept, if they have all the scores."""
     scorer, old = _answering(scorer), study.damaged
     if old and not set(scorer.bank.infos()) <= set(old.ranked.indicators):
@@ -283,5 +285,5 @@ def stress(
             scorer = Scorer(study, progress=progress or bar, **for_scorer)
             every = remade_indicators(study) if study.is_shipped else ()  # for any later judge
             scorer.require([*every, *study.ranked.consulted(judge)])
-            _make(study, scorer, own, progress or bar)
+            make_damaged(study, scorer, own, progress or bar)
     return BlindSpots(study, judge)

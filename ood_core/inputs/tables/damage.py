@@ -1,7 +1,6 @@
 """Ways to damage a table's row. Each row loses other columns, so a set tries them all."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,30 +26,73 @@ def _columns(counts: Sequence[int]) -> list[str]:
     return [f"{count:,} column{'s' * (count > 1)}" for count in counts]
 
 
-def _set_to(
-    value: object, among: Integers, counts: Sequence[int], row: Array, strength: int, random: Random
-) -> Array:
-    row = row.copy()
-    row[random.permutation(among)[: counts[strength - 1]]] = value
-    return row
+def _picked(among: Integers, counts: Sequence[int], strength: int, random: Random) -> Integers:
+    return random.permutation(among)[: counts[strength - 1]]
 
 
-def _rescaled(numeric: int, row: Array, strength: int, random: Random) -> Array:
-    row, at = row.copy(), random.permutation(numeric)[: _counts(numeric)[0]]
-    row[at] *= FACTORS[strength - 1] ** random.choice([-1.0, 1.0])
-    return row
+def _setting(key: str, title: str, how: str, value: object, among: Integers, most: int) -> Damage:
+    counts = [min(count, most) for count in _counts(len(among))]
+
+    def apply(row: Array, strength: int, random: Random) -> Array:
+        row = row.copy()
+        row[_picked(among, counts, strength, random)] = value
+        return row
+
+    return Damage(key, title, how, _columns(counts), by_chance(apply))
 
 
-def _swapped(numeric: int, row: Array, strength: int, random: Random) -> Array:
-    row, at = row.copy(), random.permutation(numeric)[: _counts(numeric, 2)[strength - 1]]
-    row[at] = row[np.roll(at, 1)]
-    return row
+def _units(among: Integers) -> Damage:
+    counts = _counts(len(among))
+
+    def apply(row: Array, strength: int, random: Random) -> Array:
+        row, at = row.copy(), _picked(among, counts, 1, random)
+        row[at] *= FACTORS[strength - 1] ** random.choice([-1.0, 1.0])
+        return row
+
+    how = f"In each row, {_columns(counts)[0]} multiplied or divided by that."
+    return Damage("units", "Other units", how, [f"× {it:,g}" for it in FACTORS], by_chance(apply))
 
 
-def _noisy(spreads: Array, row: Array, strength: int, random: Random) -> Array:
-    row = row.copy()
-    row[: len(spreads)] += SPREADS[strength - 1] * spreads * random.normal(size=len(spreads))
-    return row
+def _swap(among: Integers) -> Damage:
+    counts = _counts(len(among), least=2)
+
+    def apply(row: Array, strength: int, random: Random) -> Array:
+        row, at = row.copy(), _picked(among, counts, strength, random)
+        row[at] = row[np.roll(at, 1)]
+        return row
+
+    return Damage("swap", "Swapped", "Numbers change places.", _columns(counts), by_chance(apply))
+
+
+def _noise(among: Integers, numbers: pd.DataFrame) -> Damage:
+    spreads = numbers.std(ddof=0).fillna(0).to_numpy()
+    are_whole = (numbers.fillna(0) % 1 == 0).all().to_numpy()
+
+    def apply(row: Array, strength: int, random: Random) -> Array:
+        row, added = row.copy(), SPREADS[strength - 1] * spreads * random.normal(size=len(among))
+        row[among] += np.where(are_whole, added.round(), added)
+        return row
+
+    how = "Added to each measurement, as a share of its column's standard deviation."
+    return Damage("noise", "Noise", how, [f"{it:.0%}" for it in SPREADS], by_chance(apply))
+
+
+def _kinds(numbers: pd.DataFrame, shape: TableShape) -> list[Damage]:
+    every, kinds = np.arange(shape.width), []
+    numeric, categories = np.split(every, [shape.numeric])
+    if shape.by_cell and len(every) > 1:  # a row of nothing cannot be judged
+        kinds.append(_setting("gaps", "Gaps", "Cells are empty.", np.nan, every, len(every) - 1))
+    if len(numeric):
+        how = "Numbers become 0, as gaps often do."
+        kinds.append(_setting("zeros", "Zeros", how, 0.0, numeric, len(numeric)))
+    if len(measured := np.flatnonzero(numbers.nunique() > 2)):  # a yes or no has no unit
+        kinds += [_units(measured), _noise(measured, numbers.iloc[:, measured])]
+    if len(numeric) > 1:
+        kinds.append(_swap(numeric))
+    if len(categories):
+        how = "Categories that no training row has."
+        kinds.append(_setting("unseen", "New category", how, UNSEEN, categories, len(categories)))
+    return kinds
 
 
 def _spelt(cell: Any) -> str:
@@ -66,45 +108,7 @@ class TableDamaging(Damaging):
         self.rows, self._shape, self._names = rows, shape, cells.columns
         cells = cells.astype(dict.fromkeys(cells.columns[: shape.numeric], float))
         self.originals = list(cells.to_numpy(object if shape.categories else float))
-        spreads = cells.iloc[:, : shape.numeric].std(ddof=0).fillna(0).to_numpy()
-        self.kinds = self._kinds(spreads)
-
-    def _kinds(self, spreads: Array) -> list[Damage]:
-        numeric, every = self._shape.numeric, np.arange(self._shape.width)
-
-        def setting(key: str, title: str, how: str, value: object, among: Integers) -> Damage:
-            most = len(among) - (key == "gaps")  # a row of nothing cannot be judged
-            counts = [min(count, most) for count in _counts(len(among))]
-            apply = partial(_set_to, value, among, counts)
-            return Damage(key, title, how, _columns(counts), apply)
-
-        kinds = []
-        if self._shape.by_cell and len(every) > 1:
-            kinds.append(setting("gaps", "Gaps", "Cells are left empty.", np.nan, every))
-        if numeric:
-            how = f"{_columns(_counts(numeric))[0]} of each row, multiplied or divided by that."
-            factors = [f"× {factor:,g}" for factor in FACTORS]
-            noise = "Added to every number, as a share of its column's standard deviation."
-            kinds += [
-                setting(
-                    "zeros", "Zeros", "Numbers become 0, as gaps often do.", 0.0, every[:numeric]
-                ),
-                Damage("units", "Other units", how, factors, partial(_rescaled, numeric)),
-                Damage(
-                    "noise",
-                    "Noise",
-                    noise,
-                    [f"{it:.0%}" for it in SPREADS],
-                    partial(_noisy, spreads),
-                ),
-            ]
-        if numeric > 1:
-            how, amounts = "Numbers change places.", _columns(_counts(numeric, 2))
-            kinds.append(Damage("swap", "Swapped", how, amounts, partial(_swapped, numeric)))
-        if self._shape.categories:
-            how = "Categories that no training row has."
-            kinds.append(setting("unseen", "Unseen", how, UNSEEN, every[numeric:]))
-        return [kind._replace(apply=by_chance(kind.apply)) for kind in kinds]
+        self.kinds = _kinds(cells.iloc[:, : shape.numeric], shape)
 
     def source(self, damaged: Sequence[Array]) -> pd.DataFrame:
         cells, shape = np.stack(damaged), self._shape
@@ -129,15 +133,19 @@ class TableDamaging(Damaging):
         return row
 
     def kept(self, damaged: Sequence[Array], is_own: bool) -> dict[str, Any]:
-        return {"text": [*map(self._changes, self.originals, damaged)]}
-
-    def _changes(self, before: Array, after: Array) -> str:
-        gaps = pd.isna(before), pd.isna(after)
-        old, new = np.where(gaps[0], 0, before), np.where(gaps[1], 0, after)
-        changed = np.flatnonzero((old != new) | (gaps[0] != gaps[1]))
-        told = [
-            f"{self._names[at]}: {_spelt(before[at])} → {_spelt(after[at])}"
-            for at in changed[:MOST_TOLD]
-        ]
-        more = [f"and {len(changed) - MOST_TOLD:,} more"] * (len(changed) > MOST_TOLD)
-        return "; ".join([*told, *more]) or "No cell is changed"
+        """What has changed in each, in words, and the names of those columns if they are few."""
+        old, new, names = (
+            np.stack(self.originals),
+            np.stack(damaged),
+            self._names.astype(str).tolist(),
+        )
+        gaps = pd.isna(old), pd.isna(new)
+        differ = (np.where(gaps[0], 0, old) != np.where(gaps[1], 0, new)) | (gaps[0] != gaps[1])
+        texts, columns = [], []
+        for before, after, changed in zip(old, new, map(np.flatnonzero, differ), strict=True):
+            few, more = changed[:MOST_TOLD], len(changed) - MOST_TOLD
+            told = [f"{names[at]}: {_spelt(before[at])} → {_spelt(after[at])}" for at in few]
+            told += [f"and {more:,} more"] * (more > 0)
+            texts.append("; ".join(told) or "No cell is changed")
+            columns.append("\n".join(names[at] for at in few if more <= 0))
+        return {"text": texts, "changed": columns}

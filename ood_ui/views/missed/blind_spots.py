@@ -44,7 +44,7 @@ def _corners(right: float, usual: float) -> tuple[list[Line], list[Label]]:
         Line(harmless, palette.QUIET, dashed=True, closed=True, tint=0.2),
     ], [
         Label(0.78 * right, 3, "Broken, unnoticed", palette.MISSED),
-        Label(0.2 * right, 104, "Harmless, yet flagged", palette.FALSE_ALARM),
+        Label(0.2 * right, 110, "Harmless, yet flagged", palette.FALSE_ALARM),
     ]
 
 
@@ -71,7 +71,7 @@ def _panel(found: BlindSpots, chosen: Spot) -> Panel:
         [Layer(xy, styles, np.arange(len(xy)))],
         alt=f"Each kind of damage over its strengths: {across.title}, against the share flagged. "
         + found.finding,
-        bounds=Bounds(left, right, -2, 109),
+        bounds=Bounds(left, right, -2, 115),
         to_scale=False,
         labels=labels,
         lines=lines,

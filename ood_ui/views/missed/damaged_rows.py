@@ -169,12 +169,12 @@ def copies(
     study, damaged = judged.study, found.damaged
     assert damaged
     right = f"{spot.accuracy.share:.0%} right, " * found.has_accuracy
-    st.markdown(f"**{plain(spot.name)}**: {right}{spot.flagged.share:.0%} flagged")
+    told = f"{right}{spot.flagged.share:.0%} flagged. {found.worst_column(spot)}"
+    st.markdown(f"**{plain(spot.name)}**: {plain(told)}")
     if not len(rows := _listed(found, spot)):
         st.info("There are none. Choose other rows, or another strength.", icon=":material/info:")
         return None, []
-    is_pictured = bool(_pictures(study, damaged, rows[0])[0])
-    size = PAIRS * LINES if is_pictured or "text" not in damaged.table else PASSAGES
+    size = PASSAGES if "text" in damaged.table else PAIRS * LINES
     start = min(url.integer("start", 0, 10**9, 0), len(rows) - 1) // size * size
     shown: list[int] = rows[start : start + size].tolist()
     by_id = dict(zip(damaged.ids[spot.rows], spot.rows.tolist(), strict=True))
@@ -184,7 +184,7 @@ def copies(
         "copies",
         [_tile(study, damaged, row, codes[row]) for row in shown],
         columns=PAIRS,
-        worded=not is_pictured,
+        worded=not (_pictures(study, damaged, opened)[0] or _text(damaged, opened)),
         page=Page(start, size, len(rows)),
         opened=opened,
         on_row=lambda row: url.write(copy=damaged.ids[row]),

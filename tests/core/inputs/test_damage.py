@@ -54,7 +54,8 @@ def test_sentences():
 
 
 def test_tables():
-    cells = pd.DataFrame([[1.0, 2.0, 3.0, 4.0, "red"]], columns=[*"abcd", "hue"])
+    cells = pd.DataFrame({"a": [1, 0, 0], "b": [2, 20, 40], "c": [3.5, 4, 5], "d": [4, 5, 6]})
+    cells["hue"] = "red"
     shape = TableShape(
         features=tuple(cells),
         width=5,
@@ -64,13 +65,18 @@ def test_tables():
         by_cell=True,
         categories={"hue": ("red",)},
     )
-    damaging = TableDamaging(np.arange(1), cells, shape)
-    (row,), kinds = damaging.originals, damaging.kinds
+    damaging = TableDamaging(np.arange(3), cells, shape)
+    (row, *others), kinds = damaging.originals, damaging.kinds
+    noisy = damaged(kinds, "noise", row, 3)  # a yes stays one, and a count stays whole
+    assert noisy[0] == 1 and noisy[1] % 1 == 0 and noisy[1] != 2 and noisy[2] % 0.5
     assert [pd.isna(damaged(kinds, "gaps", row, at)).sum() for at in (1, 2, 3)] == [1, 2, 3]
     ratios = [damaged(kinds, "units", row, 3, seed)[:4] / row[:4] for seed in range(20)]
     assert {round(np.prod(each), 6) for each in ratios} == {0.001, 1000}
     swapped = damaged(kinds, "swap", row, 1)
     assert {*swapped} == {*row} and (swapped != row).sum() == 2
     unseen = damaged(kinds, "unseen", row, 1)
-    assert damaging.kept([unseen], False) == {"text": ["hue: red → (never seen)"]}
+    assert damaging.kept([unseen, *others], False) == {
+        "text": ["hue: red → (never seen)", *["No cell is changed"] * 2],
+        "changed": ["hue", "", ""],
+    }
     assert row.tolist() == cells.iloc[0].tolist()

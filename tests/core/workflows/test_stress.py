@@ -80,6 +80,9 @@ def test_kinds_are_ranked_by_silent_errors_and_harmless_alarms_are_named(stresse
     # Only the visits bear on the label, so a new branch changes no answer, and is flagged.
     assert table.query("kind == 'unseen'")["harmless_alarms"].all()
     assert not table.query("kind == 'keener'")["harmless_alarms"].any()
+    found = BlindSpots(stressed)
+    assert found.worst_column(found.spots["zeros", 1]).startswith("Where visits is changed")
+    assert not found.worst_column(found.spots["keener", 3])
     assert run(f"stress {stressed.folder}") is None
     assert "worst blind spot is keener" in " ".join(capsys.readouterr().out.split())
 
