@@ -205,6 +205,9 @@ class BlindSpots:
                 f"Only {alike.fraction} originals fare as they do in the study, which has no exact "
                 "copy of them: judge each kind of damage against their line."
             )
+        warnings = damaged.table["warning"]
+        for last in (path[-1] for path in self.kinds):
+            remarks += [f"{last.name}: {said}"] if (said := warnings.iat[last.rows[0]]) else []
         if marked := len(damaged.sets[ORIGINAL, 0]) - len(rows):
             remarks.append(f"The copies of {marked:,} marked rows count in no figure.")
         return remarks

@@ -31,7 +31,7 @@ DAMAGED_FILE = "damaged.parquet"  # in the view part
 FEATURES_FILE = "damaged.npz"  # in the scoring part
 ORIGINAL = "original"  # the kind of the sample itself, at strength 0
 STRENGTHS = (1, 2, 3)
-WORDS = ["kind", "title", "meaning", "amount"]
+WORDS = ["kind", "title", "meaning", "amount", "warning"]
 _NEAR = {"rows": "neighbours", "distances": "distances", "classes": "neighbour_classes"}
 COLUMNS = [*WORDS, "strength", "original", "predicted", "confidence", "anchors", *_NEAR.values()]
 

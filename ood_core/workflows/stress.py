@@ -16,7 +16,7 @@ import pandas as pd
 from ood_core.analysis.blind_spots import CLEAN, BlindSpots
 from ood_core.analysis.sweeps import Examiner
 from ood_core.base.arrays import Floats, Integers
-from ood_core.base.errors import ExplorerError, naming_what_is_missing, warn
+from ood_core.base.errors import ExplorerError, for_python, naming_what_is_missing, warn
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress, ProgressBar, silent, stretch
 from ood_core.inputs.damage import Damage, Damaging, Seed, seed_of
@@ -134,6 +134,7 @@ class _Run:
         new = ScoredRows.of(rows, scorer.bank, scorer.bank.infos())
         columns = {
             **{"kind": kind.key, "title": kind.title, "meaning": kind.meaning, "amount": amount},
+            "warning": for_python(rows.warnings[0]) if rows.warnings else "",
             "strength": np.int8(strength),
             "original": damaging.rows.astype(np.int32),
             "predicted": new.predicted,

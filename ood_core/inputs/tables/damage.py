@@ -103,7 +103,10 @@ class TableDamaging(Damaging):
     """A row is an array of its cells, the numbers first."""
 
     def __init__(self, rows: Integers, cells: pd.DataFrame, shape: TableShape) -> None:
-        if not shape.features:  # they came as one list
+        self._others = cells.drop(columns=[*shape.features] or cells.columns[:1])  # a model's own
+        if shape.features:
+            cells = cells[[*shape.features]]
+        else:  # they came as one list
             cells = pd.DataFrame(np.stack(cells.iloc[:, 0].tolist()))
         self.rows, self._shape, self._names = rows, shape, cells.columns
         cells = cells.astype(dict.fromkeys(cells.columns[: shape.numeric], float))
@@ -116,7 +119,9 @@ class TableDamaging(Damaging):
         if not shape.features:
             return pd.DataFrame({shape.feature_list or "features": list(numbers)})
         words = pd.DataFrame(cells[:, shape.numeric :], columns=[*shape.categories], dtype="str")
-        return pd.DataFrame(numbers, columns=self._names[: shape.numeric]).join(words)
+        return pd.DataFrame(numbers, columns=self._names[: shape.numeric]).join(
+            [words, self._others]
+        )
 
     def handed(self, original: Array) -> "pd.Series[Any]":
         return pd.Series(original.copy(), self._names)

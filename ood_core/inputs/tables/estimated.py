@@ -240,6 +240,14 @@ class EstimatorExtractor(TableExtractor):
         estimator.check_same(study)
         return replace(self, estimator=estimator)
 
+    def answering(self, head: Head | None) -> Self:
+        if self.estimator is None:
+            raise ExplorerError(
+                f"Your {self._record.name} is not stored, so it cannot classify a damaged row: "
+                "give it again as ⟦model⟧."
+            )
+        return self
+
     def inputs_again(
         self, study: Study, rows: Integers, head: Head | None, train: bool = False
     ) -> pd.DataFrame:

@@ -164,7 +164,7 @@ class TableExtractor(Extractor):
         return with_logits(table, self.shape, stored_logits(study, rows, head, train))
 
     def damaging(self, study: Study, rows: Integers) -> TableDamaging:
-        return TableDamaging(rows, stored_cells(study, self.shape, rows), self.shape)
+        return TableDamaging(rows, self.inputs_again(study, rows, None), self.shape)
 
     def answering(self, head: Head | None) -> Self:
         if self.shape.logits and not head:

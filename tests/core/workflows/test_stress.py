@@ -19,6 +19,7 @@ from ood_core.inputs.registry import restore_extractor
 from ood_core.study.marks import MARKS_FILE, Mark, write_marks
 from ood_core.workflows.stress import DAMAGED_ROWS, sample_of
 from tests.core.analysis.test_distortions import NET
+from tests.core.inputs import test_estimators as estimators
 from tests.core.inputs.test_categories import members
 from tests.own_examples import blobs, built, colour_folder, run
 from tests.text_examples import text_study
@@ -168,6 +169,20 @@ def test_a_classifier_that_came_as_columns_is_run_only_if_it_was_recovered(tmp_p
     (other := tmp_path / "bent").mkdir()
     with pytest.raises(ExplorerError, match="answers and not the classifier"):
         stress(built(other, *bent), progress=silent)
+
+
+def test_a_model_of_ones_own_is_given_again_and_its_failures_are_told(tmp_path):
+    pipeline = estimators.pipeline_for(train := estimators.TRAIN)
+    given = {"train": train, "test": estimators.TEST[:200], "out": tmp_path / "study"}
+    study = ood_core.build(model=pipeline, **given, **estimators.QUICK)
+    with pytest.raises(ExplorerError, match="give it again as `model=`"):
+        stress(study, progress=silent)
+    found = stress(study, model=pipeline, progress=silent)
+    assert (
+        found.originals.is_wrong
+        == found.clean.is_wrong[np.searchsorted(found.clean.rows, sample_of(study))]
+    ).all()
+    assert any(it.startswith("New category") and "model fails" in it for it in found.remarks)
 
 
 def test_without_labels_only_what_is_flagged_is_told(tmp_path):
