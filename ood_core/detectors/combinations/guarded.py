@@ -26,6 +26,9 @@ GUARDS = {"mahalanobis", "centres", "gen", "joint_energy", "cells"}
 # The guards' share of the false alarms. Among many features a plainly odd row is far out, and the
 # least will do. Among a table's few it is not, and the sum, which ignores length, sees less.
 LEAST_GUARDED, MOST_GUARDED, FEW_FEATURES = 0.04, 0.7, 12
+# `cells` is a guard that needs some share, and the most once categories are half of the columns.
+# The other guards then yield to it.
+CELLS_GUARDED, YIELDED = 0.1, 0.3
 SUM_SHARE = 0.1  # of the rest, while a regression leads
 UNTUNED = 0.3  # of the weights below, where a regression has weighed those indicators already
 KNOTS = 33
@@ -42,8 +45,8 @@ def _is_light(info: IndicatorInfo) -> bool:
 
 
 def _trusted(available: Available) -> Available:
-    """Among categories, any distance would flag every row of a rare one."""
-    if "cells" not in available or not available["cells"].settings["has_categories"]:
+    """No distance, if it would flag the rows of a rare category."""
+    if "cells" not in available or not available["cells"].settings["has_far_category"]:
         return available
     aleatoric = [key for key, it in available.items() if it.uncertainty is Uncertainty.ALEATORIC]
     return {key: available[key] for key in ("cells", *aleatoric)}
@@ -95,7 +98,12 @@ class Guarded(Combiner):
         self.votes_ = summed * np.where(staged, STAGES_WEIGHT * last / earlier, 1.0)
         trusted = _trusted(members)
         self.guards_ = np.array([key in trusted and members[key].base in GUARDS for key in keys])
-        self._has_cells = "cells" in members
+        self._least = LEAST_GUARDED
+        if "cells" in members:
+            share = members["cells"].settings["category_share"]
+            leading = min(1, 2 * share) if "mahalanobis" in trusted else 1
+            self._least = max(CELLS_GUARDED, MOST_GUARDED * leading)
+            self.guards_ = self.guards_ * np.where(np.isin(keys, "cells"), 1, 1 - YIELDED * leading)
         is_plain = "mahalanobis" in trusted and not staged.any()
         self._distance = keys.index("mahalanobis") if is_plain else None
         self.added_ = EXAMPLES_WEIGHT * examples + SECOND_WEIGHT * second / max(second.sum(), 1)
@@ -105,12 +113,10 @@ class Guarded(Combiner):
         # From the p-value of the most ordinary row to that of the strangest, closest at the ends.
         self.levels_ = np.log1p(np.geomspace(1 / len(inside), len(inside), KNOTS))
         self.members_ = self._usual(inside)
-        guarded = LEAST_GUARDED
+        guarded = self._least
         if self._distance is not None:  # a squared Mahalanobis distance counts the live features
             width = max(float(np.median(inside[:, self._distance])), FEW_FEATURES)
             guarded = max(guarded, MOST_GUARDED * (FEW_FEATURES / width) ** 2)
-        if self._has_cells:
-            guarded = MOST_GUARDED
         self.shares_ = np.append((1 - guarded) * np.array([1 - SUM_SHARE, SUM_SHARE]), guarded)
         self._fit_lead(inside, outside)
         parts = self._parts(inside)

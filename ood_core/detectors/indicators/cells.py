@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ood_core.base.arrays import Floats, Integers, Scores, blocks
+from ood_core.base.arrays import Floats, Integers, Mask, Scores, blocks
 from ood_core.detectors.indicators.base import Facts, Family, Indicator, Uncertainty
+from ood_core.detectors.indicators.mahalanobis import Mahalanobis
 from ood_core.rows.outputs import Need, Outputs
 
 MOST_ROWS = 20_000  # on which the predictions are fitted
@@ -16,7 +17,9 @@ FEWEST_ROWS = 3  # with a category, for it to have a term
 RIDGE = 0.3
 KNOTS, BANDS = 24, 8  # of a table of errors; and of predictions, each with its own usual error
 NEVER = 0.01  # the count of what no training row has
-WHOLE = 0.3  # of the false alarms of all the cells
+# Beside a number that is as rare, a new category or a gap is more surely a fault.
+NEW_WEIGHT, UNHEARD_OF = 2, 150.0  # of a new category's surprise; and that where none is expected
+FAR, MOSTLY = 0.97, 0.4  # a quantile of distances, and a share of a category's rows beyond it
 BEND = 20  # a skewed number is predicted on a scale that is logarithmic past a spread over this
 
 
@@ -61,9 +64,28 @@ def _bent(values: Floats, bend: float) -> Floats:
     return np.arcsinh(values * bend) if bend else values
 
 
+def _has_far_category(train: Outputs) -> bool:
+    """Whether a distance would flag the rows of some category, or with some gap, for that alone."""
+    assert train.cells
+    values, is_category = train.cells.values, np.array(train.cells.is_category)
+    kinds = np.where(is_category, np.nan_to_num(values, nan=-1), np.isnan(values))
+    if not kinds.any():
+        return False
+    distances = Mahalanobis().fit(train).score(train)
+    is_far = distances > np.quantile(distances, FAR)
+    for column in kinds.T:
+        places = np.unique(column, return_inverse=True)[1]
+        far = np.bincount(places, is_far)
+        if ((far >= FEWEST_ROWS) & (far > MOSTLY * np.bincount(places))).any():
+            return True
+    return False
+
+
 @dataclass
 class OddCell(Indicator):
-    has_categories: bool = False  # fitting sets it, for `best` to go by
+    # Fitting sets these, for `best` to go by.
+    category_share: float = 0  # of the columns
+    has_far_category: bool = False
 
     facts = Facts(
         key="cells",
@@ -75,13 +97,13 @@ class OddCell(Indicator):
             "Predict each column of a table from the others, and ask how seldom a training row's "
             "cell was predicted as badly. A gap or a new category is as surprising as it was rare."
         ),
-        formula=r"\max_j\,-\log P\big(E_j\ge e(x_j,\hat x_j(x_{-j}))\big)",
+        formula=r"\sum_k 2^{1-k}s_{(k)},\quad s_j=-\log P\big(E_j\ge e(x_j,\hat x_j(x_{-j}))\big)",
         reason="It finds values, and pairs of values, for which the training rows give no support.",
         fails="A cell is odd only beside two others together.",
         source="Noto, Brodley and Slonim, FRaC, 2012",
         adaptation=(
             "The predictions are additive ridge regressions, with leave-one-out errors, and the "
-            "largest surprise counts, with their sum as one more. A category is compared with the "
+            "surprises count from the largest, each half as much. A category is compared with the "
             "rows that have it, so a rare one is not odd for that alone."
         ),
     )
@@ -95,11 +117,11 @@ class OddCell(Indicator):
         self.values_ = np.concatenate([column.values for column in columns])
         self.sizes_ = np.array([len(column.values) for column in columns])
         self.is_category_ = np.array([column.is_category for column in columns])
-        self._fit_strangers(every)
-        sample = every[np.random.default_rng(0).permutation(len(every))[:MOST_ROWS]]
-        self._fit_errors(sample)
-        self.whole_ = _tail(self.surprises(sample[: MOST_ROWS // 4]).sum(axis=1))
-        self.has_categories = any(train.cells.is_category)
+        self._fit_strangers(every, np.array(train.cells.is_category))
+        chosen = np.random.default_rng(0).permutation(len(every))[:MOST_ROWS]
+        self._fit_errors(every[chosen])
+        self.category_share = float(np.mean(train.cells.is_category))
+        self.has_far_category = _has_far_category(train.take(chosen))
         return self
 
     def score(self, rows: Outputs) -> Scores:
@@ -108,10 +130,9 @@ class OddCell(Indicator):
         return np.concatenate([np.empty(0), *(self._largest(cells[at]) for at in parts)])
 
     def _largest(self, cells: Floats) -> Scores:
-        """The row as a whole competes with its cells, for a part of the false alarms."""
-        found = self.surprises(cells)
-        whole = _surprise(found.sum(axis=1), self.whole_) + np.log(WHOLE * found.shape[1])
-        largest: Scores = np.maximum(found.max(axis=1), whole)
+        """One wrong cell often makes others look odd, so each next largest counts half as much."""
+        falling = -np.sort(-self.surprises(cells), axis=1)
+        largest: Scores = falling @ 0.5 ** np.arange(falling.shape[1])
         return largest
 
     def surprises(self, cells: Floats) -> Floats:
@@ -134,7 +155,7 @@ class OddCell(Indicator):
         found = np.where(strange, np.fmax(found, self.if_strange_), found)
         return np.where(np.isnan(cells), self.if_gap_, found)
 
-    def _fit_strangers(self, cells: Floats) -> None:
+    def _fit_strangers(self, cells: Floats, is_named: Mask) -> None:
         """How surprising a gap is, a category never seen, and a number far out of the range."""
         known, once = [np.empty((0, 2))], np.zeros(cells.shape[1])
         for at in np.flatnonzero(self.is_category_):
@@ -142,8 +163,11 @@ class OddCell(Indicator):
             known.append(np.column_stack([np.full(len(values), at), values]))
             once[at] = (counts == 1).sum()  # which estimates the unseen ones (Good, 1953)
         self.known_ = np.concatenate(known)
-        self.if_strange_ = np.log(len(cells) / np.maximum(once, NEVER))
-        self.if_gap_ = np.log(len(cells) / np.maximum(np.isnan(cells).sum(axis=0), NEVER))
+        rarity = np.log(len(cells) / np.maximum(once, NEVER))
+        if_new = np.where(once, NEW_WEIGHT * rarity, UNHEARD_OF)
+        self.if_strange_ = np.where(is_named, if_new, rarity)
+        gaps = np.isnan(cells).sum(axis=0)
+        self.if_gap_ = np.where(gaps, np.log(len(cells) / np.maximum(gaps, 1)), UNHEARD_OF)
         low, high = np.fmin.reduce(cells), np.fmax.reduce(cells)
         self.ends_ = np.array([low - (high - low) / 2, high + (high - low) / 2])
         filled = np.ma.masked_invalid(cells)

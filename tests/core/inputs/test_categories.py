@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import Ridge
 
 import ood_core
@@ -82,6 +83,19 @@ def test_one_broken_cell_is_caught(scorer, change):
 
 def test_usual_values_that_do_not_go_together_are_caught(scorer):
     assert scorer.score(NEW.query("plan == 'student'").assign(age=50.0))["flagged"].mean() > 0.95
+
+
+def test_distances_are_dropped_only_where_they_would_flag_a_category(study):
+    assert "centres" not in study.ranked.consulted(Judge("best"))  # a lifetime's fee is far out
+    tumours = load_breast_cancer(as_frame=True).frame.sample(frac=1, random_state=0)
+    tumours["site"] = np.resize([*"nnnnneeeessw"], len(tumours))
+    benign, malignant = (tumours[tumours.target == it].drop(columns="target") for it in (1, 0))
+    out = study.folder.with_name("tumours")
+    built = ood_core.build(train=benign[:170], test=benign[170:], out=out, layouts=False)
+    assert "centres" in built.ranked.consulted(Judge("best"))
+    assert Scorer(built).score(malignant)["flagged"].mean() > 0.6
+    # Few rows with heavy tails have odd cells of their own, which a gap must still outrank.
+    assert Scorer(built).score(benign.assign(**{"mean area": np.nan}))["flagged"].all()
 
 
 def test_a_file_a_frame_and_a_pack_agree(study, scorer, tmp_path):
