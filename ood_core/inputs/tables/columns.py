@@ -242,6 +242,12 @@ class Columns:
             return bool(self.categories)
         return bool(self.categories) or headers.outside_layers(names) == names
 
+    @property
+    def optional(self) -> list[str]:
+        """The features that may only describe a row: categories, and mostly empty numbers."""
+        sparse = (n for n in self.features if 2 * self.table[n].null_count > len(self.table))
+        return [*dict.fromkeys([*sparse, *self.categories])]
+
     def _take_other_predictors(self) -> None:
         """Categories, and numbers that most rows lack. Beside a layer, they only describe it."""
         table, declared = self.table, headers.categoricals(self.table)

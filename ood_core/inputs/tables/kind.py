@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +12,7 @@ import pandas as pd
 
 from ood_core.base.arrays import Floats, Integers, blocks
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import listed
+from ood_core.base.names import counterparts, listed
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.kind import Extractor, Packed, Packing, Setup
 from ood_core.inputs.options import LARGEST_VALUE, LIMITS, BuildOptions, Choices, Limits
@@ -122,9 +123,17 @@ class TableExtractor(Extractor):
         reader = TableReader(None, options.uploaded, options.limits, options.choices)
         info = sources.train_set
         sheet = _sheet(sources.train, info.source, reader, progress)
+        optional = [] if options.features else sheet.columns.optional
+        others = _other_columns(sources, options) if optional or sheet.columns.absent else {}
+        doubts = _check_named(sheet.columns.absent, [*chain(*others.values())])
+        for shown, names in others.items():
+            pairs = zip(optional, counterparts(optional, names), strict=True)
+            if lacking := [n for n, found in pairs if not (found or n in reader.choices.meta)]:
+                reader.choices = replace(reader.choices, meta=[*reader.choices.meta, *lacking])
+                sheet = reader.sheet(sheet.table, sheet.shown, sheet.folder)
+                doubts.append(f"{shown} lacks {listed(lacking)}, so that is kept as metadata.")
         train, shape = reader.training(sheet, info, options.classes), reader.shape
         assert shape is not None
-        doubts = _check_named(sheet.columns.absent, sources, options)
         extractor = cls(shape, options.uploaded, options.limits, options.group, building=True)
         read = replace(train, warnings=reader.warnings)
         return Setup(extractor, read, shape.classes, shape, _facts(sheet.columns, shape), doubts)
@@ -259,13 +268,18 @@ def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
     return facts
 
 
-def _check_named(absent: Sequence[str], sources: Sources, options: BuildOptions) -> list[str]:
+def _other_columns(sources: Sources, options: BuildOptions) -> dict[str, list[str]]:
+    """Those of each table but the training one."""
+    reader = TableReader(None, options.uploaded, options.limits)
+    return {
+        info.source: _sheet(source, info.source, reader, silent).table.column_names
+        for source, info in sources.scored()
+    }
+
+
+def _check_named(absent: Sequence[str], others: Sequence[str]) -> list[str]:
     """A misspelt --meta or --ignore would leave its column a feature, or in the study."""
-    for source, info in sources.scored():
-        if absent:
-            reader = TableReader(None, options.uploaded, options.limits)
-            names = _sheet(source, info.source, reader, silent).table.column_names
-            absent = [wanted for wanted in absent if not matching(wanted, names)]
+    absent = [wanted for wanted in absent if not matching(wanted, others)]
     if misspelt := [wanted for wanted in absent if not is_pattern(wanted)]:
         raise ExplorerError(
             f"No table has a column {listed(misspelt)}: correct that name, or leave it out."

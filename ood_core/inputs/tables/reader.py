@@ -268,9 +268,10 @@ class TableReader:
         found = counterparts(shape.features, sheet.table.column_names)
         if missing := [name for name, it in zip(shape.features, found, strict=True) if it is None]:
             headers.check_is_header(sheet.table, shown)
+            spare = ", or build with it under ⟦meta⟧" * ({*missing} <= shape.categories.keys())
             raise ExplorerError(
                 f"{shown} lacks the training table's column {listed(missing, 3)}: "
-                "give both the same columns."
+                f"give both the same columns{spare}."
             )
         extra, series = columns.strangers, set(map(headers.series, shape.features))
         for name in extra:

@@ -12,6 +12,7 @@ from ood_core.detectors.indicators.cells import RIDGE, _Regressions
 from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.sources import Sources
 from ood_core.workflows.build.drafting import draft
+from tests.own_examples import blobs
 
 FEES = {"basic": 22, "family": 47, "student": 14, "lifetime": 3}
 
@@ -85,17 +86,33 @@ def test_usual_values_that_do_not_go_together_are_caught(scorer):
     assert scorer.score(NEW.query("plan == 'student'").assign(age=50.0))["flagged"].mean() > 0.95
 
 
-def test_distances_are_dropped_only_where_they_would_flag_a_category(study):
-    assert "centres" not in study.ranked.consulted(Judge("best"))  # a lifetime's fee is far out
-    tumours = load_breast_cancer(as_frame=True).frame.sample(frac=1, random_state=0)
-    tumours["site"] = np.resize([*"nnnnneeeessw"], len(tumours))
-    benign, malignant = (tumours[tumours.target == it].drop(columns="target") for it in (1, 0))
-    out = study.folder.with_name("tumours")
-    built = ood_core.build(train=benign[:170], test=benign[170:], out=out, layouts=False)
-    assert "centres" in built.ranked.consulted(Judge("best"))
-    assert Scorer(built).score(malignant)["flagged"].mean() > 0.6
-    # Few rows with heavy tails have odd cells of their own, which a gap must still outrank.
-    assert Scorer(built).score(benign.assign(**{"mean area": np.nan}))["flagged"].all()
+@pytest.mark.parametrize("rows", [150, 1500])
+def test_a_harmless_category_costs_no_catch_of_odd_numbers(tmp_path, rows):
+    def sited(table):
+        return table.assign(site=np.random.default_rng(0).choice([*"nnneesw"], len(table)))
+
+    train, test = sited(blobs(rows, 0)), sited(blobs(1500, 1))
+    odd = pd.concat([sited(blobs(400, 2, shift=1.5)), sited(blobs(400, 3)).eval("f5 = 4 * f5")])
+    caught = []
+    for name, meta in (("with", []), ("without", ["site"])):
+        own = ood_core.build(train=train, test=test, meta=meta, out=tmp_path / name, layouts=False)
+        caught.append(Scorer(own).score(odd)["flagged"].mean())
+    assert caught[0] > caught[1] - 0.05 > 0.3
+
+
+def test_a_gap_outranks_the_odd_cells_of_a_few_rows_with_heavy_tails(tmp_path):
+    benign = load_breast_cancer(as_frame=True).frame.query("target == 1").drop(columns="target")
+    own = ood_core.build(train=benign[:170], test=benign[170:], out=tmp_path / "s", layouts=False)
+    assert Scorer(own).score(benign.assign(**{"mean area": np.nan}))["flagged"].all()
+
+
+def test_a_category_that_one_table_lacks_is_metadata_and_later_a_refusal(scorer):
+    sources = Sources(members(200, 0), oods=[("odd", NEW[:50].drop(columns="branch"))])
+    made = draft(sources, BuildOptions(name="t"))
+    assert [*made.plan.provenance["table"]["categories"]] == ["plan"]
+    assert any("lacks branch, so that is kept as metadata" in each for each in made.warnings)
+    with pytest.raises(ExplorerError, match=r"lacks .* branch.*or build with it under `meta="):
+        scorer.score(NEW.drop(columns="branch"))
 
 
 def test_a_file_a_frame_and_a_pack_agree(study, scorer, tmp_path):
