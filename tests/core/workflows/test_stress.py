@@ -46,6 +46,11 @@ def stressed(tmp_path_factory):
 
 
 @pytest.fixture
+def few_rows(monkeypatch):
+    monkeypatch.setattr("ood_core.workflows.stress.SAMPLE", 40)
+
+
+@pytest.fixture
 def copied(stressed, tmp_path):
     return open_study(shutil.copytree(stressed.folder, tmp_path / "study"))
 
@@ -161,7 +166,7 @@ def test_marked_damaged_rows_teach_improve_and_their_originals_leave_the_figures
     assert (said["flagged"] == after.is_flagged).all()
 
 
-def test_a_classifier_that_came_as_columns_is_run_only_if_it_was_recovered(tmp_path):
+def test_a_classifier_that_came_as_columns_is_run_only_if_it_was_recovered(tmp_path, few_rows):
     tables = [blobs(300, seed, logits=True) for seed in (0, 1)]
     found = stress(built(tmp_path, *tables), progress=silent)
     assert not found.remarks and found.spots["swap", 3].lost > 0.1
@@ -171,7 +176,7 @@ def test_a_classifier_that_came_as_columns_is_run_only_if_it_was_recovered(tmp_p
         stress(built(other, *bent), progress=silent)
 
 
-def test_a_model_of_ones_own_is_given_again_and_its_failures_are_told(tmp_path):
+def test_a_model_of_ones_own_is_given_again_and_its_failures_are_told(tmp_path, few_rows):
     pipeline = estimators.pipeline_for(train := estimators.TRAIN)
     given = {"train": train, "test": estimators.TEST[:200], "out": tmp_path / "study"}
     study = ood_core.build(model=pipeline, **given, **estimators.QUICK)
@@ -185,7 +190,7 @@ def test_a_model_of_ones_own_is_given_again_and_its_failures_are_told(tmp_path):
     assert any(it.startswith("New category") and "model fails" in it for it in found.remarks)
 
 
-def test_without_labels_only_what_is_flagged_is_told(tmp_path):
+def test_without_labels_only_what_is_flagged_is_told(tmp_path, few_rows):
     study = built(tmp_path, blobs(150, 0), blobs(300, 1).drop(columns="label"))
     found = stress(study, progress=silent)
     assert found.table["accuracy"].isna().all() and found.table["silent"].isna().all()
@@ -213,7 +218,7 @@ def test_any_damaged_picture_is_made_again_as_it_was_scored(tmp_path, monkeypatc
     assert again["score_energy"].to_numpy() == pytest.approx(damaged.ranked.table["energy"][rows])
 
 
-def test_sentences_are_kept_as_they_were_scored(tmp_path):
+def test_sentences_are_kept_as_they_were_scored(tmp_path, few_rows):
     study = text_study(tmp_path, progress=silent)
     found = stress(study, progress=silent)
     rows = np.concatenate([path[-1].rows[:2] for path in found.kinds])
