@@ -117,8 +117,9 @@ def read_damaged(path: Path, rows: int, classes: int) -> pd.DataFrame:
     with storage.reading(path):
         if missing := set(COLUMNS) - set(table):
             raise KeyError(missing)
-        ranges = (table["original"], rows), (table["predicted"], max(classes, 1))
-        if not all(column.between(0, end - 1).all() for column, end in ranges):
+        anchors = np.concatenate(table["anchors"].tolist())
+        ranges = (table["original"], rows), (anchors, rows), (table["predicted"], classes)
+        if not all(0 <= each.min() <= each.max() < end for each, end in ranges):
             raise ValueError("They are not the damaged rows of this study.")
     return table
 

@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ood_core.analysis.blind_spots import BlindSpots
 from ood_core.analysis.reasons import explain_row
 from ood_core.base.errors import ExplorerError
 from ood_core.rows.sets import IN_SET
@@ -138,6 +139,7 @@ def _opened(folder: Path) -> Study:
         raise ValueError("Its parts do not agree.")
     export(study)
     explain_row(study, study.manifest.judge, len(study) - 1)
+    BlindSpots(study).record()
     return study
 
 

@@ -18,6 +18,7 @@ from ood_core.inputs.pictures.tensor_form import thumbnail
 from ood_core.study.study import Study
 
 SPARE_PIXELS = 128  # beyond the network's, so that its own resizing and cropping lose nothing
+MOST_PIXELS = 2**28  # in memory at once; of pictures so large, the sample is smaller
 ALIKE = 0.05  # of the inputs' range
 
 
@@ -29,10 +30,11 @@ def _shrunk(original: Image.Image, side: int) -> Image.Image:
     return original.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)
 
 
-def _working_side(example: Image.Image, prepare: Prepare, input_side: int) -> int:
+def _working_side(prepare: Prepare, input_side: int) -> int:
     """A photograph takes longer to damage than to classify. 0 if the network minds its size."""
     side = input_side + min(input_side, SPARE_PIXELS)
-    large = example.resize((2 * side, 2 * side), Image.Resampling.BICUBIC)
+    blotches = np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype=np.uint8)
+    large = Image.fromarray(blotches).resize((2 * side, 2 * side), Image.Resampling.BICUBIC)
     with suppress(ExplorerError):
         whole, small = (prepare(it).astype(float) for it in (large, _shrunk(large, side)))
         if whole.shape == small.shape and np.abs(whole - small).mean() <= ALIKE * np.ptp(whole):
@@ -57,13 +59,15 @@ class PictureDamaging(Damaging):
         input_side: int,
         as_source: Callable[[Sequence[Image.Image]], Any],
     ) -> None:
-        self._input_side, self._as_source, self._side = input_side, as_source, 0
-        found: dict[int, Image.Image] = {}
+        self._input_side, self._as_source = input_side, as_source
+        self._side, found, absent = _working_side(prepare, input_side), dict[int, Image.Image](), 0
         for row in rows:
+            if sum(each.width * each.height for each in found.values()) > MOST_PIXELS:
+                break
             if original := picture(study, row):
-                self._side = self._side if found else _working_side(original, prepare, input_side)
                 found[row] = _shrunk(original.convert("RGB"), self._side)
-        if 2 * len(found) < len(rows):
+            absent += original is None
+        if absent >= len(found):
             public = study.manifest.sets[0].image_set
             fix = f"run ⟦run=download {public}⟧" if public else "put them back, or build it again"
             raise ExplorerError(f"The test pictures of {study.name} are not here: {fix}.")

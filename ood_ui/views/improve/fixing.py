@@ -140,6 +140,17 @@ def headline(comparison: Comparison) -> None:
             figure("False alarms", alarms, Measure.FALSE_ALARMS, alarms.is_clear)
 
 
+def _silent_errors(trial: Trial) -> list[Part]:
+    """On all the damaged rows, and on each kind of which some are marked."""
+    if not (damaged := trial.judged.study.damaged):
+        return []
+    if not (kinds := {*damaged.table["title"][damaged.ids.isin(list(trial.marks.marks))]}):
+        return []
+    gate = trial.improvement.gain.gate
+    parts = (part for part in (*gate.wholes, *gate.details) if part.value in ("", *kinds))
+    return [part for part in parts if part.is_damaged and part.measure is Measure.SILENT_ERRORS]
+
+
 def proof(trial: Trial) -> None:
     improvement = trial.improvement
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -167,7 +178,7 @@ def proof(trial: Trial) -> None:
     sets = [p for p in comparison.by_set if p.kind is not SetKind.IN and p.set not in covered]
     inside = (part for part in comparison.by_slice if part.kind is SetKind.IN)
     costs = [part for part in inside if part.stands_out and part.gain < 0][:2]
-    if parts := [*costs, *sets, *extremes(slices, MOST_SLICES)]:
+    if parts := [*_silent_errors(trial), *costs, *sets, *extremes(slices, MOST_SLICES)]:
         change_table("proof", comparison, parts)
 
 
