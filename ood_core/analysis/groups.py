@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ood_core.analysis.naming import Name, names_of
 from ood_core.analysis.outcomes import Outcomes
 from ood_core.analysis.slices import LEAST_ROWS, Slice, sliced, tested
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.stats.gaussians import distances
 from ood_core.base.stats.rates import Rate
 from ood_core.rows.roles import Role
-from ood_core.study.cuts import NO_VALUE, columns_of, cut_of
+from ood_core.study.cuts import LABEL, NO_VALUE, cut_of, given_columns
 from ood_core.study.study import Study
 
 MOST_GROUPS = 8
@@ -30,6 +31,7 @@ class RowCluster:
     passes_for: str
     agreeing: Rate  # its rows that pass for that class
     traits: list[tuple[Slice, Rate]]  # each value that sets it apart, with its share of the group
+    name: Name | None
 
 
 def commonest_class(study: Study, rows: Integers) -> tuple[str, Rate]:
@@ -68,16 +70,20 @@ def _joined(points: Floats, predicted: Integers, numbers: Integers) -> Integers:
         numbers[own[second]] = first
 
 
-def _traits(study: Study, groups: list[Integers]) -> list[list[tuple[Slice, Rate]]]:
+def _traits(
+    study: Study, groups: list[Integers], names: list[Name | None]
+) -> list[list[tuple[Slice, Rate]]]:
     """Against all the test rows of their sets, and corrected for every group and value."""
     sets = np.unique(study.set_numbers[np.concatenate(groups)])
     among = np.flatnonzero(np.isin(study.set_numbers, sets) & (study.roles == Role.TEST))
-    cuts = {column: cut_of(study, column) for column in columns_of(study)}
+    cuts = {column: cut_of(study, column) for column in [*given_columns(study), LABEL]}
     every: list[Slice] = []
     for at, rows in enumerate(groups):
         within = np.zeros(len(study), bool)
         within[rows] = True
-        every += sliced(cuts, str(at), within, among, study.groups_of(among), LEAST_ROWS)
+        named = name.columns if (name := names[at]) else ()
+        untold = {column: cut for column, cut in cuts.items() if column not in named}
+        every += sliced(untold, str(at), within, among, study.groups_of(among), LEAST_ROWS)
     found: list[list[tuple[Slice, Rate]]] = [[] for _ in groups]
     for piece in sorted(tested(every), key=lambda piece: -piece.hits.count):
         share = Rate(piece.hits.count, len(groups[int(piece.set)]))
@@ -102,9 +108,10 @@ def clusters(study: Study, rows: Integers, features: Floats) -> list[RowCluster]
     )
     groups = [rows[order[nearest[order] == at]] for at in np.unique(nearest)]
     groups.sort(key=len, reverse=True)
+    names = names_of(study, groups)
     return [
-        RowCluster(own, *commonest_class(study, own), traits)
-        for own, traits in zip(groups, _traits(study, groups), strict=True)
+        RowCluster(own, *commonest_class(study, own), traits, name)
+        for own, traits, name in zip(groups, _traits(study, groups, names), names, strict=True)
     ]
 
 

@@ -29,6 +29,12 @@ WORD_SHARE, WORD_RATIO = 0.2, 5  # a telling word's least share; and over that i
 MOST_TRAITS, MOST_WORDS = 2, 3
 COMPARED = 5000  # rows, of the others and of the iD ones; and those that are grouped on a map
 MOST_ON_MAP, FEW_CLASSES = 12, 4
+ON_MAP = 0.7  # the least share for values there, where no "mostly" stands beside them
+BLURS = 4, 2, 1  # of a map's density: a group without a name may have parts with one
+HOW_NAMED = (
+    "A group is named only by what over half of its rows have, and far fewer of the others. Low, "
+    f"high, dark and the like mean more so than {1 - EXTREME:.0%} of the iD rows."
+)
 _WORD = re.compile(r"[^\W\d_]{2,}(?:['’][^\W\d_]+)?")
 
 
@@ -38,6 +44,11 @@ class Name(NamedTuple):
     is_words: bool = False
     columns: tuple[str, ...] = ()  # that the traits are of
 
+    @property
+    def label(self) -> str:
+        """Short enough for a map."""
+        return (" · " if self.is_words else ", ").join(trait[:24] for trait in self.traits)
+
     def __str__(self) -> str:
         if self.is_words:
             return "mostly with " + " or ".join(f"“{word}”" for word in self.traits)
@@ -46,6 +57,12 @@ class Name(NamedTuple):
 
 def _sample(rows: Integers) -> Integers:
     return np.sort(np.random.default_rng(0).permutation(rows)[:COMPARED])
+
+
+class _Trait(NamedTuple):
+    column: str
+    words: str
+    rows: Mask  # that have it
 
 
 def _described(study: Study, rows: Integers) -> pd.DataFrame:
@@ -71,19 +88,24 @@ def _traits(
     yield words.high if words else f"high {name}", (cells > high).to_numpy(bool, na_value=False)
 
 
-def _by_values(study: Study, own: Integers, others: Integers, level: float) -> Name | None:
-    table, measured = _described(study, np.append(own, others)), measured_columns(study)
+def _all_traits(study: Study, rows: Integers) -> list[_Trait]:
     usual = _described(study, _sample(np.flatnonzero(study.test_rows(IN_SET))))
-    found = [
-        (str(column), *trait)
-        for column, cells in table.items()
+    measured = measured_columns(study)
+    return [
+        _Trait(str(column), *trait)
+        for column, cells in _described(study, rows).items()
         for trait in _traits(cells, usual[column], measured.get(str(column)))
     ]
-    if not found:
-        return None
-    has, rest = np.split(np.array([rows for *_, rows in found]), [len(own)], axis=1)
-    leads = has.mean(axis=1) - rest.mean(axis=1)
-    z = share_z(has.sum(axis=1), len(own), rest.sum(axis=1), len(others))
+
+
+def _by_values(
+    found: Sequence[_Trait], own: Integers, others: Integers, level: float
+) -> Name | None:
+    """`own` and `others` are places among the rows of the traits."""
+    has = np.array([each.rows[own] for each in found])
+    elsewhere = np.array([each.rows[others].sum() for each in found])
+    leads = has.mean(axis=1) - elsewhere / len(others)
+    z = share_z(has.sum(axis=1), len(own), elsewhere, len(others))
     telling = np.flatnonzero((leads >= LEAST_LEAD) & (z >= normal_z(level / len(found))))
     chosen, with_all = list[int](), np.ones(len(own), bool)
     for at in telling[np.argsort(-leads[telling], kind="stable")]:
@@ -100,13 +122,14 @@ def _words_of(study: Study, rows: Integers) -> list[set[str]]:
     return [set(_WORD.findall(sentence.casefold())) for sentence in sentences]
 
 
-def _by_words(own: list[set[str]], others: list[set[str]], level: float) -> Name | None:
-    here, there = (Counter(word for each in side for word in each) for side in (own, others))
+def _by_words(own: list[set[str]], there: Counter[str], others: int, level: float) -> Name | None:
+    """`there` counts the words of so many other sentences."""
+    here = Counter(word for each in own for word in each)
     words = sorted(word for word, count in here.items() if count >= WORD_SHARE * len(own))
     hits, elsewhere = (np.array([side[word] for word in words]) for side in (here, there))
-    z = share_z(hits, len(own), elsewhere, len(others))
-    is_rare = hits / len(own) >= WORD_RATIO * elsewhere / len(others)
-    is_sure = z >= normal_z(level / max(1, len(here | there)))
+    z = share_z(hits, len(own), elsewhere, others)
+    is_rare = hits / len(own) >= WORD_RATIO * elsewhere / others
+    is_sure = z >= normal_z(level / max(1, len(there), len(here)))
     telling = np.flatnonzero(is_rare & is_sure)
     chosen = tuple(words[at] for at in telling[np.argsort(-z[telling], kind="stable")][:MOST_WORDS])
     share = Rate.of(np.array([not each.isdisjoint(chosen) for each in own]))
@@ -118,14 +141,19 @@ def names_of(study: Study, groups: Sequence[Integers]) -> list[Name | None]:
     sets = np.unique(study.set_numbers[np.concatenate(groups)])
     among = study.test_rows(IN_SET, *(study.manifest.sets[at].name for at in sets))
     compared, level = _sample(np.flatnonzero(among)), LEVEL / len(groups) / 2
-    words = _words_of(study, compared) if study.has_sentences else []
+    rows = np.union1d(compared, np.concatenate(groups))
+    traits, compared = _all_traits(study, rows), np.searchsorted(rows, compared)
+    words = _words_of(study, rows) if study.has_sentences else []
+    counts = Counter(word for at in compared for word in words[at]) if words else Counter()
     names: list[Name | None] = []
-    for own in groups:
-        name, outside = None, np.flatnonzero(~np.isin(compared, own))
-        if len(outside) and words:
-            name = _by_words(_words_of(study, own), [words[at] for at in outside], level)
-        if len(outside) and not name:
-            name = _by_values(study, own, compared[outside], level)
+    for own in (np.searchsorted(rows, each) for each in groups):
+        name, shared = None, np.isin(compared, own)
+        if words and not shared.all():
+            there = counts.copy()
+            there.subtract(word for at in compared[shared] for word in words[at])
+            name = _by_words([words[at] for at in own], there, int((~shared).sum()), level)
+        if traits and not (name or shared.all()):
+            name = _by_values(traits, own, compared[~shared], level)
         names.append(name)
     return names
 
@@ -134,18 +162,25 @@ def names_of(study: Study, groups: Sequence[Integers]) -> list[Name | None]:
 def names_on_map(
     study: Study, projection: str, sets: tuple[str, ...], where: Where | None
 ) -> list[tuple[Floats, Name]]:
-    """Of the dense groups of sentences or of a table's rows, each with its place.
+    """Of its dense groups, each with its place.
 
     Those of iD rows come last, and only if there are too few classes to name the map.
     """
-    if not (study.has_sentences or named_shape(study)):
+    if not (measured_columns(study) or study.has_sentences or named_shape(study)):
         return []
     rows, xy = shown_rows(study, sets, where), study.layout(projection).xy
     inside = study.of_kind(SetKind.IN)[rows]
     sides = [rows[~inside], *[rows[inside]] * (len(study.classes) <= FEW_CLASSES)]
-    groups = [own[at] for own in map(_sample, sides) for at in dense_groups(xy[own])]
+    groups = [
+        own[at]
+        for own in map(_sample, sides)
+        for blur in BLURS
+        for at in dense_groups(xy[own], blur)
+    ]
     named: dict[frozenset[str], tuple[Floats, Name]] = {}
+    told = np.zeros(len(study), bool)
     for own, name in zip(groups, names_of(study, groups) if groups else [], strict=True):
-        if name:
+        if name and (name.is_words or name.share.share >= ON_MAP) and told[own].mean() < 0.5:
             named.setdefault(frozenset(name.traits), (central(xy[own]), name))
+            told[own] = True
     return [*named.values()][:MOST_ON_MAP]

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ood_core.base.arrays import Floats, Integers, Mask
 from ood_core.rows.sets import IN_SET
@@ -114,6 +115,30 @@ def territories(study: Study, projection: str) -> list[Territory]:
         parts = sorted((own[inside(own, ring)] for ring in rings), key=len, reverse=True)
         found.append(Territory(study.classes[each], list(map(central, parts or [own])), rings))
     return found
+
+
+FEWEST_GROUPED = 8  # rows
+
+
+def dense_groups(xy: Floats, blur: float) -> list[Integers]:
+    """The rows that lie on each hill of their density, the largest group first.
+
+    `blur` is in cells, for a thousand rows.
+    """
+    if len(xy) < FEWEST_GROUPED:
+        return []
+    low, high = np.quantile(xy, [0.005, 0.995], axis=0)
+    cells = (CELLS * (xy - low) / np.where(high > low, high - low, 1)).clip(0, CELLS - 1)
+    grid, blur = np.arange(CELLS), blur * (1000 / len(xy)) ** (1 / 6)
+    across, up = (np.exp(-0.5 * ((grid - each[:, None]) / blur) ** 2) for each in cells.T)
+    around = sliding_window_view(np.pad(across.T @ up, 1, constant_values=-1), (3, 3))
+    right, above = np.divmod(around.reshape(CELLS**2, 9).argmax(axis=1), 3)
+    peaks = np.arange(CELLS**2) + (right - 1) * CELLS + above - 1  # at first, one step uphill
+    for _ in range(CELLS.bit_length() + 1):
+        peaks = peaks[peaks]
+    own = peaks[cells.round().astype(int) @ [CELLS, 1]]
+    groups = (np.flatnonzero(own == peak) for peak in np.unique(own))
+    return sorted((rows for rows in groups if len(rows) >= FEWEST_GROUPED), key=len, reverse=True)
 
 
 # Not after a letter, unless that is of a script written without spaces, such as Thai or Chinese.

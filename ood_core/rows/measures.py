@@ -69,7 +69,9 @@ def measure_picture(picture: Image.Image) -> Floats:
 
 
 def picture_columns(measures: Floats) -> pd.DataFrame:
-    return pd.DataFrame(measures.round(3), columns=list(OF_PICTURES))
+    """To two decimals, or three below a tenth."""
+    rounded = np.where(measures < 0.1, measures.round(3), measures.round(2))
+    return pd.DataFrame(rounded, columns=list(OF_PICTURES))
 
 
 def sentence_columns(sentences: Iterable[str]) -> pd.DataFrame:

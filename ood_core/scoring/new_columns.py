@@ -17,7 +17,7 @@ from ood_core.inputs.tables.headers import matching
 from ood_core.inputs.tables.metadata_file import MetadataFile
 from ood_core.judging.judge import CLASS
 from ood_core.judging.strata import Columns, Values, as_text
-from ood_core.rows.sets import RowSet
+from ood_core.rows.sets import RowSet, with_columns
 from ood_core.study.own_scores import given_info, own_key, own_values
 from ood_core.study.view_part import SCORE
 
@@ -87,7 +87,7 @@ def described(rows: RowSet, about: About) -> tuple[RowSet, list[str]]:
         about = MetadataFile.read(Path(about).expanduser(), Choices())
     if isinstance(about, MetadataFile):
         [joined], unmatched = about.join([rows], whole=False)
-        return _with(rows, pd.DataFrame(joined.metadata)), unmatched
+        return joined, unmatched
     try:
         table = pd.DataFrame(about, pd.RangeIndex(len(rows)) if _is_constant(about) else None)
     except (ValueError, TypeError) as error:
@@ -98,12 +98,8 @@ def described(rows: RowSet, about: About) -> tuple[RowSet, list[str]]:
         raise ExplorerError(
             f"The metadata has {len(table):,} lines for {len(rows):,} rows: give one for each."
         )
-    return _with(rows, table.rename(columns=str).reset_index(drop=True)), []
-
-
-def _with(rows: RowSet, table: pd.DataFrame) -> RowSet:
-    own = {} if rows.metadata is None else dict(rows.metadata.items())
-    return replace(rows, metadata=pd.DataFrame(own | dict(table.items())))
+    given = replace(rows, metadata=table.rename(columns=str).reset_index(drop=True))
+    return with_columns(given, rows.metadata), []
 
 
 def _is_constant(about: Any) -> bool:

@@ -10,6 +10,7 @@ from ood_core.analysis.reasons import explain_row
 from ood_core.base.names import listed
 from ood_core.base.stats.rates import percent
 from ood_core.inputs.pictures.lookup import has_picture
+from ood_core.study.cuts import measured_columns
 from ood_core.study.layouts import KEPT_OF
 from ood_core.study.study import Study
 from ood_ui.study.colourings import OF_COLUMN
@@ -67,7 +68,8 @@ def _fired(judged: JudgedSets, row: int) -> str:
 def hover_card(study: Study, row: int, parameters: Mapping[str, str]) -> dict[str, Any]:
     judged = judged_sets_from("", study, strictly(parameters))
     confidence = study.rows["confidence"].iat[row]
-    own = metadata_of(study, row)
+    unasked = {it for it in measured_columns(study) if OF_COLUMN + it != parameters.get("colour")}
+    own = {name: cell for name, cell in metadata_of(study, row).items() if name not in unasked}
     first = sorted(own, key=lambda name: OF_COLUMN + name != parameters.get("colour"))
     lines = [
         f"Predicted: {study.classes[study.predicted[row]]} ({confidence:.0%})" * study.has_classes,

@@ -9,6 +9,7 @@ import numpy as np
 import streamlit as st
 
 from ood_core.analysis import outcomes
+from ood_core.analysis.naming import HOW_NAMED, names_on_map
 from ood_core.base.arrays import Floats, Integers
 from ood_core.base.stats.rates import percent
 from ood_core.inputs.pictures.lookup import has_picture, pictured_sets
@@ -95,6 +96,12 @@ def _zoom(view: View) -> Zoom | None:
     return url.read("zoom", parse, None)
 
 
+def _group_names(view: View) -> list[Label]:
+    judged = view.judged
+    named = names_on_map(judged.study, view.projection, judged.sets, judged.where)
+    return [Label(x, y, name.label, palette.ACCENT) for (x, y), name in named]
+
+
 def _names(view: View) -> list[Label]:
     if view.projection == PLANE:
         return []
@@ -103,6 +110,8 @@ def _names(view: View) -> list[Label]:
     labels = [Label(x, y, each.name[:40]) for each in named for x, y in each.centres[:1]]
     if _contours(view):
         labels += [Label(x, y, each.name[:40]) for each in named for x, y in each.centres[1:]]
+    is_crowded = len(labels) > places.MOST_OUTLINED  # where the later ones find no room
+    labels = [*_group_names(view), *labels] if is_crowded else [*labels, *_group_names(view)]
     if study.name == "moons":
         xy = view.places_in(view.projection)
         centres = {name: places.central(xy[study.test_rows(name)]) for name in view.judged.sets}
@@ -268,6 +277,8 @@ def map_caption(view: View) -> str:
         caption = _faithfulness(view)
     if _contours(view):
         caption += " A contour goes around the densest part of each class's iD rows."
+    if view.projection != PLANE and _group_names(view):
+        caption += f" Names in violet are of dense groups. {HOW_NAMED}"
     return caption
 
 

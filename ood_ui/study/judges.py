@@ -10,6 +10,7 @@ from ood_core.analysis.failing import failing_state
 from ood_core.base.stats.rates import percent
 from ood_core.detectors.indicators import PAPER_FOUR
 from ood_core.judging.judge import CLASS, MODES, NO_COLUMN, SELF_CHOOSING, Judge
+from ood_core.study.cuts import given_columns
 from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.text import plain
@@ -138,7 +139,7 @@ def alpha_slider(judge: Judge, lowest: float, width: int = 220) -> None:
 def per_picker(study: Study, judge: Judge) -> None:
     titles = {NO_COLUMN: "One for all rows", CLASS: "Per predicted class"}
     # A column is found in any letter case, so a capital tells the user's `class` from ours.
-    own = [name.capitalize() if name in titles else name for name in study.metadata.columns]
+    own = [name.capitalize() if name in titles else name for name in given_columns(study)]
     st.selectbox(
         "Threshold",
         list(

@@ -111,7 +111,7 @@ def test_the_shipped_data_is_small_and_holds_no_sentence():
     files = [path for path in SHIPPED_STUDIES.parent.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files if not path.match("scoring-*/*")) < 90e6
     study = evaluation("clinc150").study
-    assert "text" not in {*study.rows, *study.train_rows} and study.metadata.empty
+    assert "text" not in {*study.rows, *study.train_rows} and list(study.metadata) == ["length"]
 
 
 def test_every_row_of_clinc150_finds_its_sentence(needs_data):

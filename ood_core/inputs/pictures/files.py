@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from ood_core.base.arrays import Array
+from ood_core.base.arrays import Array, Floats
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_name, natural
 from ood_core.base.progress import Progress
@@ -30,9 +30,10 @@ from ood_core.inputs.pictures.pixels import (
     decode,
     range_warnings,
 )
+from ood_core.rows.measures import measure_picture, picture_columns
 from ood_core.rows.outputs import Model, Outputs
 from ood_core.rows.roles import Digests
-from ood_core.rows.sets import RowSet, SetInfo
+from ood_core.rows.sets import RowSet, SetInfo, with_columns
 
 Prepare = Callable[[Image.Image], Array]
 """From an upright RGB picture to what the network takes, H x W x C."""
@@ -127,6 +128,7 @@ class _Look:
     digest: int  # of its pixels, as `digest_rows` has it
     depth: Depth | None
     transparent: bool
+    measures: Floats
     picture: Image.Image | None  # if it is kept
 
 
@@ -144,7 +146,8 @@ def _look(
         return "cannot be read as a picture: save it as PNG or JPEG"
     pixels = (picture if isinstance(picture, np.ndarray) else read.picture).tobytes()
     digest = int.from_bytes(hashlib.sha256(pixels).digest()[:8])
-    return _Look(digest, read.depth, read.transparent, read.picture if keep else None)
+    measures = measure_picture(read.picture)
+    return _Look(digest, read.depth, read.transparent, measures, read.picture if keep else None)
 
 
 def picture_files(source: Path) -> list[Path]:
@@ -192,6 +195,7 @@ class Album:
     opening: Opening
     depths: Sequence[Depth]  # of those of more than 8 bits
     transparent: int
+    measures: Floats  # a line for each
     source: str = "those given"
     skipped: Sequence[str] = ()  # a warning for each file
     unread: Unread = ()
@@ -304,6 +308,7 @@ class Album:
             opening,
             [look.depth for look in read if look.depth],
             sum(look.transparent for look in read),
+            np.array([look.measures for look in read]),
         )
 
     @property
@@ -319,7 +324,7 @@ class Album:
         paths = np.array(self.paths, object)
         rows = RowSet(info, outputs, self.digests, self.labels, self.ids, paths)
         rows = replace(rows, groups=self.groups, metadata=self.metadata, unread=self.unread)
-        return replace(rows, warnings=self.warnings)
+        return with_columns(replace(rows, warnings=self.warnings), picture_columns(self.measures))
 
 
 def check_finite(outputs: Outputs, paths: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Array, Integers
+from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import cache_folder
 from ood_core.base.names import class_name, listed
@@ -29,9 +29,10 @@ from ood_core.inputs.pictures.pixels import (
 )
 from ood_core.inputs.pictures.tensor_form import TensorForm, thumbnail
 from ood_core.rows.labels import JOINER
+from ood_core.rows.measures import measure_pixels, picture_columns
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Digests, digest_rows
-from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.rows.sets import RowSet, SetInfo, SetKind, with_columns
 
 if TYPE_CHECKING:
     from ood_core.inputs.pictures.networks.torch_model import TorchModel
@@ -96,6 +97,7 @@ class _Chunk:
     digests: Digests
     paths: Sequence[str]
     thumbnails: Sequence[bytes]
+    measures: Sequence[Floats] | Floats
     depths: Sequence[Depth] = ()
 
 
@@ -128,13 +130,16 @@ class StreamReader:
                     thumbnail(np.asarray(opened(it, self.pixel_range, opening))) for it in unfiled
                 ]
                 pixels = album.inputs(self.prepare)[:]
-                yield _Chunk(pixels, album.digests, album.paths, small, album.depths)
+                yield _Chunk(
+                    pixels, album.digests, album.paths, small, album.measures, album.depths
+                )
             else:
                 pixels = form.pixels(part, shown)
-                small = form.thumbnails(pixels) if pictured and form.is_picture else []
+                levels = form.levels(pixels) if pictured and form.is_picture else np.empty(0)
+                seen = [*map(thumbnail, levels)], measure_pixels(levels) if len(levels) else ()
                 beside = {name: rows[start : start + size] for name, rows in others.items()}
                 digests = digest_rows(form.joined(part.astype(np.float32, copy=False), beside))
-                yield _Chunk(form.joined(pixels, beside), digests, [""] * len(part), small)
+                yield _Chunk(form.joined(pixels, beside), digests, [""] * len(part), *seen)
 
     def read(
         self,
@@ -154,7 +159,7 @@ class StreamReader:
         quiet.cache = None  # a stream cannot be resumed
         task = "Running the network" + (f" on {info.source}" if info.source else "")
         made, digests, paths, tables, depths = [], [], list[str](), [], list[Depth]()
-        thumbnails: dict[int, bytes] = {}
+        thumbnails, measures = dict[int, bytes](), list[Floats]()
         for batch in stream.batches():
             tables.append(batch.table)
             for chunk in self._chunks(batch, stream.shown, kept):
@@ -164,6 +169,7 @@ class StreamReader:
                 digests.append(chunk.digests)
                 paths += chunk.paths
                 depths += chunk.depths
+                measures.extend(chunk.measures)
                 thumbnails.update(zip(chunk.digests.tolist(), chunk.thumbnails, strict=False))
                 LIMITS.check(stream.shown, at_least=True, rows=len(paths))
         outputs = replace(_stacked(made), inputs=spool.inputs(), model=model)
@@ -171,6 +177,8 @@ class StreamReader:
         table = pd.concat(tables, ignore_index=True).reindex(range(len(paths)))
         rows = RowSet(info, outputs, np.concatenate(digests), pictures=np.array(paths, object))
         rows = self._described(replace(rows, thumbnails=thumbnails), table, stream)
+        if len(measures) == len(rows):
+            rows = with_columns(rows, picture_columns(np.array(measures)))
         if self.eight_bit and not self.pixel_range:
             check_plain_range(depths, stream.shown)
         warnings = [*range_warnings(depths, stream.shown)]

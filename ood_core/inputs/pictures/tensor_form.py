@@ -201,7 +201,8 @@ class TensorForm(Record):
             return {self.key: values} | {each.name: each.probe(count) for each in self.others}
         return pd.DataFrame(values, columns=list(self.columns)) if self.columns else values
 
-    def thumbnails(self, pixels: Array) -> list[bytes]:
+    def levels(self, pixels: Array) -> Array:
+        """As bytes to look at: N x H x W, with three channels or none."""
         low, span = (
             np.array(self.low, np.float32),
             np.subtract(self.high, self.low, dtype=np.float32),
@@ -210,7 +211,8 @@ class TensorForm(Record):
         if self._layout[2] in (1, 3) and self._layout[0] > 4:  # the model takes channels last
             levels = np.moveaxis(levels, 3, 1)
         shown = levels[..., :3] if levels.shape[3] >= 3 else levels[..., 0]
-        return [thumbnail(it) for it in shown.clip(0, 255).round().astype("u1")]
+        whole: Array = shown.clip(0, 255).round().astype("u1")
+        return whole
 
 
 def are_pixels(rows: Array, mean: Sequence[float], std: Sequence[float]) -> bool:

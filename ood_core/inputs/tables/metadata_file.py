@@ -20,7 +20,7 @@ from ood_core.inputs.tables import headers
 from ood_core.inputs.tables.columns import NAMING_COLUMNS, Columns
 from ood_core.inputs.tables.formats import read_source
 from ood_core.inputs.tables.sheet import Sheet
-from ood_core.rows.sets import RowSet
+from ood_core.rows.sets import RowSet, with_columns
 
 
 def _key(name: str) -> str:
@@ -119,4 +119,5 @@ class MetadataFile:
             whole = table.select_dtypes(["integer", "bool"])
             table = table.astype(whole.convert_dtypes().dtypes.to_dict())
         groups = None if self.groups is None else np.where(lines < 0, "", self.groups[lines])
-        return replace(rows, metadata=table.reindex(lines).reset_index(drop=True), groups=groups)
+        joined = replace(rows, metadata=table.reindex(lines).reset_index(drop=True), groups=groups)
+        return with_columns(joined, rows.metadata)

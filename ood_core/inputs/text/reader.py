@@ -24,9 +24,10 @@ from ood_core.inputs.tables.formats import TABLE_SUFFIXES, read_source, remark_o
 from ood_core.inputs.tables.label_columns import with_text_labels
 from ood_core.inputs.tables.reader import TableReader
 from ood_core.inputs.tables.sheet import Sheet
+from ood_core.rows.measures import sentence_columns
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import digest_texts
-from ood_core.rows.sets import RowSet, SetInfo
+from ood_core.rows.sets import RowSet, SetInfo, with_columns
 
 
 def is_path(source: Any) -> bool:
@@ -138,7 +139,7 @@ class SentenceReader(TableReader):
             groups=sheet.text(columns.group, class_name),
             metadata=sheet.metadata(self.limits, self.for_study, self.asked),
         )
-        return self._filled(rows, sheet)
+        return self._filled(with_columns(rows, sentence_columns(texts)), sheet)
 
     def _filled(self, rows: RowSet, sheet: Sheet) -> RowSet:
         """A study does without the rows that have no sentence. New rows must all have one."""

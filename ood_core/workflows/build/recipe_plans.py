@@ -14,6 +14,7 @@ from ood_core.detectors.indicators.odin import Odin
 from ood_core.detectors.indicators.trained.outliers import auxiliary_outliers
 from ood_core.inputs.heads import fitted_head, with_head
 from ood_core.inputs.pictures.networks.torch_model import TorchModel
+from ood_core.rows.measures import measure_pixels, picture_columns
 from ood_core.rows.public_sets import NO_DOWNLOAD, set_path
 from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
@@ -38,6 +39,7 @@ def source_rows(
         on_map=source.on_map,
     )
     outputs = model.outputs(pictures.images)
+    measured = picture_columns(measure_pixels(pictures.images))
     return RowSet(
         info,
         replace(outputs, labels=pictures.labels) if source.name == "train" else outputs,
@@ -45,6 +47,7 @@ def source_rows(
         labels=np.array(pictures.class_names)[pictures.labels],
         positions=positions,
         tuning_rows=source.tuning_rows,
+        metadata=measured.loc[:, measured.nunique() > 1],
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import streamlit as st
 
 from ood_core.analysis.groups import RowCluster, clusters
+from ood_core.analysis.naming import HOW_NAMED
 from ood_core.base.arrays import Integers
 from ood_core.inputs.pictures.lookup import pictured_sets
 from ood_core.judging.judge import Judge
@@ -85,7 +86,10 @@ def _heading(judged: JudgedSets, kind: str, group: RowCluster) -> str:
         facts.append(f"{share.share:.0%} {verb} **{name}**")
     if kind == "unlabelled":
         facts.append(f"{judged.verdicts.flagged[group.rows].mean():.0%} are flagged")
-    return f"**{len(group.rows):,} {KINDS[kind].noun}**: {', '.join(facts)}".removesuffix(": ")
+    title = f"**{len(group.rows):,} {KINDS[kind].noun}**"
+    if named := group.name:
+        title = f"{title[:-2]}, {plain(shortened(str(named), 70))}** ({named.share.share:.0%})"
+    return f"{title}: {', '.join(facts)}".removesuffix(": ")
 
 
 def _gallery(
@@ -155,7 +159,8 @@ def show_groups(judged: JudgedSets, marks: StudyMarks) -> None:
     st.caption(
         f"{len(_rows(judged, kind)):,} {noun}, grouped by their "
         f"{f'places on the {space} map' if space else 'features'}, with the most typical first. "
-        f"Click one to mark it “{mark.words}”."
+        f"Click one to mark it “{mark.words}”.",
+        help=HOW_NAMED if any(group.name for group in groups) else None,
     )
     opened = url.integer("group", 1, 99, 0)
     opened = opened if opened <= len(groups) else 0
