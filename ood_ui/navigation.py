@@ -1,5 +1,7 @@
 """The pages, their URLs, and links between them."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -67,7 +69,19 @@ def presenting() -> bool:
     return url.raw("present") == "1"
 
 
+_waiting: ContextVar[list[Callable[[], None]] | None] = ContextVar("waiting", default=None)
+
+
+def afterwards(work: Callable[[], None]) -> None:
+    """Slow work that fills a place on the page, once all else is drawn. A click cuts it short."""
+    if (waiting := _waiting.get()) is None:
+        work()
+    else:
+        waiting.append(work)
+
+
 def show_page() -> None:
+    _waiting.set(waiting := [])
     st.set_page_config(layout="wide", page_icon=ASSETS / "icon.svg")
     sections: dict[str, list[st.Page]] = {}
     for name, entry in PAGES.items():
@@ -87,3 +101,6 @@ def show_page() -> None:
     except ExplorerError as error:
         st.error(plain(for_page(error)), icon=":material/error:")
     url.end()
+    _waiting.set(None)
+    for work in waiting:
+        work()

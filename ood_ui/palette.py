@@ -5,6 +5,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from ood_core.detectors.indicators import Uncertainty
+from ood_core.inputs.parts import COLOURS
 
 
 class Colour(NamedTuple):
@@ -26,8 +27,7 @@ class Colour(NamedTuple):
         return list(bytes.fromhex(self.now[1:]))
 
 
-EU = Colour("#0f74bd", "#56b4e9")
-AU = Colour("#d48a00", "#f0b429")
+EU, AU = (Colour(*COLOURS[kind]) for kind in Uncertainty)
 BOTH = Colour("#00896a", "#2cc49c")
 MISSED = Colour("#e0115f", "#ff4f93")
 QUIET = Colour("#b4bbc7", "#5f697b")

@@ -42,10 +42,11 @@ else:
             middle.info("This study's own pictures are not at hand, so drop in one of yours.")
             st.stop()
         sweep = swept(examiner, tried, treatment)
+    place, below = right.container(gap="xsmall"), right.container()
     with middle:
-        explanation = sweep_charts.verdict(judged, examiner, tried, treatment, sweep)
+        explanation = sweep_charts.verdict(judged, examiner, tried, treatment, sweep, below)
         sweep_charts.p_value_chart(judged, treatment, sweep)
-    with right:
+    with place:
         sweep_charts.place_on_map(judged, sweep, treatment.step, start_from)
     explained.details(judged.study, explanation)
     warnings(judged)

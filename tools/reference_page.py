@@ -15,12 +15,13 @@ from ood_core.analysis.blind_spots import BlindSpots
 from ood_core.analysis.comparison import Comparison
 from ood_core.analysis.recommendation import Recommendation
 from ood_core.inputs.options import OPTIONS
+from ood_core.scoring.explaining import Reason
 from ood_core.workflows.improve.entry import Improvement
 from ood_ui.cli import app
 from ood_ui.cli.terminal import heading
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
-RESULTS = BlindSpots, Recommendation, Improvement, Comparison
+RESULTS = BlindSpots, Recommendation, Improvement, Comparison, Reason
 OPENING = """\
 # Reference
 

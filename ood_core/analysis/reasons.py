@@ -1,24 +1,17 @@
-"""Why one row got its verdict, and which of a table's features set it apart from its class."""
+"""Why one row got its verdict: what each indicator says of it, and where it lies."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ood_core.base.arrays import Floats
 from ood_core.base.stats.rates import percent
 from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.detectors.indicators import Uncertainty
-from ood_core.inputs.tables.headers import LAYER, series
-from ood_core.inputs.tables.kind import TableExtractor, unscaled
-from ood_core.inputs.tables.shape import TableShape
 from ood_core.judging.judge import Judge
 from ood_core.judging.ranked_rows import RankedRows
 from ood_core.judging.verdicts import Verdict, Verdicts
 from ood_core.rows.sets import SetKind
-from ood_core.study.cache import per_study
-from ood_core.study.scoring_part import read_row_features, read_training_rows
 from ood_core.study.study import Study
 from ood_core.study.view_part import Neighbourhoods
 
@@ -59,6 +52,7 @@ class Explanation:
     judge_name: str
     verdict: Verdict
     p: float  # the false-alarm rate from which the judge flags the row
+    p_of_any: float  # the share of iD rows whose keenest indicator is as keen as this row's
     predicted: str
     confidence: float
     fired: list[str]  # the judge's members that flag the row, by title
@@ -78,17 +72,8 @@ class Explanation:
         return words[self.kind][self.verdict is not Verdict.NONE]
 
     @property
-    def ways(self) -> list[tuple[str, float]]:
-        """Who would flag the row, and from what false-alarm rate, the cheapest first.
-
-        They are the keenest indicator, the keenest that the judge consults, and the judge.
-        """
-        alone = sorted(self.evidence, key=lambda each: each.p)
-        consulted = next(each for each in alone if each.consulted)
-        ways = {f"{each.title} alone": each.p for each in (alone[0], consulted)}
-        if self.p != consulted.p:
-            ways[self.judge_name] = self.p
-        return sorted(ways.items(), key=lambda way: way[1])
+    def keenest(self) -> Evidence:
+        return min(self.evidence, key=lambda each: each.p)
 
     @property
     def sentence(self) -> str:
@@ -117,14 +102,12 @@ class Explanation:
     @property
     def _remedy(self) -> str:
         verb = "catch" if self.kind is SetKind.OOD else "flag"
-        (who, p), *dearer = self.ways
-        if p <= self.judge.alpha:
-            when = f"with only {percent(p)} false alarms"
-        else:
-            when = f"if {percent(p)} false alarms were allowed"
-        rest = ", and ".join(f"{percent(rate)} for {name}" for name, rate in dearer)
-        return f"{who[0].upper()}{who[1:]} would {verb} it {when}" + (
-            f"; it takes {rest}." if rest else "."
+        said = f"It would take {percent(self.p)} false alarms to {verb} it."
+        if self.p_of_any > self.judge.alpha:
+            return said
+        return (
+            f"{said} Yet {self.keenest.title} finds it strange: only {percent(self.p_of_any)} of "
+            f"iD rows are as strange to any of the {len(self.evidence)} indicators."
         )
 
     @property
@@ -201,6 +184,7 @@ def explain(
         judge_name=ranked.short_name(judge),
         verdict=Verdict(verdicts.codes[0]),
         p=float(verdicts.p[0]),
+        p_of_any=float(ranked.verdicts(Judge(indicators=tuple(ranked.indicators))).p[0]),
         predicted=study.classes[predicted],
         confidence=confidence,
         fired=[ranked.title_and_kind(key) for key in verdicts.fired(0) if key in members],
@@ -225,58 +209,3 @@ def explain_row(study: Study, judge: Judge, row: int) -> Explanation:
     confidence = float(study.rows["confidence"].to_numpy()[row])
     kind = study.set_of(row).kind
     return explain(study, judge, ranked, near, study.predicted[row], confidence, kind)
-
-
-SHOWN = 4
-
-
-class OddFeature(NamedTuple):
-    name: str
-    value: float  # in the table's own units
-    usual: float  # the mean of the class's training rows
-    deviations: float  # from that mean, in the feature's standard deviation within a class
-
-
-class _Named(NamedTuple):
-    names: list[str]
-    rows: Floats
-    means: pd.DataFrame  # by class number
-    spreads: Floats
-
-
-@per_study
-def _named(study: Study) -> _Named | None:
-    """A network's layer is left out: its units' names say nothing, and they are many."""
-    part = study.part("scoring")
-    if TableExtractor.key not in study.manifest.provenance or not part.exists():
-        return None
-    shape = TableExtractor.recorded(study, TableShape)
-    families = pd.Series([series(name) for name in shape.features[: shape.numeric]], dtype=object)
-    if not len(kept := np.flatnonzero(families.map(families.value_counts()) < LAYER)):
-        return None
-
-    train = read_training_rows(part)
-    table = pd.DataFrame(unscaled(train.features, shape.scale, kept), dtype=np.float64)
-    classes = table.groupby(train.labels)
-    means = classes.mean()
-    within = (table.to_numpy() - means.loc[train.labels].to_numpy()).std(axis=0)
-    # A feature that never varies within a class has no spread to count in.
-    spreads = np.where(classes.nunique().max() > 1, within, np.nan)
-    names = [shape.features[at] for at in kept]
-    rows = unscaled(read_row_features(part), shape.scale, kept).astype(np.float64)
-    return _Named(names, rows, means, spreads)
-
-
-def odd_features(study: Study, row: int) -> list[OddFeature]:
-    """The oddest first. There are none unless the study is of a table with named features."""
-    named = _named(study)
-    if named is None or study.predicted[row] not in named.means.index:
-        return []
-    values, usual = named.rows[row], named.means.loc[study.predicted[row]].to_numpy()
-    deviations = (values - usual) / named.spreads
-    order = np.argsort(-np.abs(deviations), kind="stable")[:SHOWN]
-    return [
-        OddFeature(named.names[at], values[at], usual[at], deviations[at])
-        for at in order
-        if np.isfinite(deviations[at])
-    ]

@@ -1,6 +1,7 @@
 """A new input, or a picture at every step of a distortion: verdicts, explanations and places."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,7 +53,9 @@ class Examiner:
 
     def __init__(self, scorer: Scorer) -> None:
         assert isinstance(scorer.study, Study)
-        self.scorer, self.study = scorer, scorer.study
+        self.scorer, self.study = copy(scorer), scorer.study
+        if isinstance(scorer.extractor, PictureExtractor):
+            self.scorer.extractor = scorer.extractor.taking_pictures()
         part, rows = self.study.part("scoring"), np.arange(len(self.study))
         if not part.exists():
             part = remade_part(self.study)

@@ -7,13 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
-from ood_core.base.arrays import Floats, Integers
+from ood_core.base.arrays import Floats, Integers, Mask
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress
 from ood_core.base.records import Record
+from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.inputs.damage import Damaging
 from ood_core.inputs.heads import with_head
 from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.parts import Parts
 from ood_core.inputs.sources import Piece, Sources, whole
 from ood_core.packs.pack import Pack
 from ood_core.rows.labels import NO_CLASSES, are_several
@@ -105,6 +107,11 @@ class Extractor(ABC):
         return []
 
     @classmethod
+    def has_parts(cls, study: Scorable) -> bool:
+        """Whether `parts` can cut its rows, which a page asks before it loads a network."""
+        return cls.parts is not Extractor.parts
+
+    @classmethod
     def recorded(cls, study: Scorable, kind: type[AnyRecord]) -> AnyRecord:
         key = cls.pack_key if isinstance(study, Pack) else cls.key
         with storage.reading(study.folder / storage.MANIFEST):
@@ -145,6 +152,17 @@ class Extractor(ABC):
     def answering(self, head: Head | None) -> Self:
         """One for rows that nobody has classified, so that they bring no logits."""
         return self
+
+    @property
+    def spelt_columns(self) -> tuple[str, ...]:
+        """Those whose cells `parts` wants in `RowSet.metadata`, as they were written."""
+        return ()
+
+    def parts(
+        self, rows: RowSet, bank: IndicatorBank, passing: Mask
+    ) -> tuple[Sequence[Parts], Any]:
+        """Each row's, and a source of all their variants. `passing` rows were not flagged."""
+        raise ExplorerError("Its rows have no patches, words or named columns to point at.")
 
     def pieces(self, path: Path) -> list[Piece]:
         """A source of new rows, in chunks that `read` takes."""

@@ -51,8 +51,12 @@ def takes_pictures(study: Study) -> bool:
     """Whether the study names a model that may be run. An upload's is never followed."""
     from ood_core.inputs.pictures.extractor import PictureExtractor
 
-    runs = study.trusted and issubclass(kind_of(study) or Extractor, PictureExtractor)
-    return runs and not live_objects(study)
+    kind = kind_of(study) or Extractor
+    return study.trusted and issubclass(kind, PictureExtractor) and kind.has_parts(study)
+
+
+def has_parts(study: Study) -> bool:
+    return (kind_of(study) or Extractor).has_parts(study)
 
 
 def live_objects(study: Study) -> list[str]:

@@ -13,6 +13,7 @@ from ood_core.base.progress import Progress, silent
 from ood_core.base.records import Record
 from ood_core.inputs.models.trusted_code import SECOND_OPINION, check_code
 from ood_core.inputs.pictures.files import LazyPictures
+from ood_core.inputs.pictures.parts import Variants
 from ood_core.inputs.pictures.pixels import PixelRange
 from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.rows.sets import RowSet
@@ -84,7 +85,7 @@ def inputs_of(rows: RowSet) -> Sequence[Any]:
     """What a backbone reads of rows that a study's own extractor has read."""
     if rows.texts is not None:
         return list(rows.texts)
-    if isinstance(rows.outputs.inputs, LazyPictures):
+    if isinstance(rows.outputs.inputs, LazyPictures | Variants):
         return rows.outputs.inputs.pictures
     if rows.pictures is None or not np.all(rows.pictures != ""):
         raise ExplorerError(

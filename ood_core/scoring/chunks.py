@@ -19,6 +19,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent, stretch
 from ood_core.inputs.sources import Piece, whole
 from ood_core.inputs.tables import pieces
+from ood_core.judging.judge import Judge
 from ood_core.packs.pack import Pack
 from ood_core.rows.near_copies import grouped
 from ood_core.rows.outputs import Outputs
@@ -40,6 +41,7 @@ class Asked:
     metadata: About = None
     copy_distance: float | None = None  # rows this near are grouped, if they have no groups
     predictors: Callable[[RowSet], pd.DataFrame] | None = None  # gives a table's named columns
+    explained: tuple[Judge, float | None] | None = None  # whose flags get reasons, and any `fdr`
 
 
 class Warnings:
@@ -84,6 +86,8 @@ def _chunks(scorer: Scorer, asked: Asked, piece: Piece, progress: Progress) -> I
             scored = replace(scored, rows=rows)
         if asked.predictors:
             scored = replace(scored, predictors=asked.predictors(scored.rows))
+        if asked.explained:
+            scored = scorer.with_reasons(scored, *asked.explained, progress)
         yield scored.bare()
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats, Integers, ScoreTable
+from ood_core.base.arrays import Array, Floats, Integers, ScoreTable
 from ood_core.base.progress import Progress, silent
 from ood_core.base.stats.softmax import log_odds_against
 from ood_core.detectors.indicators.bank import IndicatorBank
@@ -26,6 +26,7 @@ def with_unread(table: pd.DataFrame, unread: Sequence[tuple[int, str]]) -> pd.Da
         return table
     places, names = zip(*unread, strict=True)
     said = {"predicted": "", "detector": table["detector"].iat[0], "verdict": UNREADABLE}
+    said["reason"] = "It cannot be read as a picture."
     lines = pd.DataFrame({"id": names, "flagged": True, **said}).reindex(columns=table.columns)
     order = np.insert(np.arange(len(table)), places, len(table) + np.arange(len(lines)))
     return pd.concat([table, lines.astype(table.dtypes)]).iloc[order].reset_index(drop=True)
@@ -41,6 +42,7 @@ class ScoredRows:
     confidence: Floats
     _ranked: RankedRows | None = None
     predictors: pd.DataFrame | None = None  # a table's named columns, if they were asked for
+    reasons: Array | None = None  # a sentence for each that may be flagged, if they were asked for
 
     def __len__(self) -> int:
         return len(self.rows)

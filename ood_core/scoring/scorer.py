@@ -1,7 +1,7 @@
 """Judges new rows or pictures as a study judged its own, with nothing fitted again."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -12,7 +12,7 @@ import pandas as pd
 
 from ood_core.base.arrays import Integers
 from ood_core.base.errors import ExplorerError, naming_what_is_missing, warn
-from ood_core.base.progress import Progress, silent
+from ood_core.base.progress import Progress, silent, stretch
 from ood_core.base.table_files import quick_frame
 from ood_core.detectors.combinations import GUARDED
 from ood_core.detectors.indicators import INDICATORS
@@ -28,6 +28,7 @@ from ood_core.judging.verdicts import PValueCounts, check_fdr
 from ood_core.packs.pack import Pack, open_detector
 from ood_core.rows.roles import numbered
 from ood_core.rows.sets import RowSet, SetInfo, SetKind, own_names
+from ood_core.scoring.explaining import ROWS_AT_ONCE, TASK, Evidence, Reason, reasons_of
 from ood_core.scoring.new_columns import About, described, own_column, passed_scores
 from ood_core.scoring.remade_part import MAPPED, remade_indicators, remade_part, remake
 from ood_core.scoring.scored_rows import ScoredRows, with_unread
@@ -139,6 +140,7 @@ class Scorer:
         scores: Mapping[str, Any] | None = None,
         fdr: float | None = None,
         metadata: About = None,
+        explain: bool = False,
     ) -> pd.DataFrame:
         """A DataFrame with each row's verdict, scores and p-values, in their order.
 
@@ -151,6 +153,7 @@ class Scorer:
             scores: The rows' values of any indicator that the study was given as numbers, by key.
             fdr: The expected share of false flags among these rows, in place of the judge's alpha.
             metadata: A table with the column that the judge's `per` names, if the rows lack it.
+            explain: Whether to add a column `reason`, with a sentence on each flagged row's parts.
 
         Example:
             >>> two = pd.DataFrame({"x": [6, 6], "y": [0, 20], "z": [0, 0]})
@@ -158,7 +161,9 @@ class Scorer:
             [False, True]
         """
         judge = self.checked(judge, fdr)
-        new = self.read(rows, scores=scores, columns=[judge.per], metadata=metadata)
+        columns = judge.per, *self.extractor.spelt_columns * explain
+        new = self.read(rows, scores=scores, columns=columns, metadata=metadata)
+        new = self.with_reasons(new, judge, fdr) if explain else new
         ranked, index = new.ranked, new.rows.index
         for warning in (*new.rows.warnings, *ranked.remarks(judge), *ranked.strangers(judge)):
             warn(log, warning)
@@ -167,6 +172,75 @@ class Scorer:
             # An index called id would clash with the column.
             table.index = index.rename(None) if index.name == "id" else index
         return table
+
+    @naming_what_is_missing()
+    def explain(
+        self,
+        row: Any,
+        judge: Judge | None = None,
+        *,
+        scores: Mapping[str, Any] | None = None,
+        metadata: About = None,
+    ) -> Reason:
+        """The patches, words or columns that make one row strange, or that make it pass.
+
+        Args:
+            row: One, in any form that `score` takes.
+            judge: The study's own, unless given.
+            scores: As for `score`.
+            metadata: As for `score`.
+
+        Example:
+            >>> ood_core.Scorer(study).explain(pd.DataFrame({"x": [6], "y": [20], "z": [0]}))
+            <Reason: y is 20, where about ... is usual.>
+        """
+        judge = self.checked(judge)
+        columns = judge.per, *self.extractor.spelt_columns
+        new = self.read(row, scores=scores, columns=columns, metadata=metadata)
+        if len(new) != 1:
+            raise ExplorerError(
+                f"There are {len(new):,} rows to explain: give one, or score them with ⟦explain⟧."
+            )
+        self.require_given(new, judge)
+        return next(self.reasons(new, judge, np.arange(1), new.ranked.verdicts(judge).codes))
+
+    def with_reasons(
+        self, new: ScoredRows, judge: Judge, fdr: float | None, progress: Progress = silent
+    ) -> ScoredRows:
+        """With a sentence for each row that may be flagged: under `fdr`, no p-value above it is."""
+        self.require_given(new, judge)
+        verdicts = new.ranked.verdicts(judge).at(fdr or judge.alpha)
+        rows, said = np.flatnonzero(verdicts.flagged), np.full(len(new), "", object)
+        found = self.reasons(new, judge, rows, verdicts.codes[rows], progress)
+        said[rows] = [reason.sentence for reason in found]
+        return replace(new, reasons=said)
+
+    def reasons(
+        self,
+        new: ScoredRows,
+        judge: Judge,
+        rows: Integers,
+        verdicts: Integers,
+        progress: Progress = silent,
+    ) -> Iterator[Reason]:
+        """For some of the rows that have been read, each with its `Verdict`."""
+        keys = self.usual.consulted(judge)
+        bank = replace(
+            self.bank, indicators=tuple(it for it in self.bank.indicators if it.key in keys)
+        )
+        if not bank.indicators:
+            raise ExplorerError(
+                f"{self.usual.judge_key(judge)} cannot score a changed row, so its verdicts cannot "
+                f"be traced to parts: use another judge, such as {self._instead}."
+            )
+        evidence = Evidence(self.study.calibration.table, bank.infos())
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            some, codes = (each[start : start + ROWS_AT_ONCE] for each in (rows, verdicts))
+            step = stretch(progress, start / len(rows), (start + len(some)) / len(rows))
+            cuts, source = self.extractor.parts(new.rows.take(some), self.bank, codes == 0)
+            varied = self.extract(source, NEW_ROWS, lambda _, at, step=step: step(TASK, at))
+            predicted = [self.study.classes[at] for at in new.predicted[some]]
+            yield from reasons_of(cuts, evidence.of(bank.score(varied.outputs)), codes, predicted)
 
     def checked(self, judge: Judge | None, fdr: float | None = None) -> Judge:
         """The judge to use. One whose rate would not hold is refused before any slow work."""
@@ -289,6 +363,8 @@ class Scorer:
             "verdict": verdicts.names.tolist(),
             **({} if fdr is None else {"q": verdicts.q}),
         }
+        if new.reasons is not None:
+            columns["reason"] = np.where(verdicts.flagged, new.reasons, "").tolist()
         # Of only the members that a pack holds, it would not be the study's p_together.
         together = judge.detector in MODES or not isinstance(self.study, Pack)
         return quick_frame(columns | score_columns(new.ranked, judge, together))

@@ -11,15 +11,17 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
-from ood_core.base.arrays import Array, Floats, Integers
+from ood_core.base.arrays import Array, Floats, Integers, Mask
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import SHIPPED_WEIGHTS, cache_folder
 from ood_core.base.progress import Progress, stretch
+from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.detectors.indicators.odin import Odin
 from ood_core.inputs.heads import with_fitted_head
 from ood_core.inputs.kind import NETWORK, Packed, Packing, ShippedExtractor
 from ood_core.inputs.models.onnx_networks import OnnxModel
 from ood_core.inputs.options import BuildOptions
+from ood_core.inputs.parts import Parts
 from ood_core.inputs.pictures.extractor import PictureExtractor
 from ood_core.inputs.pictures.lookup import indexed_set, set_pictures
 from ood_core.inputs.sources import Piece, Sources
@@ -165,6 +167,15 @@ class MoonsExtractor(ShippedExtractor):
 
     def damaging(self, study: Study, rows: Integers) -> TableDamaging:
         return TableDamaging(rows, self.inputs_again(study, rows, None), self.points.shape)
+
+    def parts(
+        self, rows: RowSet, bank: IndicatorBank, passing: Mask
+    ) -> tuple[Sequence[Parts], Any]:
+        def as_table(outputs: Outputs) -> Outputs:
+            return Outputs(np.asarray(outputs.inputs), outputs.logits, outputs.labels)
+
+        points = IndicatorBank(as_table(_moons_training()), ())
+        return self.points.parts(replace(rows, outputs=as_table(rows.outputs)), points, passing)
 
     def packed(self, packing: Packing) -> Packed:
         assert not isinstance(self.network, OnnxModel)

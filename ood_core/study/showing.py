@@ -1,19 +1,25 @@
 """Serves a study from a program: inline in Jupyter, or else in the browser."""
 
 import atexit
+import logging
+import os
+import pickle
 import secrets
 import socket
 import sys
 import webbrowser
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import host_token
 from ood_core.base.jobs import Job, Pool
 
+log = logging.getLogger(__name__)
 HOST = "127.0.0.1"
 SERVE = "ood_ui.cli.serving:serve_quietly"  # by name, since the core imports no page
 
@@ -26,6 +32,7 @@ class App:
     port: int = field(repr=False)
     job: Job = field(repr=False)
     opening_url: str = field(repr=False)  # good once: other users can read a browser's command line
+    live_ids: list[int] = field(repr=False)  # of the objects that it was handed
 
     def stop(self) -> None:
         self.job.cancel()
@@ -34,7 +41,39 @@ class App:
 _apps: dict[Path, App] = {}
 
 
-def _started(folder: Path, port: int | None) -> App:
+_handed: dict[Path, bytes] = {}  # in the app's process, by the study's folder
+
+
+def _pickled(live: Mapping[str, Any]) -> bytes:
+    """Unlike pickle, cloudpickle can send a class that a notebook defines."""
+    if not live:
+        return b""
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(dict(live))
+    except Exception as error:  # an object's own pickling may raise anything
+        log.warning("The app goes without your model, which cannot be copied to it: %s", error)
+        return b""
+
+
+def receive(folder: Path, live: bytes, search_path: Sequence[str]) -> None:
+    """They come from the program that has started this one, and are opened when first needed."""
+    sys.path += [each for each in search_path if each not in sys.path]
+    _handed[folder] = live
+
+
+def was_handed(folder: Path) -> bool:
+    return bool(_handed.get(folder))
+
+
+def handed(folder: Path) -> dict[str, Any]:
+    """What `Study.show` has sent for that study, as keywords of `Scorer`."""
+    return pickle.loads(_handed[folder]) if was_handed(folder) else {}
+
+
+def _started(folder: Path, port: int | None, objects: Mapping[str, Any]) -> App:
+    live = _pickled(objects)
     try:
         with socket.create_server((HOST, port or 0)) as probe:
             port = probe.getsockname()[1]
@@ -42,10 +81,11 @@ def _started(folder: Path, port: int | None) -> App:
         raise ExplorerError(f"Cannot listen on port {port}: choose another.") from error
     # Jupyter is usually at localhost, and some browsers deny cookies to a frame from another site.
     page, token = f"http://localhost:{port}/map?token=", host_token()
-    job = Pool(1).start(SERVE, str(folder), port, token, ticket := secrets.token_hex(24))
+    ticket, search_path = secrets.token_hex(24), [*map(os.path.abspath, sys.path if live else ())]
+    job = Pool(1).start(SERVE, str(folder), port, token, ticket, live, search_path)
     while not job.ended.wait(0.05):
         with suppress(OSError), socket.create_connection((HOST, port)):
-            return App(page + quote(token), port, job, page + ticket)
+            return App(page + quote(token), port, job, page + ticket, [*map(id, objects.values())])
     raise ExplorerError(job.status.error or "The app has stopped: run ⟦run=serve⟧ on it.")
 
 
@@ -58,12 +98,14 @@ def _linger() -> None:
                 pass
 
 
-def show(folder: Path, port: int | None, height: int) -> App:
+def show(folder: Path, port: int | None, height: int, live: Mapping[str, Any]) -> App:
     app = _apps.get(folder)
-    if app and port not in (None, app.port):
+    if app and (
+        port not in (None, app.port) or (live and [*map(id, live.values())] != app.live_ids)
+    ):
         app.stop()
     if app is None or app.job.ended.is_set():
-        app = _apps[folder] = _started(folder, port)
+        app = _apps[folder] = _started(folder, port, live)
     ipython = sys.modules.get("IPython")
     if ipython and hasattr(ipython.get_ipython(), "kernel"):
         frame = (

@@ -65,6 +65,7 @@ class StoredStudy(Scorable):
         if not lazy:
             _ = self.ranked
         self.caches: dict[object, Callable[..., Any]] = {}  # see `study.cache`
+        self.live: dict[str, Any] = {}  # the objects that `build` was given, for `show` to hand on
         self._layouts: dict[str, tuple[int, Layout]] = {}
         self._damaged: tuple[int, DamagedRows] | None = None
 

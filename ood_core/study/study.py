@@ -53,7 +53,14 @@ class Study(StoredStudy):
     def ood_sets(self) -> list[str]:
         return [info.name for info in self.manifest.sets if info.kind is SetKind.OOD]
 
-    def show(self, port: int | None = None, height: int = 900) -> showing.App:
+    def show(
+        self,
+        port: int | None = None,
+        height: int = 900,
+        *,
+        model: Any = None,
+        transform: Any = None,
+    ) -> showing.App:
         """Open the app on this study: inline in Jupyter, or else in the browser.
 
         It returns at once, with the app's `url` and `stop()`.
@@ -61,11 +68,16 @@ class Study(StoredStudy):
         Args:
             port: By default, a free one.
             height: That of Jupyter's cell, in pixels.
+            model: The live model that it was built with, for *Try a picture* and the parts behind a
+                verdict. A study that `build` has just returned knows it already.
+            transform: Likewise.
 
         Example:
             >>> study.show().stop()  # doctest: +SKIP
         """
-        return showing.show(self.folder.resolve(), port, height)
+        given = {"model": model, "transform": transform}
+        live = self.live | {key: each for key, each in given.items() if each is not None}
+        return showing.show(self.folder.resolve(), port, height, live)
 
     def scores(self, detector: str, fitted_on: str = "all", ood_set: str | None = None) -> Scores:
         """One detector's score for every row. High means OOD.
@@ -148,9 +160,10 @@ class Study(StoredStudy):
         return added
 
     def _reopen(self) -> None:
-        folder, trusted = self.folder, self.trusted
+        folder, trusted, live = self.folder, self.trusted, self.live
         vars(self).clear()
         Study.__init__(self, folder, trusted)
+        self.live = live
 
     def _keep_judge_usable(self, key: str) -> None:
         """A saved `best` may stand for a detector that has just taken in the given score."""

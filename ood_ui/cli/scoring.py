@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 
 ALARM = 3  # the exit status; 1 is a refusal, and 2 a mistyped command
 MOST_CHANGES = 5  # columns that are told under a batch's line
-VERDICT_COLUMNS = "text|predicted|q|(score|p)_.+"
+VERDICT_COLUMNS = "text|predicted|q|reason|(score|p)_.+"
 
 
 def _metadata_file(path: Path | None, id_column: str | None) -> "MetadataFile | None":
@@ -92,6 +92,10 @@ def score(
         float | None,
         Option(help="In place of --alpha, the expected share of the flags that may be false."),
     ] = None,
+    explain: Annotated[
+        bool,
+        Option("--explain", help="Add a column, reason: what is strange about each flagged row."),
+    ] = False,
     metadata: About = None,
     id_column: IdColumn = None,
     model: MovedModel = None,
@@ -130,6 +134,9 @@ def score(
         scorer.checked(used, fdr)
         with connected(ray):
             started, asked = time.perf_counter(), Asked([judge.per], about)
+            if explain:
+                columns = judge.per, *scorer.extractor.spelt_columns
+                asked = Asked(columns, about, explained=(used, fdr))
             rows = Path(source) if found else source
             chunks = scored_chunks(scorer, rows, asked, progress, bool(ray))
             written = write_verdicts(scorer, chunks, out, used, fdr)

@@ -89,8 +89,13 @@ def serve(
     runpy.run_module("streamlit", run_name="__main__")
 
 
-def serve_quietly(study: str, port: int, token: str, ticket: str) -> None:
+def serve_quietly(
+    study: str, port: int, token: str, ticket: str, live: bytes, search_path: list[str]
+) -> None:
     """For `Study.show`, which gives the address itself."""
+    from ood_core.study.showing import receive
+
+    receive(Path(study), live, search_path)
     os.environ[TOKEN_VARIABLE] = token
     TICKETS.add(ticket)
     serve([study], port, browser=False)

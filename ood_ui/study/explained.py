@@ -1,25 +1,30 @@
 """One row's explanation, as HTML. Every piece of text passes through `escape`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from ood_core.analysis.reasons import Evidence, Explanation, OddFeature, explain_row, odd_features
+from ood_core.analysis.reasons import Evidence, Explanation, explain_row
 from ood_core.base.stats.rates import percent
 from ood_core.detectors.indicators import Uncertainty
+from ood_core.inputs.parts import STYLE
 from ood_core.inputs.pictures.lookup import has_picture
 from ood_core.rows.roles import Role
 from ood_core.study.study import Study
 from ood_ui import palette, url
+from ood_ui.study import row_parts
 from ood_ui.study.cards import kept_words, metadata_of, rival_words, row_title
 from ood_ui.study.listing import Listing
+from ood_ui.study.row_parts import Tracing
 from ood_ui.text import shortened
 from ood_ui.widgets.served import study_address
 
 MOST_PARTS = 4  # of each kind
+_CSS = Path(__file__).with_name("explained.css").read_text(encoding="utf-8")
 
 
 def _neighbouring_sentences(study: Study, explanation: Explanation) -> str:
@@ -52,16 +57,6 @@ def _metadata(own: Mapping[str, str]) -> str:
     return f'<dl tabindex="0" aria-label="Metadata">{"".join(pairs)}</dl>' if own else ""
 
 
-def _odd_features(odd: Sequence[OddFeature], predicted: str) -> str:
-    lines = "".join(
-        f"<li><b>{escape(shortened(name, 40))}</b> is {value:,.5g}, where {usual:,.5g} is usual "
-        f"<small>{deviations:+z.1f} standard deviations</small></li>"
-        for name, value, usual, deviations in odd
-    )
-    heading = "Its least usual features" + f", for “{escape(predicted)}”" * bool(predicted)
-    return f'<h3>{heading}</h3><ol class="sentences">{lines}</ol>' if odd else ""
-
-
 def summary(
     study: Study,
     explanation: Explanation,
@@ -71,19 +66,30 @@ def summary(
     more: str = "",
     own: Mapping[str, str] = {},
     quoted: str = "",
-    odd: Sequence[OddFeature] = (),
+    tracing: Tracing | None = None,
+    aside: DeltaGenerator | None = None,
 ) -> None:
-    """The input is at the address `picture`, or is `quoted`. `own` is its metadata."""
+    """The input is at the address `picture`, or is `quoted`. `own` is its metadata.
+
+    Its neighbours follow it, unless they go `aside`.
+    """
     sentence = f"{explanation.sentence} {more}".strip()
     source = escape(picture)
     image = f'<a href="{source}" target="_blank"><img src="{source}" alt="The input"></a>'
     quote = f'<blockquote dir="auto" tabindex="0">{escape(quoted)}</blockquote>' if quoted else ""
-    st.html(Path(__file__).with_name("explained.css"))
-    st.html(
-        f'<div class="explained"><div class="lead">{image if picture else ""}<div>'
-        f'<h2>{escape(title)}</h2>{quote}<p class="sentence">{escape(sentence)}</p></div>'
-        f"</div>{_metadata(own)}{_odd_features(odd, explanation.predicted)}"
-        f'{_neighbours(study, explanation)}<p class="fine">{escape(origin)}</p></div>'
+    st.html(f"<style>{STYLE}{_CSS}</style>")
+
+    def lead(parts: str) -> str:
+        return (
+            f'<div class="explained"><div class="lead"><h2>{escape(title)}</h2>'
+            f'{image if picture else ""}{quote}{parts}<p class="sentence">{escape(sentence)}</p>'
+            "</div></div>"
+        )
+
+    row_parts.show(study, explanation, tracing, lead)
+    (aside or st).html(
+        f'<div class="explained">{_metadata(own)}{_neighbours(study, explanation)}'
+        f'<p class="fine">{escape(origin)}</p></div>'
     )
 
 
@@ -139,13 +145,17 @@ def _shares(explanation: Explanation) -> str:
 
 def details(study: Study, explanation: Explanation) -> None:
     smallest = 1 / study.calibration.scale.steps
-    keenest = min(explanation.evidence, key=lambda each: each.p)
+    keenest = explanation.keenest
     note = (
         f"It takes a false-alarm rate of {percent(explanation.p)} for {explanation.judge_name} to "
-        f"flag this one. Of all {len(explanation.evidence)} indicators, the first to "
-        f"flag it alone is {keenest.title}, at {percent(keenest.p)}. A p-value is the share of iD "
-        "rows that score at least as high; the longer the bar, the smaller it is, and the tick is "
-        "the threshold."
+        f"flag this one. The keenest of all {len(explanation.evidence)} indicators is "
+        f"{keenest.title}, at {percent(keenest.p)}, and {percent(explanation.p_of_any)} of iD rows "
+        "have one as keen. A p-value is the share of iD rows that score at least as high; the "
+        "longer the bar, the smaller it is, and the tick is the threshold."
+    )
+    note += (
+        " The heat maps and tints come from making each part ordinary in turn, and scoring the row "
+        "again by the judge's EU and AU indicators."
     )
     if explanation.judge.detector == "together":
         note += " Indicators together share the false-alarm rate, so each one's is stricter."
@@ -180,7 +190,7 @@ def row_summary(listing: Listing, row: int, projection: str = "") -> Explanation
     picture = f"{study_address(study)}/pictures/{row}?full" if has_picture(study, row) else ""
     title, fine = row_title(study, row), " ".join(filter(None, origin))
     more = rival_words(judged, listing.rival, row)
-    own, odd = metadata_of(study, row), odd_features(study, row)
-    summary(study, explanation, title, picture, fine, more, own, study.sentence(row), odd)
+    own, tracing = metadata_of(study, row), row_parts.of_row(study, explanation, row)
+    summary(study, explanation, title, picture, fine, more, own, study.sentence(row), tracing)
     st.html(url.script("show_row.js", row=row), unsafe_allow_javascript=True)
     return explanation

@@ -18,6 +18,7 @@ from ood_ui.study.colourings import row_styles
 from ood_ui.study.exports import Excerpt, takeaway
 from ood_ui.study.judged_sets import JudgedSets, show_row
 from ood_ui.study.marking import StudyMarks
+from ood_ui.study.row_table import UNSORTED, in_chosen_order, table_columns, table_of
 from ood_ui.study.view import View
 from ood_ui.text import plain
 from ood_ui.widgets.canvas import Panel, Style
@@ -79,6 +80,7 @@ def verdict_filter(judged: JudgedSets, rows: Integers) -> tuple[str, Integers]:
 SUSPICION = ("Most suspicious first", "Looks most normal first")
 OF_MISSES = ("Nearly caught first", "Looks most normal first")
 OF_ALARMS = ("Most suspicious first", "Nearly accepted first")
+TABLE_LINES = 3  # in the room of one line of pictures
 SENTENCE_TILES = 4  # a sentence takes the room of so many pictures
 # Written with whatever opens another list, so that nothing of the last one stays.
 ANOTHER_LIST = dict.fromkeys(("start", "row", "verdict"))
@@ -98,7 +100,8 @@ class Listing(NamedTuple):
 
 def sorted_rows(judged: JudgedSets, rows: Integers) -> Integers:
     ordered = by_suspicion(judged.study, judged.judge, rows)
-    return ordered[::-1] if url.raw("order") == "normal" else ordered
+    ordered = ordered[::-1] if url.raw("order") == "normal" else ordered
+    return in_chosen_order(judged.study, ordered)
 
 
 def show_listing(
@@ -132,7 +135,7 @@ def show_listing(
             **url.control(
                 f"order.{'.'.join(listing.orders)}",
                 order,
-                lambda new: url.write(order=new, start=None),
+                lambda new: url.write(order=new, start=None, **UNSORTED),
             ),
         )
         title = f"{listing.title}. Listed: {only}" if only else listing.title
@@ -142,6 +145,8 @@ def show_listing(
     if worded:
         columns = math.ceil(columns / 2.5)
         size = columns * max(2, lines - 1)
+    if is_table := bool(table_columns(study)):
+        size = TABLE_LINES * lines - 2
     start = min(url.integer("start", 0, 10**9, 0), len(rows) - 1) // size * size
     shown = rows[start : start + size]
     captions = [row_title(study, row) + taken_for(study, row) for row in shown]
@@ -158,5 +163,8 @@ def show_listing(
         on_row=lambda row: show_row(judged, row),
         on_page=lambda start: url.write(start=start or None),
         marking=StudyMarks(study).in_gallery(rows),
+        table=table_of(judged, shown) if is_table else None,
     )
+    if is_table:
+        st.caption("A tinted cell raises its row's :blue[EU] or :orange[AU]. A heading sorts.")
     return rows

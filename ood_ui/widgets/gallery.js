@@ -1,21 +1,24 @@
 /** The gallery component. Python's side is `ood_ui.gallery`. */
 import { counted, html } from "./dom.js";
+import { GalleryTable } from "./gallery_table.js";
 import { markerIcon } from "./markers.js";
 import { Marker } from "./marking.js";
 import { Outbox } from "./outbox.js";
 import { themeOf } from "./theme.js";
 /** @import { Style } from "./markers.js" */
+/** @import { Table } from "./gallery_table.js" */
 /** @import { Marking } from "./marking.js" */
 /** @import { Envelope, SetStateValue } from "./outbox.js" */
 
 /** @typedef {{row: number, id: string, picture: string, sentence: string, original: string, caption: string, style: Style, opened: boolean}} Tile */
 /** @typedef {{start: number, size: number, total: number}} Page */
-/** @typedef {Envelope & {tiles: Tile[], columns: number, worded: boolean, page: Page | null, marking: Marking | null}} Message */
+/** @typedef {Envelope & {tiles: Tile[], columns: number, worded: boolean, table: Table | null, page: Page | null, marking: Marking | null}} Message */
 
 export default class Gallery {
   outbox = new Outbox();
   marker = new Marker(this.outbox);
   grid = html("div", { class: "tiles" });
+  table = new GalleryTable((name) => this.outbox.post("sort", name));
   range = html("span", { "aria-live": "polite" });
   turners = [["«", "First page"], ["‹", "Previous page"], ["›", "Next page"], ["»", "Last page"]]
     .map(([sign, name]) => html("button", { "aria-label": name, title: name }, sign));
@@ -60,7 +63,10 @@ export default class Gallery {
       this.tiles.set(key, cell);
     }
     const nodes = [...this.tiles.values()];
-    if (nodes.length !== this.grid.children.length || nodes.some((node, at) => node !== this.grid.children[at])) {
+    if (data.table) {
+      this.table.update(data.table, nodes);
+      if (!this.grid.contains(this.table.node)) this.grid.replaceChildren(this.table.node);
+    } else if (nodes.length !== this.grid.children.length || nodes.some((node, at) => node !== this.grid.children[at])) {
       this.grid.replaceChildren(...nodes);
     }
     this.marker.update(data.marking, new Map(data.tiles.map((tile, at) => [tile.row, nodes[at]])));

@@ -45,6 +45,17 @@ class Tile(NamedTuple):
     original: str = ""  # the picture or the sentence of which it is a damaged copy
 
 
+class Table(NamedTuple):
+    """Cells that go beside the tiles, which then stand one below the other."""
+
+    names: Sequence[str]
+    lines: Sequence[Sequence[dict[str, Any]]]  # as `Cell` in gallery_table.js
+    sorted: str
+    down: bool
+    omitted: int  # columns
+    on_sort: Callable[[str], None]
+
+
 def tiles(
     key: str,
     shown: Sequence[Tile],
@@ -56,6 +67,7 @@ def tiles(
     on_row: Callable[[int], None] | None = None,
     on_page: Callable[[int], None] | None = None,
     marking: Marking | None = None,
+    table: Table | None = None,
 ) -> None:
     """`worded` tiles are shaped for captions."""
     data = {
@@ -65,6 +77,7 @@ def tiles(
         ],
         "columns": columns,
         "worded": worded,
+        "table": table and table._asdict() | {"on_sort": None},
         "page": page and page._asdict(),
         "marking": marking
         and {
@@ -74,6 +87,7 @@ def tiles(
         },
     }
     handlers: dict[str, Callable[..., None] | None] = {"row": on_row, "page": on_page}
+    handlers["sort"] = table and table.on_sort
     if marking:
         handlers |= {"mark": marking.on_mark, "undo": marking.on_undo}
     mount("widgets/gallery", key, data, handlers)

@@ -64,7 +64,7 @@ export class Marker {
   pressed(event, row) {
     if (!this.marking || event.altKey) return;
     const key = event.key.toLowerCase(), commanded = event.ctrlKey || event.metaKey;
-    const rows = [...this.cells.keys()], tops = [...this.cells.values()].map((cell) => cell.offsetTop);
+    const rows = [...this.cells.keys()], tops = [...this.cells.values()].map((cell) => Math.round(cell.getBoundingClientRect().top));
     const across = tops.filter((top) => top === tops[0]).length;
     const step = { arrowleft: -1, arrowright: 1, arrowup: -across, arrowdown: across }[key];
     const said = commanded ? undefined : MARKS.find((each) => each[3] === key);

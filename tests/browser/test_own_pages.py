@@ -134,7 +134,7 @@ def test_a_saved_choice_is_what_the_map_shows(visit, own_server, served):
     expect(page).to_contain_text(f"{alarms.sum()} of {len(alarms)} iD test rows")
     follow(visitor, "See it on the map", "Which indicator")
     visitor.page.locator(".tile").first.click()
-    expect(page.locator(".explained ol li").first).to_contain_text(re.compile(r"f\d is .* usual"))
+    expect(page.locator(".explained .said").first).to_be_visible()
     expect(page).to_contain_text(f"misses {(~caught).sum()} of")
 
 

@@ -155,6 +155,37 @@ class OddCell(Indicator):
         found = np.where(strange, np.fmax(found, self.if_strange_), found)
         return np.where(np.isnan(cells), self.if_gap_, found)
 
+    def expected(self, cells: Floats) -> Floats:
+        """Each cell's likeliest value, given the rest of its row."""
+        predicted, found = self._terms(cells) @ self.weights_ + self.biases_, cells.copy()
+        for at, column, targets in self._targets():
+            if column.is_category:
+                own = column.values
+                found[:, at] = own[predicted[:, targets].argmax(axis=1)] if len(own) else np.nan
+                continue
+            guesses, bend = predicted[:, targets.start], self.bends_[at]
+            plain = self.spreads_[at] * (np.sinh(guesses) / bend if bend else guesses)
+            found[:, at] = plain.clip(column.values[0], column.values[-1])
+        return found
+
+    def predictor(self, at: int) -> int | None:
+        """The column that bears most on column `at`, if the others predict that at all well."""
+        _, column, targets = list(self._targets())[at]
+        guesses, errors = self.bands_[at]
+        if column.is_category:
+            is_predicted = np.ptp(self.tails_[targets, 0], axis=1).max(initial=0) > 0.5
+        else:
+            is_predicted = np.ptp(guesses) > 2 * errors.mean()
+        if not is_predicted:
+            return None
+        weights = np.split(self.weights_[:, targets], np.cumsum(self.sizes_ + 1)[:-1])
+        pulls = [own[:-1].std(axis=0).max() if len(own) > 1 else 0 for own in weights]
+        return int(np.argmax(pulls))
+
+    def usual_values(self) -> list[Floats]:
+        """Each column's quantiles from 2% to 98%, or its common categories."""
+        return [column.values for _, column, _ in self._targets()]
+
     def _fit_strangers(self, cells: Floats, is_named: Mask) -> None:
         """How surprising a gap is, a category never seen, and a number far out of the range."""
         known, once = [np.empty((0, 2))], np.zeros(cells.shape[1])

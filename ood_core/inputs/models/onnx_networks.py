@@ -14,7 +14,7 @@ import numpy as np
 from ood_core.base.arrays import Array, Integers, blocks
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
-from ood_core.rows.outputs import Inputs, Outputs
+from ood_core.rows.outputs import Inputs, Nudge, Outputs
 
 # The fields of onnx.proto, by number, through which a tensor can be reached.
 HOLDERS: dict[str, dict[int, str]] = {
@@ -116,6 +116,7 @@ class OnnxModel:
     """A `Model` without gradients. It has only the outputs that the pack's judge reads."""
 
     cache: Path | None = None
+    nudge: Nudge | None = None
 
     def __init__(self, network: bytes) -> None:
         self.session = open_session(network)
@@ -143,7 +144,7 @@ class OnnxModel:
         made = dict(zip(self._names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
         nothing = np.empty((len(inputs), 0), np.float32)
         stages = tuple(made.get(name, nothing) for name in self._stages)
-        return Outputs(made["features"], made.get("logits", nothing), stages=stages)
+        return Outputs(made["features"], made.get("logits", nothing), stages=stages, inputs=inputs)
 
     def nudged_logits(self, inputs: Inputs, step: float, temperature: float) -> NoReturn:
         raise ExplorerError("A pack's network gives no gradients: use the study.")

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from PIL import Image
 
-from ood_core.base.arrays import Integers
+from ood_core.base.arrays import Integers, Mask
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress
+from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.inputs.batches.streams import Stream, is_for_an_album
 from ood_core.inputs.kind import NETWORK, Extractor, Packed, Packing
 from ood_core.inputs.models.classes import label_names
 from ood_core.inputs.models.onnx_networks import OnnxModel
 from ood_core.inputs.options import Choices
+from ood_core.inputs.parts import Parts
 from ood_core.inputs.pictures.damage import PictureDamaging
 from ood_core.inputs.pictures.files import (
     Album,
@@ -26,6 +28,7 @@ from ood_core.inputs.pictures.files import (
     opened,
 )
 from ood_core.inputs.pictures.lookup import has_picture, picture, set_pictures
+from ood_core.inputs.pictures.parts import Patches, Variants
 from ood_core.inputs.pictures.pixels import Opening, PixelRange
 from ood_core.inputs.pictures.records import PixelsRecord
 from ood_core.inputs.pictures.resizing import matching_resizing
@@ -85,6 +88,10 @@ class PictureExtractor(Extractor):
         return None if isinstance(self.model, OnnxModel) else self.model.reporting_to(progress)
 
     def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
+        if isinstance(source, Variants):
+            model = self.model.reporting_to(progress)
+            model.cache = model.nudge = None  # ODIN takes its own step, if it is consulted
+            return RowSet(info, model.outputs(source), np.arange(len(source), dtype=np.uint64))
         rows = self._open(source, info, progress)
         if isinstance(rows, Stream):
             return self._streamed(rows, info, progress)
@@ -123,6 +130,12 @@ class PictureExtractor(Extractor):
             raise ExplorerError(f"The pictures of {info.title} are not here: {fix}.")
         return self.as_source(study, pictures)
 
+    def taking_pictures(self) -> Self:
+        """If it knows no way from a picture to its tensors, it stretches one, as for thumbnails."""
+        if self._prepare_any_size() or not self.form:
+            return self
+        return replace(self, prepare=self.form.stretched)
+
     def as_source(self, study: Study, pictures: Sequence[Image.Image]) -> Any:
         """The study's own pictures, changed or not. Thumbnails of tensors become tensors again."""
         has_files = bool(study.rows["picture"].iat[0]) and self._prepare_any_size()
@@ -138,6 +151,14 @@ class PictureExtractor(Extractor):
             )
         source = partial(self.as_source, study)
         return PictureDamaging(study, rows, self.prepare, self.input_side, source)
+
+    def parts(
+        self, rows: RowSet, bank: IndicatorBank, passing: Mask
+    ) -> tuple[Sequence[Parts], Any]:
+        if rows.outputs.inputs is None or (self.form and not self.form.is_lone_picture):
+            return super().parts(rows, bank, passing)
+        cuts = [*map(Patches, rows.outputs.inputs[:], passing)]
+        return cuts, Variants.of(cuts)
 
     def packed(self, packing: Packing) -> Packed:
         form, resizing = self.form, None

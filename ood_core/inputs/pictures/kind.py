@@ -213,6 +213,11 @@ class OwnModelExtractor(PictureExtractor):
         return ["model"] * spec.live + ["transform"] * (not prepares)
 
     @classmethod
+    def has_parts(cls, study: Scorable) -> bool:
+        form = cls.recorded(study, ModelRecord).spec.tensors
+        return form is None or form.is_lone_picture
+
+    @classmethod
     def _of(cls, network: "OwnNetwork", record: ModelRecord) -> Self:
         model = network.backbone() if record.fitted_head else network.classifier()
         return cls(

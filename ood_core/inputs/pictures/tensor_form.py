@@ -115,6 +115,11 @@ class TensorForm(Record):
         return len(self.shape) in (2, 3) and min(self.shape[-2:]) > 1 and not self.whole_numbers
 
     @property
+    def is_lone_picture(self) -> bool:
+        """Grey or in colour, and all that the model takes."""
+        return self.is_picture and self.pixel_shape[2] in (1, 3) and not self.others
+
+    @property
     def names(self) -> list[str]:
         return [self.key, *(each.name for each in self.others)]
 
@@ -179,21 +184,25 @@ class TensorForm(Record):
 
     def made_up(self, count: int) -> Any:
         """Rows of noise, as a program would give them."""
-        return self._as_given(np.random.default_rng(0).random((count, *self.pixel_shape)))
+        channels = np.random.default_rng(0).random((count, *self.pixel_shape))
+        return self._as_given(self.low + channels * np.subtract(self.high, self.low))
+
+    def stretched(self, picture: Image.Image) -> Array:
+        """The pixels of which that picture would be the thumbnail."""
+        height, width, channels = self.pixel_shape
+        sized = picture.convert("RGB" if channels > 1 else "L").resize((width, height))
+        levels = np.asarray(sized).reshape(self.pixel_shape) / 255
+        pixels: Array = (self.low + levels * np.subtract(self.high, self.low)).astype(np.float32)
+        return pixels
 
     def from_thumbnails(self, pictures: Sequence[Image.Image]) -> Any:
         """The rows that they show, as a program would give them."""
-        height, width, channels = self.pixel_shape
-        if self.others or channels not in (1, 3):
+        if not self.is_lone_picture:
             raise ExplorerError("A study keeps only a picture of such rows, and not their tensors.")
-        sized = (
-            it.convert("RGB" if channels > 1 else "L").resize((width, height)) for it in pictures
-        )
-        return self._as_given(np.array([*sized]).reshape(-1, *self.pixel_shape) / 255)
+        return self._as_given(np.array([*map(self.stretched, pictures)]))
 
-    def _as_given(self, channels: Array) -> Any:
-        """From pixels in which black is 0 and white is 1."""
-        count, pixels = len(channels), self.low + channels * np.subtract(self.high, self.low)
+    def _as_given(self, pixels: Array) -> Any:
+        count = len(pixels)
         values = np.moveaxis((pixels - self.mean) / self.std if self.normalised else pixels, 3, 1)
         values = values.reshape(-1, *self.shape).astype(np.float32)
         values = values.round().astype(np.int64) if self.whole_numbers else values

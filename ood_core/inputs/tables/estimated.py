@@ -9,14 +9,16 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 import pyarrow as pa
 
-from ood_core.base.arrays import Floats, Integers
+from ood_core.base.arrays import Floats, Integers, Mask
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_name, class_order, counterparts, listed
 from ood_core.base.progress import Progress
+from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.inputs.kind import Packed, Packing, Setup
 from ood_core.inputs.models.spec import is_onnx
 from ood_core.inputs.models.user_code import named_object
 from ood_core.inputs.options import LIMITS, BuildOptions, Limits
+from ood_core.inputs.parts import Parts
 from ood_core.inputs.sources import Piece, Source, Sources
 from ood_core.inputs.tables import cells, headers
 from ood_core.inputs.tables.arrays import memory_table
@@ -259,6 +261,23 @@ class EstimatorExtractor(TableExtractor):
             kept = study.metadata[column.source].iloc[rows].array if is_kept else None
             table[column.source] = self.estimator.usual(column.name) if kept is None else kept
         return table
+
+    @property
+    def spelt_columns(self) -> tuple[str, ...]:
+        taken = (it.source for it in self._record.columns if it.is_used and self.estimator)
+        return *super().spelt_columns, *(name for name in taken if name not in self.shape.features)
+
+    def parts(
+        self, rows: RowSet, bank: IndicatorBank, passing: Mask
+    ) -> tuple[Sequence[Parts], Any]:
+        """A study knows its categories in lower case, which the model may not."""
+        cuts, table = super().parts(rows, bank, passing)
+        if self.estimator is None:
+            return cuts, table
+        for column in (it for it in self._record.columns if it.source in self.shape.categories):
+            spelt = {str(it).casefold(): str(it) for it in self.estimator.examples[column.name]}
+            table[column.source] = table[column.source].replace(spelt)
+        return cuts, table.drop(columns=[headers.LOGIT + key for key in self.shape.logits])
 
     def packed(self, packing: Packing) -> Packed:
         """Without the model, which may hold training rows, as one of nearest neighbours does."""

@@ -10,18 +10,21 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats, Integers, blocks
+from ood_core.base.arrays import Floats, Integers, Mask, blocks
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import counterparts, listed
 from ood_core.base.progress import Progress, silent
+from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.inputs.kind import Extractor, Packed, Packing, Setup
 from ood_core.inputs.options import LARGEST_VALUE, LIMITS, BuildOptions, Choices, Limits
+from ood_core.inputs.parts import Parts
 from ood_core.inputs.sources import Piece, Source, Sources
 from ood_core.inputs.tables.arrays import memory_table
 from ood_core.inputs.tables.categories import filled, fit_coding, one_hot
 from ood_core.inputs.tables.columns import PREFIX, Columns, Use
 from ood_core.inputs.tables.damage import TableDamaging
 from ood_core.inputs.tables.headers import LAYER, is_pattern, matching, series
+from ood_core.inputs.tables.parts import as_table, named_columns, row_cells
 from ood_core.inputs.tables.pieces import TableChunk, table_pieces
 from ood_core.inputs.tables.reader import TableReader
 from ood_core.inputs.tables.shape import Scale, TableShape
@@ -32,9 +35,11 @@ from ood_core.inputs.tables.stored_rows import (
     with_gaps_named,
     with_logits,
 )
+from ood_core.inputs.tables.usual import UsualCells
 from ood_core.packs.pack import Pack
-from ood_core.rows.outputs import Cells, Head
+from ood_core.rows.outputs import Cells, Head, Outputs
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
+from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 UNLIKE = 10  # the ratio of spreads from which named columns cannot be in one unit
@@ -183,6 +188,27 @@ class TableExtractor(Extractor):
             )
         bare = {"logits": (), "array_logits": None, "logit_list": None, "predictions": None}
         return replace(self, shape=self.shape.model_copy(update=bare))
+
+    @classmethod
+    def has_parts(cls, study: Scorable) -> bool:
+        return bool(len(named_columns(cls.recorded(study, TableShape))))
+
+    @property
+    def spelt_columns(self) -> tuple[str, ...]:
+        return tuple(self.shape.categories)
+
+    def parts(
+        self, rows: RowSet, bank: IndicatorBank, passing: Mask
+    ) -> tuple[Sequence[Parts], Any]:
+        if not len(named_columns(shape := self.shape)):
+            return super().parts(rows, bank, passing)
+        cuts = row_cells(rows, UsualCells(shape, bank), self.spelt_columns, passing)
+        logits = np.repeat(rows.outputs.logits, [cut.variants for cut in cuts], axis=0)
+        if shape.logits and bank.train.head:  # without one, a table's own logits cannot move
+            values = np.vstack([cut.values for cut in cuts])
+            varied = self.on_scale(RowSet(rows.info, Outputs(values, logits), np.empty(0, "u8")))
+            logits = bank.train.head(varied.outputs.features)
+        return cuts, with_logits(as_table(cuts, shape), shape, logits)
 
     def packed(self, packing: Packing) -> Packed:
         shape, trial = self.shape, self.inputs_again(packing.study, packing.rows, packing.head)

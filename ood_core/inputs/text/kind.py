@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats, Integers
+from ood_core.base.arrays import Floats, Integers, Mask
 from ood_core.base.cluster import spread
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress
 from ood_core.base.records import Record
+from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.inputs.heads import with_head
 from ood_core.inputs.kind import NETWORK, Extractor, Packed, Packing, Setup
 from ood_core.inputs.models.adapters import BASE
@@ -26,6 +27,7 @@ from ood_core.inputs.sources import Piece, Sources
 from ood_core.inputs.tables.columns import Use
 from ood_core.inputs.text.damage import SentenceDamaging
 from ood_core.inputs.text.onnx_network import OnnxText, Tokenizing
+from ood_core.inputs.text.parts import Words
 from ood_core.inputs.text.reader import SentenceReader
 from ood_core.inputs.text.windows import Familiar, windows_of
 from ood_core.packs.pack import Pack
@@ -154,6 +156,10 @@ class SentenceExtractor(Extractor):
 
     def damaging(self, study: Study, rows: Integers) -> SentenceDamaging:
         return SentenceDamaging(rows, self.inputs_again(study, rows, None))
+
+    def parts(self, rows: RowSet, bank: IndicatorBank, passing: Mask) -> tuple[list[Words], Any]:
+        cuts = [Words(text) for text in np.asarray(rows.texts)]
+        return cuts, [sentence for cut in cuts for sentence in cut.sentences]
 
     def packed(self, packing: Packing) -> Packed:
         network, name = self.network, bare_name(self.record.spec.model)

@@ -62,4 +62,6 @@ def build(
         draft = replace(draft, plan=replace(draft.plan, provenance=provenance))
         with succeeding(draft.plan, asked.out, asked.overwrite):
             draft.build(asked.out, progress or bar, asked.layouts)
-    return open_study(asked.out)
+    study, given = open_study(asked.out), {"model": asked.model, "transform": asked.transform}
+    study.live = {key: it for key, it in given.items() if not isinstance(it, str | None)}
+    return study

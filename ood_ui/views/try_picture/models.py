@@ -8,17 +8,17 @@ from threading import Lock
 
 import streamlit as st
 
+from ood_core.analysis.parts import lacks_model, shared_scorer
 from ood_core.analysis.sweeps import Examiner
 from ood_core.base.errors import ExplorerError
 from ood_core.inputs.pictures.lookup import absent_sets
 from ood_core.inputs.registry import (
-    live_objects,
     names_strange_code,
     takes_pictures,
     takes_sentences,
 )
 from ood_core.judging.judge import CLASS, Judge
-from ood_core.scoring.scorer import Scorer, is_ready
+from ood_core.scoring.scorer import is_ready
 from ood_core.shipped.kinds import ships_without_weights
 from ood_core.study.study import Study
 from ood_ui import url
@@ -36,8 +36,8 @@ def _obstacle(name: str) -> str | None:
     study = studies.by_name(name)
     if not study.trusted:
         return f"{name} is an upload, and a model is only taken from the command line"
-    if live_objects(study):
-        return f"{name} was built from Python, which alone has its {live_objects(study)[0]}"
+    if lacks_model(study):
+        return f"{name} was built from Python, and gets its model from study.show(model=...)"
     if not (takes_pictures(study) or takes_sentences(study)):
         return f"{name} has no model that takes pictures"
     if names_strange_code(study):
@@ -148,5 +148,5 @@ def examiner_of(study: Study) -> Examiner:
                 st.stop()
         offer.empty()
     with st.spinner("Loading the model"), waiting() as progress, slot.loading:
-        slot.examiner = slot.examiner or Examiner(Scorer(study, progress=progress))
+        slot.examiner = slot.examiner or Examiner(shared_scorer(study, progress))
     return slot.examiner

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from ood_core.analysis.reasons import Explanation
 from ood_core.analysis.sweeps import Examined, Examiner, Sweep
@@ -14,7 +15,7 @@ from ood_core.base.stats.rates import percent
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.pictures.distortions import DISTORTIONS
 from ood_ui import palette
-from ood_ui.study import explained
+from ood_ui.study import explained, row_parts
 from ood_ui.study.feature_map import map_panel
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.view import TITLES, View, projections_of
@@ -33,7 +34,12 @@ KINDS = {
 
 
 def verdict(
-    judged: JudgedSets, examiner: Examiner, tried: TriedPicture, treatment: Treatment, sweep: Sweep
+    judged: JudgedSets,
+    examiner: Examiner,
+    tried: TriedPicture,
+    treatment: Treatment,
+    sweep: Sweep,
+    aside: DeltaGenerator,
 ) -> Explanation:
     explanation = sweep.explanation(judged.asked, treatment.step)
     changes = ["inverted"] * treatment.inverted + [
@@ -48,7 +54,8 @@ def verdict(
         else ""
     )
     picture = inline_picture(examiner.as_seen(sweep.pictures[treatment.step]), SHOWN_SIDE)
-    explained.summary(judged.study, explanation, title, picture, note)
+    tracing = row_parts.of_input(sweep, explanation, treatment.step)
+    explained.summary(judged.study, explanation, title, picture, note, tracing=tracing, aside=aside)
     return explanation
 
 

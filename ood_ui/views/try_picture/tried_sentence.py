@@ -4,7 +4,7 @@ import streamlit as st
 
 from ood_core.analysis.sweeps import Examined, Examiner, starting_rows
 from ood_ui import url
-from ood_ui.study import explained
+from ood_ui.study import explained, row_parts
 from ood_ui.study.cards import row_title
 from ood_ui.study.colourings import row_styles
 from ood_ui.study.judged_sets import JudgedSets, open_row, show_row, warnings
@@ -64,7 +64,10 @@ def try_sentence(judged: JudgedSets, examiner: Examiner) -> None:
     with middle:
         for warning in examined.new.rows.warnings:
             st.warning(plain(warning), icon=":material/content_cut:")
-        explained.summary(judged.study, explanation, title, "", "", quoted=sentence)
+        tracing = row_parts.of_input(examined, explanation, 0)
+        explained.summary(
+            judged.study, explanation, title, "", "", quoted=sentence, tracing=tracing
+        )
     with right:
         place_on_map(judged, examined, 0, _start_from)
     explained.details(judged.study, explanation)

@@ -170,17 +170,19 @@ def test_an_explanation_agrees_with_the_study(study, detector):
             assert bool(fired) == (told.verdict is not Verdict.NONE)
 
 
-@pytest.mark.parametrize("detector", ["together", "odin", "ensemble"])
-def test_a_miss_is_told_the_cheapest_way_to_catch_it_first(study, detector):
-    judge, keys = Judge(detector), list(study.ranked.indicators)
-    for row in np.flatnonzero(~study.verdicts(judge).flagged)[::1500]:
+def test_a_miss_is_told_of_its_keenest_indicator_only_if_few_ordinary_rows_would_be(study):
+    judge, keys = Judge("odin"), list(study.ranked.indicators)
+    keenest = np.min([study.p_values(key) for key in keys], axis=0)
+    ordinary = keenest[study.test_rows("in")]
+    assert (ordinary <= judge.alpha).mean() > 0.3  # so one small p-value among so many is no news
+    named = []
+    for row in np.flatnonzero(~study.verdicts(judge).flagged)[::500]:
         told = explain_row(study, judge, row)
-        alone = {f"{study.ranked.title(k)} alone": study.verdicts(Judge(k)).p[row] for k in keys}
-        rates = alone | {told.judge_name: study.verdicts(judge).p[row]}
-        assert all(p == rates[name] for name, p in told.ways)
-        who, p = told.ways[0]
-        assert p == min(rates.values())
-        assert f"”. {who} would".lower() in told.sentence.lower()
+        assert told.keenest.p == keenest[row]
+        assert told.p_of_any == pytest.approx((ordinary <= keenest[row]).mean(), abs=0.04)
+        named.append(f"Yet {told.keenest.title} finds" in told.sentence)
+        assert named[-1] == (told.p_of_any <= judge.alpha)
+    assert 0 < sum(named) < len(named)
 
 
 def test_a_combination_may_catch_through_both_kinds(study):

@@ -1,0 +1,67 @@
+"""What every kind of input cuts a row into, so that a verdict can be traced to some of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from html import escape
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ood_core.base.arrays import Floats
+from ood_core.detectors.indicators import Uncertainty
+
+COLOURS = {  # on a light page, and on a dark one
+    Uncertainty.EPISTEMIC: ("#0f74bd", "#56b4e9"),
+    Uncertainty.ALEATORIC: ("#d48a00", "#f0b429"),
+}
+STYLE = Path(__file__).with_name("parts.css").read_text(encoding="utf-8") + "".join(
+    f".parts-of .{kind} {{ --tint: light-dark({light}, {dark}); }}\n"
+    for kind, (light, dark) in COLOURS.items()
+)
+NAMED = 0.5  # of the heaviest part's weight, from which a sentence names another
+
+Layers = Mapping[Uncertainty, Floats]
+"""How much each part matters, from 0 to 1, for each kind that the judge consults. A kind for which
+none stands out has only zeros."""
+
+
+class Parts(ABC):
+    """One row's parts. Its variants are the row itself, then the row with some made ordinary."""
+
+    noun: ClassVar[str]  # one of them
+    variants: int  # how many
+
+    @abstractmethod
+    def columns(self) -> dict[str, Any]:
+        """What each part is, for a table that has a line for each."""
+
+    def weights(self, evidence: Floats) -> Floats:
+        """By how much each part raises the evidence, given that of each variant."""
+        drops: Floats = evidence[0] - evidence[1:]
+        return drops
+
+    @abstractmethod
+    def named(self, layer: Floats) -> str:
+        """Those that matter most, as the end of a sentence."""
+
+    def strange(self, layers: Layers) -> str:
+        """A sentence on those that make the row strange. None of these `layers` is blank."""
+        named = [(kind.short, self.named(layer)) for kind, layer in layers.items()]
+        (kind, parts), (other, others) = named[0], named[-1]
+        if parts != others:
+            return f"Its {kind} comes from {parts}, and its {other} from {others}"
+        return f"Its {kind} {'comes' if kind == other else f'and {other} come'} from {parts}"
+
+    @abstractmethod
+    def html(self, layers: Layers) -> str:
+        """For a page that has `STYLE`."""
+
+
+def tinted(text: str, kind: Uncertainty, strength: float) -> str:
+    """As HTML."""
+    if not strength:
+        return escape(text)
+    return f'<mark class="{kind}" style="--strength:{strength:.2f}">{escape(text)}</mark>'
+
+
+def badge(kind: Uncertainty) -> str:
+    return f'<b class="badge {kind}">{kind.short}</b>'

@@ -1,0 +1,155 @@
+"""A picture's patches. A window of them is made ordinary by filling it in from its rim."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageColor, ImageFilter
+
+from ood_core.base.arrays import Array, Floats, Integers
+from ood_core.detectors.indicators import Uncertainty
+from ood_core.inputs.parts import COLOURS, NAMED, Layers, Parts, badge
+
+GRID = 16  # patches across
+WINDOW, STRIDE, OVERHANG = 6, 2, 2  # in patches
+_STARTS = np.arange(-OVERHANG, GRID - WINDOW + OVERHANG + 1, STRIDE)
+_SPANS = np.column_stack([_STARTS, _STARTS + WINDOW]).clip(0, GRID)
+WINDOWS = [(*rows, *columns) for rows, columns in product(_SPANS, repeat=2)]
+DRAWN_SIDE = 256  # pixels
+_CAPTIONS = {  # of a flagged picture, and of one that passes
+    Uncertainty.EPISTEMIC: ("looks unfamiliar", "looks familiar"),
+    Uncertainty.ALEATORIC: ("casts doubt", "settles the class"),
+}
+_THIRDS = (
+    ("the top left", "the top", "the top right"),
+    ("the left side", "the centre", "the right side"),
+    ("the bottom left", "the bottom", "the bottom right"),
+)
+
+
+def filled_in(pixels: Array, top: int, bottom: int, left: int, right: int) -> Array:
+    """Each pixel of the box blends the four just outside it, in its row and its column."""
+    rows, columns = np.arange(top, bottom)[:, None, None], np.arange(left, right)[:, None]
+    height, width, _ = pixels.shape
+    rims = (
+        (top > 0, pixels[top - 1, left:right], rows - top + 1),
+        (bottom < height, pixels[bottom % height, left:right], bottom - rows),
+        (left > 0, pixels[top:bottom, left - 1, None], columns - left + 1),
+        (right < width, pixels[top:bottom, right % width, None], right - columns),
+    )
+    inside = [(rim, 1 / distance) for is_there, rim, distance in rims if is_there]
+    filled = pixels.copy()
+    if inside:
+        blend = sum(rim * weight for rim, weight in inside) / sum(weight for _, weight in inside)
+        filled[top:bottom, left:right] = np.round(blend) if pixels.dtype.kind == "u" else blend
+    return filled
+
+
+def as_picture(pixels: Array) -> Image.Image:
+    """Values that a transform has taken out of [0, 1] are stretched from black to white."""
+    if pixels.dtype != np.uint8:
+        low, high = min(pixels.min(), 0), max(pixels.max(), 1)
+        pixels = (255 * (pixels - low) / (high - low)).round().astype(np.uint8)
+    return Image.fromarray(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0])
+
+
+class Patches(Parts):
+    noun = "patch"
+    variants = 1 + len(WINDOWS)
+
+    def __init__(self, pixels: Array, passes: bool) -> None:
+        """`pixels` are those that the network takes, H x W x C."""
+        self.pixels, self.sign = pixels, -1 if passes else 1
+        self.rows, self.edges = (
+            np.linspace(0, side, GRID + 1).round().astype(int) for side in pixels.shape[:2]
+        )
+
+    def variant(self, number: int) -> Array:
+        if not number:
+            return self.pixels
+        top, bottom, left, right = WINDOWS[number - 1]
+        return filled_in(self.pixels, *self.rows[[top, bottom]], *self.edges[[left, right]])
+
+    def columns(self) -> dict[str, Any]:
+        down, across = np.divmod(np.arange(GRID**2), GRID)
+        sides = self.rows[down], self.rows[down + 1], self.edges[across], self.edges[across + 1]
+        return dict(zip(("top", "bottom", "left", "right"), sides, strict=True))
+
+    def weights(self, evidence: Floats) -> Floats:
+        """Each window that tells for the verdict lights the patches around its middle.
+
+        The brightest gets the weight of the most telling window. Windows that tell against it are
+        left out: filling in a stroke that belongs would hide a stranger beside it.
+        """
+        middles, widths = _SPANS.mean(axis=1), np.ptp(_SPANS, axis=1)
+        nearness = np.exp(-((3 * (np.arange(GRID)[:, None] + 0.5 - middles) / widths) ** 2) / 2)
+        told = (self.sign * super().weights(evidence)).clip(0).reshape(len(_SPANS), -1)
+        light: Floats = (nearness @ told**2 @ nearness.T).ravel()
+        return light * self.sign * told.max() / (light.max() or 1)
+
+    def named(self, layer: Floats) -> str:
+        """The middle of what is lit, unless that lies between two lights."""
+        lit = np.argwhere(layer.reshape(GRID, GRID) >= NAMED).mean(axis=0).round().astype(int)
+        at = lit @ (GRID, 1)
+        down, across = divmod(int(at if layer[at] >= NAMED else layer.argmax()), GRID)
+        return _THIRDS[int(3 * (down + 0.5) / GRID)][int(3 * (across + 0.5) / GRID)]
+
+    def heat_map(self, layer: Floats, kind: Uncertainty) -> Image.Image:
+        """The picture in dim grey, lit in the kind's colour where it matters, with an outline."""
+        picture = as_picture(self.pixels).convert("L")
+        size = tuple(max(1, side * DRAWN_SIDE // max(picture.size)) for side in picture.size)
+        grey = np.asarray(picture.resize((size[0], size[1]), Image.Resampling.BOX))[..., None] / 255
+        smooth = Image.fromarray((255 * layer).astype(np.uint8).reshape(GRID, GRID))
+        smooth = smooth.resize((size[0], size[1])).filter(ImageFilter.GaussianBlur(6))
+        heat = np.asarray(smooth)[..., None] / max(smooth.getextrema()[1], 1)
+        colour = np.array(ImageColor.getrgb(COLOURS[kind][1]))
+        drawn = (1 - heat) * 150 * grey + heat * colour * (0.35 + 0.75 * grey)
+        slope = np.hypot(*np.gradient(heat[..., 0]))[..., None] + 1e-6
+        outline = (1.8 - np.abs(heat - 0.6) / slope).clip(0, 1)
+        return Image.fromarray((drawn + outline * (colour - drawn)).clip(0, 255).astype(np.uint8))
+
+    def html(self, layers: Layers) -> str:
+        picture = as_picture(self.pixels)
+        picture.thumbnail((DRAWN_SIDE, DRAWN_SIDE))
+        figures = [_figure(picture, "png", "What the network sees", "as seen")]
+        for kind, layer in layers.items():
+            said = self.named(layer) if layer.any() else "no one part"
+            caption = f"{badge(kind)} {_CAPTIONS[kind][self.sign < 0] if layer.any() else said}"
+            drawn = self.heat_map(layer, kind)
+            figures.append(_figure(drawn, "jpeg", f"{kind.short}: {said}", caption))
+        return f'<div class="maps">{"".join(figures)}</div>'
+
+
+def _figure(picture: Image.Image, form: str, alt: str, caption: str) -> str:
+    picture.save(file := io.BytesIO(), form, quality=88, subsampling=0)
+    source = f"data:image/{form};base64,{base64.b64encode(file.getvalue()).decode()}"
+    return f'<figure><img src="{source}" alt="{alt}"><figcaption>{caption}</figcaption></figure>'
+
+
+@dataclass(frozen=True, eq=False)
+class Variants:
+    """`Inputs` that are made only as a slice of them is asked for."""
+
+    cuts: Sequence[Patches]
+    places: Integers
+
+    @classmethod
+    def of(cls, cuts: Sequence[Patches]) -> "Variants":
+        return cls(cuts, np.arange(len(cuts) * Patches.variants))
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, rows: Any, /) -> Any:
+        if not isinstance(rows, slice):
+            return replace(self, places=self.places[rows])
+        pairs = zip(*np.divmod(self.places[rows], Patches.variants), strict=True)
+        return np.stack([self.cuts[cut].variant(number) for cut, number in pairs])
+
+    @property
+    def pictures(self) -> list[Image.Image]:
+        return [as_picture(self[at : at + 1][0]) for at in range(len(self))]

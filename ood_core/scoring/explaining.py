@@ -1,0 +1,154 @@
+"""Traces a verdict to a row's parts: each is made ordinary, and the row is scored again."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+
+import numpy as np
+import pandas as pd
+
+from ood_core.base.arrays import Floats, ScoreTable
+from ood_core.detectors.indicators import Uncertainty
+from ood_core.detectors.indicators.info import Available
+from ood_core.inputs.parts import STYLE, Layers, Parts
+from ood_core.judging.verdicts import Verdict
+
+TASK = "Trying each part"
+ROWS_AT_ONCE = 64
+KNOTS, TAIL_ROWS = 24, 5  # of an indicator's scores; the last few rows are too sparse to follow
+NOTICEABLE = 0.25  # standard deviations of the iD rows' evidence
+OF_EXCESS = 0.15  # of the row's evidence beyond the usual, which a part must carry to matter
+FAINT = 0.25  # of the heaviest part's weight; a lighter one is not drawn
+
+
+def _surprise(usual: Floats) -> Callable[[Floats], Floats]:
+    """A score's -log p among those, which goes on rising past the last of them."""
+    ordered, spread = np.sort(usual.astype(np.float64)), usual.std(dtype=np.float64) or 1
+    above = np.geomspace(len(ordered), min(TAIL_ROWS, len(ordered)), KNOTS).round().astype(int)
+    knots, first = np.unique(ordered[-above], return_index=True)
+    levels = np.log(len(ordered) / above[first])
+    return lambda scores: (
+        np.interp(scores, knots, levels) + np.log1p(np.maximum(scores - knots[-1], 0) / spread)
+    )
+
+
+class Evidence:
+    """For EU and for AU, its indicators' sum of -log p, as the iD rows' standard deviations."""
+
+    def __init__(self, calibration: ScoreTable, indicators: Available) -> None:
+        self._kinds = {key: info.uncertainty for key, info in indicators.items()}
+        self._surprises = {key: _surprise(calibration[key]) for key in indicators}
+        sums = self._sums(calibration)
+        self._usual = {kind: (np.median(own), own.std() or 1) for kind, own in sums.items()}
+
+    def _sums(self, table: ScoreTable) -> dict[Uncertainty, Floats]:
+        each = {key: surprise(table[key]) for key, surprise in self._surprises.items()}
+        kinds = (kind for kind in Uncertainty if kind in self._kinds.values())
+        return {k: np.sum([each[key] for key in each if self._kinds[key] is k], 0) for k in kinds}
+
+    def of(self, table: ScoreTable) -> dict[Uncertainty, Floats]:
+        sums = self._sums(table)
+        return {kind: (sums[kind] - mid) / unit for kind, (mid, unit) in self._usual.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Reason:
+    """The parts that a row's verdict rests on. `Scorer.explain` gives one, and Jupyter draws it.
+
+    Attributes:
+        flagged: The verdict. If so, the parts are what is strange; if not, what makes it pass.
+        sentence: Which parts those are, or that none matters more than another.
+        parts: A DataFrame of patches, words or columns, with how far each raises the `epistemic`
+            and `aleatoric` evidence, in standard deviations of the iD rows'.
+
+    Example:
+        >>> odd = ood_core.Scorer(study).explain(pd.DataFrame({"x": [6], "y": [20], "z": [0]}))
+        >>> odd.parts.set_index("column").epistemic.idxmax()
+        'y'
+    """
+
+    cut: Parts
+    evidence: Mapping[Uncertainty, Floats]  # of each variant
+    verdict: Verdict
+    predicted: str
+
+    @property
+    def flagged(self) -> bool:
+        return self.verdict is not Verdict.NONE
+
+    @cached_property
+    def weights(self) -> dict[Uncertainty, Floats]:
+        return {kind: self.cut.weights(own) for kind, own in self.evidence.items()}
+
+    @property
+    def parts(self) -> pd.DataFrame:
+        weights = {str(kind): own for kind, own in self.weights.items()}
+        return pd.DataFrame(self.cut.columns() | weights)
+
+    @cached_property
+    def layers(self) -> Layers:
+        excess = max(own[0] for own in self.evidence.values())
+        least = max(NOTICEABLE, OF_EXCESS * excess * self.flagged)
+        signed = {kind: own if self.flagged else -own for kind, own in self.weights.items()}
+        return {kind: _standing_out(own, least) for kind, own in signed.items()}
+
+    @property
+    def is_whole(self) -> bool:
+        return not any(layer.any() for layer in self.layers.values())
+
+    @property
+    def sentence(self) -> str:
+        cut, drawn = self.cut, {kind: own for kind, own in self.layers.items() if own.any()}
+        passes = f"It passes for “{self.predicted}”" if self.predicted else "It passes"
+        if not drawn:
+            whole = "It is strange" if self.flagged else passes
+            return f"{whole} as a whole: no {cut.noun} matters more than another."
+        if not self.flagged:
+            named = {kind: cut.named(layer) for kind, layer in drawn.items()}
+            if len(set(named.values())) == 1:
+                return f"{passes} thanks to {named.popitem()[1]}."
+            both = ", and to ".join(f"{parts} ({kind.short})" for kind, parts in named.items())
+            return f"{passes} thanks to {both}."
+        fired = {kind: own for kind, own in drawn.items() if self.verdict & Verdict[kind.name]}
+        return f"{cut.strange(fired or drawn)}."
+
+    @property
+    def html(self) -> str:
+        """For a page that has `STYLE`."""
+        drawing = "" if self.is_whole else self.cut.html(self.layers)
+        return f'<div class="parts-of">{drawing}<p class="said">{escape(self.sentence)}</p></div>'
+
+    def _repr_html_(self) -> str:
+        return f"<style>{STYLE}</style>{self.html}"
+
+    def __repr__(self) -> str:
+        return f"<Reason: {self.sentence}>"
+
+
+def _standing_out(weights: Floats, least: float) -> Floats:
+    """As shares of the heaviest. None does if that is under `least`, or most are about as heavy."""
+    if (top := weights.max(initial=0)) < least:
+        return np.zeros(len(weights))
+    shares = weights / top
+    is_even = (shares >= 0.5).sum() > max(1, len(shares) / 2)
+    return np.where((shares >= FAINT) & ~is_even, shares, 0)
+
+
+def reasons_of(
+    cuts: Sequence[Parts],
+    evidence: Mapping[Uncertainty, Floats],
+    verdicts: Sequence[int],
+    predicted: Sequence[str],
+) -> list[Reason]:
+    """`evidence` is that of all their variants, one row's after another's."""
+    ends = np.cumsum([cut.variants for cut in cuts])
+    return [
+        Reason(
+            cut,
+            {kind: own[end - cut.variants : end] for kind, own in evidence.items()},
+            Verdict(verdict),
+            name,
+        )
+        for cut, end, verdict, name in zip(cuts, ends, verdicts, predicted, strict=True)
+    ]
