@@ -4,6 +4,7 @@ import streamlit as st
 
 from ood_ui import navigation, url
 from ood_ui.study import explained, judges
+from ood_ui.study.exports import summary_button
 from ood_ui.study.judged_sets import method, open_row, read_judged_sets, study_controls, warnings
 from ood_ui.study.listing import show_listing
 from ood_ui.study.picture_download import picture_help
@@ -19,7 +20,9 @@ judged = read_judged_sets()
 view, row = view_from(judged), open_row(judged)
 tab = tabs.chosen_tab(judged)
 
-st.title(QUESTION if tab == tabs.BLIND else "Which OODs get through, and why?")
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title(QUESTION if tab == tabs.BLIND else "Which OODs get through, and why?", width="stretch")
+    summary_button(judged.name, judged.study, judged.asked)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     study_controls(judged)
     judges.alpha_slider(judged.judge, judged.lowest_rate, width=260)

@@ -156,7 +156,7 @@ class Gate:
         """Such as `accuracy on damaged rows`."""
         if part.is_damaged:
             return f"{part.measure.noun} on damaged rows" + f" ({part.value})" * bool(part.value)
-        where = "" if part.is_whole else f" in {self.pairing.part_name(part)}"
+        where = "" if part.is_whole else f" in “{self.pairing.part_name(part)}”"
         return part.measure.noun + where
 
     def _told(self, parts: Sequence[Part], first: Sequence[str] = ()) -> str:

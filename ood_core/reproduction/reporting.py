@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -16,6 +17,7 @@ from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
 from ood_core.reproduction.tables import ResultCell, ResultLine, Table
 from ood_core.rows.sets import IN_SET
 from ood_core.study.study import Study, open_study
+from ood_core.workflows.report.summary import write_summary
 
 
 @dataclass(frozen=True)
@@ -231,6 +233,9 @@ def report(
     near: Names = (),
     far: Names = (),
     detectors: Names = (),
+    html: str | PathLike[str] | None = None,
+    by: Names = (),
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """A DataFrame of metrics for each OOD set, detector and `fitted_on`, in percent, on test rows.
 
@@ -244,9 +249,18 @@ def report(
         near: The sets of OpenOOD's near mean.
         far: Those of its far mean; by default, the rest.
         detectors: Only these.
+        html: A file for the study on one page, for someone who will never open the app.
+        by: The only columns, beside the label, whose slices that page may show.
+        overwrite: Whether to replace another file at `html`.
 
     Example:
         >>> ood_core.report(study, detectors=["mahalanobis"]).auroc.tolist()
         [100.0]
+        >>> _ = ood_core.report(study, html="mine.html")
     """
-    return measure(open_study(study), intervals, against, convention, near, far, detectors).whole
+    study = open_study(study)
+    if html:
+        write_summary(study, Path(html).expanduser(), _listed(by), overwrite)
+    elif by:
+        raise ExplorerError("Here ⟦by⟧ chooses the slices of ⟦html⟧: give both, or neither.")
+    return measure(study, intervals, against, convention, near, far, detectors).whole

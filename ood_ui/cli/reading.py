@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option, echo
@@ -63,13 +64,19 @@ def report(
     ] = None,
     as_csv: Annotated[bool, Option("--csv", help="Print the figures as CSV.")] = False,
     as_latex: Annotated[bool, Option("--latex", help="Print them as LaTeX tables.")] = False,
+    html: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write one page to hand on. --by limits its columns."),
+    ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Print the five metrics for every detector and OOD set."""
+    """Print the five metrics for every detector and OOD set, or write one page to hand on."""
     from ood_core import open_study
     from ood_core.analysis.recommendation import recommend
     from ood_core.base.table_files import csv_bytes
     from ood_core.inputs.sources import named_columns
     from ood_core.reproduction import exports, reporting
+    from ood_core.workflows.report.summary import write_summary
     from ood_ui.cli.report_text import (
         NO_METRICS,
         reading_notes,
@@ -83,6 +90,12 @@ def report(
     if by and (as_csv or as_latex):
         raise ExplorerError("--by comes only as text or with --json: drop --csv and --latex.")
     opened = open_study(study)
+    if html:
+        with ProgressBar() as progress:
+            write_summary(opened, html.expanduser(), by or (), overwrite, progress)
+        say(f"Wrote {html}. It opens in any browser, and shows some of the study's rows.")
+        if not (as_json or as_csv or as_latex or intervals or against or detectors):
+            return
     near, far, detectors = (named_columns(each or ()) for each in (near, far, detectors))
     with ProgressBar() as progress:
         measured = reporting.measure(

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from html import escape
 from pathlib import Path
-from string import Template
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -13,35 +11,35 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from ood_core.analysis.reasons import explain_row
 from ood_core.base.arrays import Integers
 from ood_core.base.jobs import Job, Pool
-from ood_core.base.names import listed
 from ood_core.base.progress import Progress
 from ood_core.base.table_files import csv_bytes, parquet_bytes
 from ood_core.inputs.pictures.lookup import picture
 from ood_core.inputs.registry import live_objects
 from ood_core.judging.judge import NO_COLUMN, Judge
 from ood_core.shipped.kinds import ships_without_weights
+from ood_core.study.cache import per_study
 from ood_core.study.study import Study
 from ood_core.workflows.export import export
+from ood_core.workflows.report.parts import Example, embedded, rendered
+from ood_core.workflows.report.summary import summary_page
 from ood_ui import url
 from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page
 from ood_ui.study import studies
-from ood_ui.study.cards import metadata_of, rival_words, row_title
+from ood_ui.study.cards import metadata_of, rival_words
 from ood_ui.study.colourings import OF_COLUMN
 from ood_ui.study.feature_map import colours_caption, map_caption, overview, panels_of
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.sharing import is_host
 from ood_ui.study.small_multiples import columns_for
 from ood_ui.study.view import TITLES, View
-from ood_ui.text import plain, shortened
+from ood_ui.text import plain
 from ood_ui.uploads.study_zips import pack
 from ood_ui.widgets.canvas import Panel, Rows
 from ood_ui.widgets.canvas.mounting import standalone
 from ood_ui.widgets.presets import download_button, progress_of
-from ood_ui.widgets.served import inline_picture
 
 MOST_ROWS = 120
 MOST_THUMBNAILS = 350  # as in the canvas's overlay.js
@@ -55,13 +53,6 @@ class Excerpt(NamedTuple):
     judged: JudgedSets
     rival: JudgedSets | None
     after: "pd.Series[str] | None" = None  # by row, the verdicts of a study that is compared
-
-
-def _embedded(study: Study, row: int) -> str:
-    """A row's picture as a data URL, or nothing."""
-    if (image := picture(study, row)) is None:
-        return ""
-    return inline_picture(image, 128)
 
 
 def _zoomed_rows(view: View, panel: Panel) -> list[int]:
@@ -78,10 +69,11 @@ def _zoomed_rows(view: View, panel: Panel) -> list[int]:
 def _map(view: View, panel: Panel) -> str:
     """With its pictures inside it, in place of their addresses."""
     judged, study = view.judged, view.judged.study
-    pictures = {row: found for row in _zoomed_rows(view, panel) if (found := _embedded(study, row))}
+    zoomed = _zoomed_rows(view, panel)
+    pictures = {row: found for row in zoomed if (found := embedded(picture(study, row)))}
     layer = replace(panel.layers[0], rows=Rows("", judged.rows, "", bool(pictures), pictures))
     pins = [
-        pin if pin.row is None else pin._replace(picture=_embedded(study, pin.row))
+        pin if pin.row is None else pin._replace(picture=embedded(picture(study, pin.row)))
         for pin in panel.pins
     ]
     panels = panels_of(view, replace(panel, layers=[layer, *panel.layers[1:]], pins=pins))
@@ -96,51 +88,51 @@ def _shown_columns(view: View) -> set[str | None]:
     return {coloured, judged.where.column if judged.where else None, judged.judge.per}
 
 
-def _card(excerpt: Excerpt, row: int, columns: set[str | None]) -> str:
+def _example(excerpt: Excerpt, row: int, columns: set[str | None]) -> Example:
     judged, study = excerpt.judged, excerpt.judged.study
-    source, told = _embedded(study, row), explain_row(study, judged.asked, row)
-    words = f"{told.sentence} {rival_words(judged, excerpt.rival, row)}"
+    example = Example.of(study, judged.asked, row)
+    words = f"{example.words} {rival_words(judged, excerpt.rival, row)}"
     if excerpt.after is not None:
-        words = (
-            f"Before: {words} After: {'accepted' if excerpt.after[row] == 'none' else 'flagged'}."
-        )
-    cells = metadata_of(study, row).items()
-    own = listed([f"{name}: {cell}" for name, cell in cells if name in columns])
-    sentence = shortened(study.sentence(row), 600)
-    quote = f"<q>{escape(sentence)}</q><br>" if sentence else ""
-    return (
-        "<article>"
-        + (f'<img alt="" src="{source}">' if source else "")
-        + f"<p>{quote}<b>{escape(row_title(study, row))}</b> "
-        f"<code>{escape(study.rows['id'].iat[row])}"
-        f"</code><br>{escape(words)}{own and '<br>'}{escape(own)}</p></article>"
-    )
+        after = "accepted" if excerpt.after[row] == "none" else "flagged"
+        words = f"Before: {words} After: {after}."
+    cells = {name: cell for name, cell in metadata_of(study, row).items() if name in columns}
+    return replace(example, words=words, cells=cells)
 
 
 def html_report(view: View, panel: Panel, excerpt: Excerpt, address: str) -> str:
-    judged, study, rows = view.about, view.judged.study, excerpt.rows
+    judged, study, rows = view.about, view.judged.study, excerpt.rows[:MOST_ROWS]
     rates = {name: replace(judged.outcomes, sets=(name,)).missed_rate for name in judged.sets}
     faded = "" if panel.layers[0].selected is None else " Rows that were not selected are faded."
-    texts = {
-        "study": study.manifest.title,
-        "summary": " ".join([judged.summary, *judged.method, *study.caveats]),
-        "projection": TITLES[view.projection],
-        "caption": f"{colours_caption(view)} {map_caption(view)}{faded}",
-        "title": excerpt.title,
-        "listed": f"The first {min(MOST_ROWS, len(rows)):,} of {len(rows):,} rows.",
-        "address": address,
-    }
-    return Template(
-        (Path(__file__).with_name("report.html")).read_text(encoding="utf-8")
-    ).substitute(
-        {name: escape(text) for name, text in texts.items()},
-        sets="".join(
-            f"<li>{escape(study.set_info(name).title)}: {rate} missed</li>"
-            for name, rate in rates.items()
-            if rate.total
-        ),
+    return rendered(
+        Path(__file__).with_name("report.html").read_text(encoding="utf-8"),
+        study=study,
+        summary=" ".join([judged.summary, *judged.method, *study.caveats]),
+        sets=[(study.set_info(name).title, rate) for name, rate in rates.items()],
+        projection=TITLES[view.projection],
         map=_map(view, panel),
-        cards="".join(_card(excerpt, row, _shown_columns(view)) for row in rows[:MOST_ROWS]),
+        caption=f"{colours_caption(view)} {map_caption(view)}{faded}",
+        excerpt=excerpt,
+        examples=[_example(excerpt, row, _shown_columns(view)) for row in rows],
+        address=address,
+    )
+
+
+@per_study
+def _summary(study: Study, judge: Judge, damaged: object) -> str:
+    """`stress` may come later, and leaves the study's build as it is."""
+    return summary_page(study, judge)
+
+
+def summary_button(name: str, study: Study, judge: Judge, key: str | None = None) -> None:
+    st.download_button(
+        "One page to hand on",
+        lambda: _summary(study, judge, study.damaged).encode(),
+        f"{name}-report.html",
+        key=key,
+        help="What was tested, the judge's rates, and the worst blind spots and slices, with some "
+        "of their rows. It needs no app, and prints well.",
+        icon=":material/description:",
+        on_click="ignore",
     )
 
 
@@ -174,6 +166,8 @@ def takeaway(view: View, excerpt: Excerpt, beside: Panel | None) -> None:
         st.caption(f"All {len(rows):,} rows, in this order, with their ids and every score.")
         for label, (suffix, make) in files.items():
             st.download_button(label, make, f"{judged.name}-rows.{suffix}", on_click="ignore")
+        st.caption("Or the whole study, in brief:")
+        summary_button(judged.name, judged.study, judged.asked, "export.summary")
 
 
 def study_download(name: str, study: Study) -> None:

@@ -170,6 +170,7 @@ def add_sets(
         new = [own if own.groups is not None else it for own, it in zip(new, formed, strict=True)]
     infos = known.manifest.indicators
     scored = [ScoredRows.of(rows, bank, infos, stretch(progress, 0, 0.5)) for rows in new]
+    scored = [each.among(study.classes) for each in scored]
     new = [each.rows for each in scored]
 
     progress("Tuning the detectors", 0.5)

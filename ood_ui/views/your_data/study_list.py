@@ -9,7 +9,7 @@ from ood_core.study.study import Study
 from ood_ui import navigation
 from ood_ui.study import studies
 from ood_ui.study.adding import add_control
-from ood_ui.study.exports import study_download
+from ood_ui.study.exports import study_download, summary_button
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.notices import layout_status
 from ood_ui.text import plain
@@ -56,6 +56,7 @@ def _details(name: str, study: Study) -> None:
         for view in VIEWS:
             navigation.link(view, navigation.PAGES[view].title, study=name)
         add_control(study, "Add a set")
+        summary_button(name, study, study.manifest.judge, f"summary.{name}")
     studies.caveats(study)
     layout_status(study)
 

@@ -1,0 +1,1 @@
+"""Self-contained pages of HTML about a study."""
