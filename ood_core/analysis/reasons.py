@@ -77,13 +77,17 @@ class Explanation:
 
     @property
     def sentence(self) -> str:
+        return f"{self.gist} {self._consequence}"
+
+    @property
+    def gist(self) -> str:
         sure = "over 99.9%" if self.confidence > 0.999 else percent(self.confidence)
         if self.predicted:
             why = f"{self._whereabouts}, and the classifier is {sure} sure of “{self.predicted}”"
         else:
             far = self.neighbours[0].distance
             why = f"its nearest training row is {far:.1f} times as far away as usual"
-        return f"{self.outcome} by {self.judge_name}: {why}. {self._consequence}"
+        return f"{self.outcome} by {self.judge_name}: {why}."
 
     @property
     def _whereabouts(self) -> str:

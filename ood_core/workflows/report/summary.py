@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ood_core.analysis.blind_spots import CLEAN, BlindSpots, Spot, explain_damaged
-from ood_core.analysis.failing import judge_warnings
 from ood_core.analysis.outcomes import Outcomes
 from ood_core.analysis.reasons import explain_row
 from ood_core.analysis.slices import LEAST_ROWS, Slice, sliced, tested, unit_of
@@ -121,11 +120,11 @@ class Summary:
     @property
     def judge_words(self) -> str:
         ranked, scale = self.study.ranked, self.study.calibration.scale
-        signs = len(ranked.consulted(self.judge))
+        name, signs = ranked.judge_name(self.judge), len(ranked.consulted(self.judge))
         return (
-            f"Its method is “{ranked.judge_name(self.judge)}”, which reads {signs:,} sign{'s' * (signs > 1)} "
-            f"of an unusual row. It was set to flag {percent(self.judge.alpha)} of ordinary rows, "
-            f"on {scale.rows:,} {scale.unit} that were kept for that alone."
+            f"Its method is “{name}”, which reads {signs:,} sign{'s' * (signs > 1)} of an unusual "
+            f"row. It was set to flag {percent(self.judge.alpha)} of ordinary rows, on "
+            f"{scale.rows:,} {scale.unit} that were kept for that alone."
         )
 
     @cached_property
@@ -222,7 +221,9 @@ class Summary:
         weak = []
         for errors, hits, rows, piece in found[:MOST_SLICES]:
             own = piece.where.among(self.study, rows)
-            name = listed([piece.name if piece.column == LABEL else f"{piece.column}: {piece.name}"])
+            name = listed(
+                [piece.name if piece.column == LABEL else f"{piece.column}: {piece.name}"]
+            )
             name = f"“{name}” in {self.study.set_info(piece.set).title}"
             weak.append(WeakSlice(name, errors, piece, own[hits[own]]))
         return weak
