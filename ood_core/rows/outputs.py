@@ -23,6 +23,7 @@ class Need(StrEnum):
     FEATURES = "features"
     STAGES = "earlier stages"
     CLASSES = "classes"
+    NO_CLASSES = "embeddings without classes"
     LOGITS = "logits"
     LABEL_LOGITS = "a logit for each of several labels"
     HEAD = "the head"
@@ -99,8 +100,10 @@ class Outputs:
     def offers(self) -> frozenset[Need]:
         has_logits = self.logits.shape[1] > 1
         compete = has_logits and not self.several_labels
+        has_classes = bool((self.labels != self.labels[:1]).any())
         optional = {
-            Need.CLASSES: bool((self.labels != self.labels[:1]).any()) or None,
+            Need.CLASSES: has_classes or None,
+            Need.NO_CLASSES: not (has_classes or compete or self.cells) or None,
             Need.LOGITS: compete or None,
             Need.LABEL_LOGITS: (has_logits and self.several_labels) or None,
             Need.STAGES: self.stages or None,

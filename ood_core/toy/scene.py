@@ -17,7 +17,7 @@ RULES = {"or": "rule_or", "max": "rule_max", "linear": "rule_linear"}
 OFFERED = [
     key
     for key, kind in INDICATORS.items()
-    if kind.facts.needs.isdisjoint({Need.CELLS, Need.LABEL_LOGITS})
+    if kind.facts.needs.isdisjoint({Need.CELLS, Need.LABEL_LOGITS, Need.NO_CLASSES})
 ]
 """The indicators that points of one class each can have."""
 

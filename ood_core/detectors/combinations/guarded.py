@@ -18,7 +18,8 @@ from ood_core.detectors.indicators.info import Available, IndicatorInfo
 
 # These point the right way on any network. Only tables have the last two.
 SUMMED = {"mahalanobis_unit", "relative_mahalanobis", "vim", "pca", "energy", "gen"}
-SUMMED |= {"joint_energy", "centres", "cells"}
+SUMMED |= {"joint_energy", "centres_unit", "centres", "cells"}
+VOTES = {"centres_unit": 5}  # with no classes, the others each see one cloud
 SUMMED_ON_STAGES = "mahalanobis_unit"
 STAGES_WEIGHT = 0.7  # of all the stages, against all the other members
 # Between them, they are blind to little that is plainly odd, such as a long row or a blank picture.
@@ -94,8 +95,9 @@ class Guarded(Combiner):
         keys, staged = list(members), np.array([info.stage > 0 for info in members.values()])
         summed, examples = np.isin(keys, _summed(members)), np.isin(keys, Examples.facts.key)
         second = np.isin(keys, list(ADDED)) & ~examples
-        last, earlier = (max((summed & own).sum(), 1) for own in (~staged, staged))
-        self.votes_ = summed * np.where(staged, STAGES_WEIGHT * last / earlier, 1.0)
+        votes = summed * np.array([VOTES.get(key, 1) for key in keys])
+        last, earlier = (max(votes[own].sum(), 1) for own in (~staged, staged))
+        self.votes_ = votes * np.where(staged, STAGES_WEIGHT * last / earlier, 1.0)
         trusted = _trusted(members)
         self.guards_ = np.array([key in trusted and members[key].base in GUARDS for key in keys])
         self._least = LEAST_GUARDED

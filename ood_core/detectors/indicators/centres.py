@@ -1,6 +1,6 @@
 """The distance to the nearest centre of ten or more training rows, which shows none of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -78,3 +78,25 @@ class NearestCentre(Indicator):
     @cached_property
     def _index(self) -> NeighbourIndex:
         return NeighbourIndex(self.centres_)
+
+
+@dataclass
+class UnitCentre(NearestCentre):
+    facts = replace(
+        NearestCentre.facts,
+        key="centres_unit",
+        title="Unit centre",
+        needs={Need.FEATURES, Need.NO_CLASSES},
+        idea=(
+            "Scale features to length one, and measure the distance to the nearest mean of 10 to "
+            "19 training rows. Where there are no classes, those clusters stand in for them."
+        ),
+        formula=r"\min_j\,\lVert u-m_j\rVert,\quad u=f(x)/\lVert f(x)\rVert",
+        fails="An OOD differs from the training rows only in the length of its features.",
+    )
+
+    def fit(self, train: Outputs) -> Self:
+        return super().fit(train.unit)
+
+    def score(self, rows: Outputs) -> Scores:
+        return super().score(rows.unit)

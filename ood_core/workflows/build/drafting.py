@@ -209,8 +209,9 @@ def _classes(plan: Plan) -> dict[str, str]:
         return {"Labels": f"{several} (if each set of them is a class, list those with ⟦classes⟧)"}
     if labels:
         return {"Classes": f"only {listed(labels)}, so there is EU but no AU"}
-    has_columns = plan.train.pictures is None or not any(plan.train.pictures)
-    fix = "name a column of them with ⟦label⟧" if has_columns else "give each a subfolder"
+    fix = "name their column with ⟦label⟧"
+    if plan.train.pictures is not None:
+        fix = "give each a subfolder" if any(plan.train.pictures) else "give (inputs, labels)"
     return {"Classes": f"none, so there is EU but no AU (if there are some, {fix})"}
 
 

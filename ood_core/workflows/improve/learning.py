@@ -107,7 +107,7 @@ class Learning:
         new: list[Indicator] = [Examples()] if len(self.outliers) else []
         new += [kind() for kind in SECOND if self.second]
         if len(self.inliers):
-            known = {Need.FEATURES, Need.CLASSES, Need.TABLE}
+            known = {Need.FEATURES, Need.CLASSES, Need.NO_CLASSES, Need.TABLE}
             on_features = (each for each in self._old.indicators if each.facts.needs <= known)
             new = [copy(each) for each in on_features if not each.stage] + new
         return {each.key: each for each in new}

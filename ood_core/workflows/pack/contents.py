@@ -113,7 +113,7 @@ def _holds(contents: Contents, is_table: bool) -> str:
     searched = any(isinstance(each, NeighbourIndicator) for each in contents.indicators)
     if searched:
         held += [f"all {rows:,} training rows" + (" as they are" if is_table else "' features")]
-    elif "centres" in contents.keys:
+    elif {"centres", "centres_unit"} & {*contents.keys}:
         held += ["centres of ten or more training rows"]
     if "cells" in contents.keys:
         held += ["each column's categories or range"]

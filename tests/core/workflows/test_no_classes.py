@@ -67,6 +67,18 @@ def test_a_table_without_labels_goes_the_whole_way(capsys):
         export("study", Judge("best_pair"))
 
 
+def test_embeddings_of_many_unnamed_kinds_are_not_taken_for_one_cloud():
+    random = np.random.default_rng(0)
+    kinds = random.normal(size=(60, 16))
+    train, test, new = (
+        np.resize(own, (rows, 16)) + random.normal(0, 0.35, (rows, 16))
+        for own, rows in ((kinds[:40], 800), (kinds[:40], 500), (kinds[40:], 200))
+    )
+    scorer = Scorer(build(train=train, test=test))
+    assert scorer.score(new)["flagged"].mean() > 0.9
+    assert scorer.score(new, Judge("mahalanobis_unit"))["flagged"].mean() < 0.6
+
+
 def test_one_class_is_none_and_other_labels_are_not_id():
     test = blobs(90, 1).assign(label=["ok"] * 80 + ["fraud"] * 10)
     made = drafted(blobs(90, 0).assign(label="ok"), test)
