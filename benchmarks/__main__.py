@@ -13,6 +13,7 @@ from benchmarks.measuring import Settings
 
 LINES = (
     "repaint",
+    "large_map",
     "start",
     "indicators",
     "search",

@@ -3,7 +3,7 @@
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,9 @@ from ood_core.workflows.build.building import Plan, build_study
 from tests.browser.driving import Visitor
 
 STOPWATCH = Path(__file__).with_name("stopwatch.js")
-REPEATS = 5
+LAPS = range(6)
+ZOOM_STEPS = 6
+ZOOM_SETTLES = 400  # milliseconds, after which the canvas has told Python
 HELD_OUT = 3000, 1000  # iD and OOD rows that are not test rows, and so not on the map
 
 
@@ -39,7 +41,7 @@ ONE_CHART = Side(APPS / "one_chart.py", "/", "plotly", ".scatterlayer .point")
 
 
 @contextmanager
-def study_of(points: int) -> Iterator[str]:
+def study_of(points: int, keys: Sequence[str] = PAPER_FOUR) -> Iterator[str]:
     source = FeatureSource(32)
 
     def rows(name: str, kind: SetKind, outputs: Outputs) -> RowSet:
@@ -55,21 +57,52 @@ def study_of(points: int) -> Iterator[str]:
             rows("in", SetKind.IN, source.inside(points // 2 + HELD_OUT[0])),
             rows("ood", SetKind.OOD, source.outside(points // 2 + HELD_OUT[1])),
         ],
-        [INDICATORS[key]() for key in PAPER_FOUR],
+        [INDICATORS[key]() for key in keys],
     )
     with tempfile.TemporaryDirectory() as folder:
         yield str(build_study(plan, Path(folder, "points")).folder)
 
 
-def _median_lap(visitor: Visitor, trigger: str, watched: str, act: Callable[[int], None]) -> float:
+class TimedMap(NamedTuple):
+    """Each gesture gives the seconds until its result is on the screen."""
+
+    visitor: Visitor
+    side: Side
+
+    def _lap(self, trigger: str, watched: str, act: Callable[[], None]) -> float:
+        page, asked = self.visitor.page, {"trigger": trigger, "watched": self.side.name + watched}
+        page.evaluate(STOPWATCH.read_text(), asked)
+        act()
+        seconds = float(page.evaluate("window.lap"))
+        page.wait_for_timeout(ZOOM_SETTLES * (watched == "View"))
+        self.visitor.settle()
+        return seconds
+
+    def _key(self, key: str, watched: str) -> float:
+        return self._lap("keydown", watched, partial(self.visitor.page.keyboard.press, key))
+
+    def threshold(self) -> float:
+        self.visitor.page.get_by_role("slider").focus()
+        return _median([self._key("ArrowRight", "Map") for _ in LAPS])
+
+    def pan(self) -> float:
+        self.visitor.page.locator(self.side.plot).focus()
+        return _median([self._key(("ArrowRight", "ArrowLeft")[lap % 2], "View") for lap in LAPS])
+
+    def zoom(self) -> float:
+        """That of the slowest step, as a median of three descents."""
+        self.visitor.page.locator(self.side.plot).focus()
+        descents = [[self._key(key, "View") for key in "+" * ZOOM_STEPS + "0"] for _ in range(3)]
+        return float(np.median(descents, axis=0).max())
+
+    def lasso(self) -> float:
+        draw = partial(_lasso, self.visitor.page, self.side.plot)
+        return _median([self._lap("pointerup", "Gallery", partial(draw, lap)) for lap in LAPS])
+
+
+def _median(laps: list[float]) -> float:
     """The first lap warms up."""
-    laps = []
-    for lap in range(REPEATS + 1):
-        visitor.page.evaluate(STOPWATCH.read_text(), {"trigger": trigger, "watched": watched})
-        act(lap)
-        laps.append(visitor.page.evaluate("window.lap"))
-        visitor.settle()
-    return float(statistics.median(laps[1:]))
+    return statistics.median(laps[1:])
 
 
 def _lasso(page: Page, plot: str, lap: int) -> None:
@@ -86,23 +119,19 @@ def _lasso(page: Page, plot: str, lap: int) -> None:
     page.mouse.up()
 
 
-def map_waits(browser: Browser, side: Side, study: str, lasso: bool) -> list[float]:
-    """Seconds from a key on the slider to the repainted map, and from a lasso to its rows."""
+@contextmanager
+def opened_map(browser: Browser, side: Side, study: str) -> Iterator[TimedMap]:
     with running(side.script, OOD_EXPLORER_STUDIES=study) as server:
         visitor = Visitor(browser, server.address).open(side.path)
-        page = visitor.page
-        page.locator(side.plot).wait_for()
-        page.get_by_role("slider").focus()
-        waits = [
-            _median_lap(
-                visitor, "keydown", f"{side.name}Map", lambda _: page.keyboard.press("ArrowRight")
-            )
-        ]
-        if lasso:
-            draw = partial(_lasso, page, side.plot)
-            waits.append(_median_lap(visitor, "pointerup", f"{side.name}Gallery", draw))
+        visitor.page.locator(side.plot).wait_for()
+        yield TimedMap(visitor, side)
         visitor.context.close()
-    return waits
+
+
+def map_waits(browser: Browser, side: Side, study: str, lasso: bool) -> list[float]:
+    """Seconds from a key on the slider to the repainted map, and from a lasso to its rows."""
+    with opened_map(browser, side, study) as timed:
+        return [timed.threshold(), timed.lasso()] if lasso else [timed.threshold()]
 
 
 def cold_start(browser: Browser, side: Side, **environment: str) -> float:

@@ -1,6 +1,6 @@
 /**
  * Times from the next `trigger` event to the frame after the watched thing has changed.
- * @param {{trigger: string, watched: "ourMap" | "ourGallery" | "plotlyMap" | "plotlyGallery"}} what
+ * @param {{trigger: string, watched: "ourMap" | "ourView" | "ourGallery" | "plotlyMap" | "plotlyGallery"}} what
  */
 ({ trigger, watched }) => {
   /** @param {string} key @param {string} selector */
@@ -8,6 +8,7 @@
     document.querySelector(`.st-key-${key} [data-testid="stBidiComponentIsolated"]`)?.shadowRoot?.querySelector(selector);
   const read = {
     ourMap: () => inside("map-canvas", ".canvas")?.getAttribute("data-alpha"),
+    ourView: () => inside("map-canvas", ".surface")?.getAttribute("data-transform"),
     ourGallery: () => inside("gallery", ".pager")?.textContent,
     plotlyMap: () => /** @type {{_fullLayout?: {meta: unknown}} | null} */ (document.querySelector(".js-plotly-plot"))?._fullLayout?.meta,
     plotlyGallery: () => document.querySelector('[data-testid="stText"]')?.textContent,

@@ -26,7 +26,7 @@ QUIET = Style("iD", palette.QUIET, size=1.8, opacity=0.7, level=0)
 ACCEPTED = QUIET._replace(label="iD, accepted", among="iD")
 FALSE_ALARM = Style("iD, false alarm", palette.FALSE_ALARM, "ring", 2.6, 0.8, 1, "iD")
 # These four cover equal areas, so that a crowd shows its true mix.
-MISSED = Style("missed", palette.MISSED, "cross", 2.3, among="OOD")
+MISSED = Style("missed", palette.MISSED, "cross", 2.3, among="OOD", vital=True)
 BY_EU = Style("caught by an EU indicator only", palette.EU, "square", 2.3, among="OOD")
 BY_AU = Style("caught by an AU indicator only", palette.AU, "triangle", 2.52, among="OOD")
 BY_BOTH = Style("caught by both kinds", palette.BOTH, "diamond", 2.3, among="OOD")

@@ -2,7 +2,7 @@
 import { contextOf, svg } from "./dom.js";
 /** @import { Colour } from "./theme.js" */
 
-/** @typedef {{label: string, colour: Colour, shape: string, size: number, opacity: number, level: number, among: string}} Style */
+/** @typedef {{label: string, colour: Colour, shape: string, size: number, opacity: number, level: number, among: string, vital: boolean}} Style */
 
 const ARM = 0.36;
 const PLUS = [[ARM, 1.25], [ARM, ARM], [1.25, ARM], [1.25, -ARM], [ARM, -ARM], [ARM, -1.25]];

@@ -20,14 +20,15 @@ if TYPE_CHECKING:
 INLINE_BYTES = 12_000  # a smaller array is not worth a request of its own
 KEPT_BYTES = 96 * 2**20
 
-# An array beyond the limit is kept too, alone.
-_kept: LRUCache[str, bytes] = LRUCache(KEPT_BYTES, lambda blob: min(len(blob), KEPT_BYTES))
+# An array is served while a parcel holds it, however large, and then for as long as it is recent.
+_held: WeakValueDictionary[str, memoryview] = WeakValueDictionary()
+_recent: LRUCache[str, memoryview] = LRUCache(KEPT_BYTES, lambda blob: min(len(blob), KEPT_BYTES))
 _lock = Lock()
 
 
-def find_blob(token: str) -> bytes | None:
+def find_blob(token: str) -> memoryview | None:
     with _lock:
-        return _kept.get(token)
+        return _held.get(token)
 
 
 class Parcel:
@@ -36,8 +37,9 @@ class Parcel:
     def __init__(self, inline_bytes: float = INLINE_BYTES) -> None:
         self.inline_bytes = inline_bytes
         self.inline: dict[str, str] = {}
+        self._blobs: list[memoryview] = []
 
-    def add(self, array: "Array | None", dtype: str) -> dict[str, str] | None:
+    def add(self, array: "Array | None", dtype: str) -> dict[str, str | int] | None:
         if array is None:
             return None
         blob = array.astype(dtype, copy=False).tobytes()
@@ -46,8 +48,9 @@ class Parcel:
             self.inline[token] = base64.b64encode(blob).decode()
         else:
             with _lock:
-                _kept[token] = blob
-        return {"token": token, "dtype": dtype}
+                _recent[token] = held = _held.setdefault(token, memoryview(blob))
+            self._blobs.append(held)
+        return {"token": token, "dtype": dtype, "size": len(blob)}
 
 
 _tokens: "WeakKeyDictionary[Study, str]" = WeakKeyDictionary()

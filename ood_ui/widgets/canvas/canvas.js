@@ -1,7 +1,7 @@
 /** The canvas component: panels under one toolbar and one legend. Python's side is `ood_ui.canvas`. */
 import { resolvedPanels } from "./columns.js";
 import { html } from "../dom.js";
-import { drawLegend } from "./legend.js";
+import { drawLegend, drawnWords } from "./legend.js";
 import { Outbox } from "../outbox.js";
 import { Plot } from "./plot.js";
 import { themeOf } from "../theme.js";
@@ -25,7 +25,8 @@ export default class Canvas {
   tooltip = new Tooltip();
   grid = html("div", { class: "grid" });
   legend = html("div", { class: "legend" });
-  node = html("div", { class: "canvas", "aria-busy": true }, this.toolbar.node, this.grid, this.legend, this.tooltip.node);
+  drawn = html("p", { class: "drawn" });
+  node = html("div", { class: "canvas", "aria-busy": true }, this.toolbar.node, this.grid, this.legend, this.drawn, this.tooltip.node);
   /** @type {Plot[]} */
   plots = [];
   tool = "lasso";
@@ -120,6 +121,7 @@ export default class Canvas {
 
   draw() {
     for (const plot of this.plots) plot.draw();
+    this.drawn.textContent = this.plots.length ? drawnWords(this.plots[0].panel) : "";
     this.node.dataset.alpha = String(this.alpha ?? "");
   }
 

@@ -1,12 +1,12 @@
 /** Replaces the references to arrays in a message by the arrays, fetching each one once. */
 /** @import { Panel } from "./parts.js" */
 
-/** @typedef {{token: string, dtype: keyof typeof TYPES}} Reference */
+/** @typedef {{token: string, dtype: keyof typeof TYPES, size: number}} Reference */
 /** @typedef {{panels: object[], inline: Record<string, string>}} Parcel */
 
 const TYPES = { float32: Float32Array, int32: Int32Array, uint16: Uint16Array, uint8: Uint8Array };
-const KEPT = 200;
-/** @type {Map<string, Promise<ArrayBufferView>>} */
+const KEPT = 200, KEPT_BYTES = 400e6;
+/** @type {Map<string, {array: Promise<ArrayBufferView>, size: number}>} the latest last */
 const known = new Map();
 
 /** @param {string} token @param {Parcel["inline"]} inline */
@@ -18,13 +18,17 @@ async function bytes(token, inline) {
 }
 
 /** @param {Reference} reference @param {Parcel["inline"]} inline */
-function column({ token, dtype }, inline) {
+function column({ token, dtype, size }, inline) {
   const key = token + dtype;
-  const array = known.get(key) ?? bytes(token, inline).then((buffer) => new TYPES[dtype](buffer));
+  const array = known.get(key)?.array ?? bytes(token, inline).then((buffer) => new TYPES[dtype](buffer));
   known.delete(key);
-  known.set(key, array);
+  known.set(key, { array, size });
   array.catch(() => known.delete(key));
-  if (known.size > KEPT) known.delete([...known.keys()][0]);
+  let total = 0;
+  for (const [age, [other, held]] of [...known].reverse().entries()) {
+    if (age >= KEPT || total > KEPT_BYTES) known.delete(other);
+    total += held.size;
+  }
   return array;
 }
 

@@ -1,6 +1,6 @@
 /** Saves a canvas's panels, with their legend, as a self-contained SVG or a PNG. */
 import { contextOf, html, percent, svg, textWidth } from "../dom.js";
-import { legendEntries } from "./legend.js";
+import { drawnWords, legendEntries } from "./legend.js";
 import { markerPath } from "../markers.js";
 import { FADED } from "./points.js";
 /** @import Canvas from "./canvas.js" */
@@ -57,7 +57,7 @@ async function drawn(plot, theme, corner) {
   const { panel, view: { width, height } } = plot, drawings = document.importNode(plot.drawings, true);
   await Promise.all([...drawings.querySelectorAll("image")].map(embedded));
   const points = plot.owner.plots.flatMap((each) => each.panel.layers).reduce((sum, layer) => sum + layer.order.length, 0);
-  const asPixels = points > MOST_VECTOR_POINTS || panel.backdrop || panel.regions.length;
+  const asPixels = points > MOST_VECTOR_POINTS || panel.backdrop || panel.regions.length || panel.layers.some((layer) => layer.crowd);
   return svg("svg", { ...corner, width, height },
     ...(asPixels ? [svg("image", { href: plot.picture.toDataURL(), width, height })] : vectorPoints(plot, theme)), drawings);
 }
@@ -71,7 +71,7 @@ async function figure({ plots, grid, theme, alpha }) {
   const names = entries.map(({ style, words }) => `${style.label}  ${words}`);
   const column = ICON + Math.max(0, ...names.map(room)) + MARGIN;
   const wide = Math.ceil(Math.max(width, MARGIN + column)), across = Math.max(1, Math.floor((wide - MARGIN) / column));
-  const caption = wrapped(panel.alt + (alpha ? ` False-alarm rate ${percent(alpha)}.` : ""), wide - 2 * MARGIN);
+  const caption = wrapped([panel.alt, alpha && `False-alarm rate ${percent(alpha)}.`, drawnWords(panel)].filter(Boolean).join(" "), wide - 2 * MARGIN);
   const legend = entries.flatMap(({ style }, at) => {
     const [x, y] = [MARGIN + (at % across) * column, height + LINE * (caption.length + 1 + Math.floor(at / across))];
     return [svg("path", { d: markerPath(style.shape, x + 6, y - 4, 5), fill: theme.of(style.colour) }), text(x + ICON, y, names[at])];

@@ -35,7 +35,7 @@ function nearest(wanted, taken, view, reach) {
 
 /** Each label in view that there is room for, and the pixel that it names. @param {Panel} panel @param {Viewport} view @param {Theme} theme */
 export function placedLabels({ labels, layers }, view, theme) {
-  const few = layers.every(({ order }) => order.length <= FEW) && !layers.some(({ rows }) => rows);
+  const few = layers.every(({ order, crowd }) => !crowd && order.length <= FEW) && !layers.some(({ rows }) => rows);
   /** @type {Room[]} */
   const taken = !few ? [] : layers.flatMap(({ order, xy }) =>
     Array.from(order, (at) => ({ x: view.px(xy[2 * at]), y: view.py(xy[2 * at + 1]), across: POINT, up: POINT })));

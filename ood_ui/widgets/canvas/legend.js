@@ -1,4 +1,5 @@
 /** The legend, whose counts follow the threshold. */
+import { MOST_MARKERS } from "./density.js";
 import { counted, html } from "../dom.js";
 import { markerIcon } from "../markers.js";
 /** @import Canvas from "./canvas.js" */
@@ -19,6 +20,15 @@ export function legendEntries(panels) {
       })
       .filter(({ count, total }) => count || (total && layer.styles.length <= ALWAYS_LISTED));
   });
+}
+
+/** How a panel with very many points shows them just now. @param {Panel} panel */
+export function drawnWords({ layers }) {
+  const large = layers.find((layer) => layer.styled.length > MOST_MARKERS);
+  if (!large) return "";
+  if (!large.crowd) return "Every point in view has its own marker.";
+  const hasVital = large.styles.some((style, at) => style.vital && !large.hidden.includes(at));
+  return `Every point is counted, and shaded by density.${hasVital ? " Crosses stand where that would hide misses." : ""}`;
 }
 
 /** @param {HTMLElement} node @param {Canvas} owner */

@@ -10,6 +10,8 @@ from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
+import streamlit as st
+
 from ood_ui.widgets.canvas.parts import Bounds, Layer, Panel, Quadrants, Threshold, Zoom
 from ood_ui.widgets.components import mount
 from ood_ui.widgets.served import Parcel
@@ -133,7 +135,8 @@ def canvas(
 
     With a `figure_name`, buttons save the panels as PNG and SVG.
     """
-    data = message(panels, Parcel(), columns, height, threshold, figure_name)
+    data = message(panels, parcel := Parcel(), columns, height, threshold, figure_name)
+    st.session_state[f"{key}.parcel"] = parcel  # so that all its arrays can be fetched
     handlers: dict[str, Callable[..., None] | None] = {
         "alpha": on_alpha,
         "handle": on_handle,

@@ -33,8 +33,8 @@ const frame = (x, y, side, stroke) =>
   svg("rect", { x: x - side / 2, y: y - side / 2, width: side, height: side, fill: "none", stroke, "stroke-width": 3 });
 
 /** @param {Layer} layer @param {Viewport} view @param {Theme} theme */
-function thumbnails({ rows, order, xy, styles, styled, selected }, view, theme) {
-  if (!rows?.pictured || view.zoom.scale < THUMBNAILS_FROM || order.length > MOST_THUMBNAILS) return [];
+function thumbnails({ rows, crowd, order, xy, styles, styled, selected }, view, theme) {
+  if (!rows?.pictured || crowd || view.zoom.scale < THUMBNAILS_FROM || order.length > MOST_THUMBNAILS) return [];
   const side = order.length > 120 ? 26 : order.length > 40 ? 34 : 48;
   return Array.from(order, (at) => {
     const [x, y, row] = [view.px(xy[2 * at]), view.py(xy[2 * at + 1]), rows.numbers[at]];

@@ -2,6 +2,7 @@
  * The types of what a canvas can show. Python's `canvas/parts.py` says what each field means.
  *
  * @import { Colour } from "../theme.js"
+ * @import { Crowd } from "./density.js"
  * @import { Style } from "../markers.js"
  * @typedef {number[]} Pair x and y, of a place or of a pixel
  * @typedef {[left: number, right: number, bottom: number, top: number]} Bounds
@@ -24,8 +25,8 @@
  * @typedef {{
  *   xy: Float32Array, styles: Style[], groups: Uint16Array | null, flags: {ranks: Ranks, weight: number}[],
  *   lookup: number[] | null, link: string, legend: boolean, hidden: number[], selected: Uint8Array | null, rows: Rows | null,
- *   styled: Uint16Array, counts: Uint32Array, order: Uint32Array,
- * }} Layer the browser adds the last three, from `restyle` and `pointsInView`
+ *   styled: Uint16Array, counts: Uint32Array, order: Uint32Array, crowd: Crowd | null,
+ * }} Layer the browser adds the last four, when it judges and draws. `order` has the points with markers
  *
  * @typedef {{
  *   layers: Layer[], title: string, subtitle: string, alt: string, finding: string, note: string,

@@ -45,6 +45,7 @@ class Style(NamedTuple):
     opacity: float = 0.85
     level: int = 1  # 0, 1 or 2; higher ones are drawn on top, and equal ones shuffled
     among: str = ""  # the legend counts it out of all the styles with this same word
+    vital: bool = False  # where a crowd is shaded by density, a marker shows those it would hide
 
 
 class Flags(NamedTuple):

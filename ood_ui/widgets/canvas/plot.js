@@ -1,5 +1,6 @@
 /** One panel: its title, its picture and its tallies. */
 import { calledRow, placed } from "./callouts.js";
+import { Crowd, isCrowded } from "./density.js";
 import { contextOf, counted, html, svg } from "../dom.js";
 import { paintBackdrop, paintRegion } from "./fields.js";
 import { listen } from "./gestures.js";
@@ -72,7 +73,7 @@ export class Plot {
     this.cut = this.panel.quadrants && cutAt(this.panel.quadrants, this.panel.layers[0].xy, limit);
     this.tallies.replaceChildren(...this.panel.tallies.map(({ label, ranks, colour }) => {
       let count = 0;
-      for (let at = 0; at < ranks.length; at++) if (ranks[at] <= limit) count++;
+      for (let at = 0; at < ranks.length; at++) count += +(ranks[at] <= limit);
       const style = `--colour: ${theme.of(colour)}; --share: ${(100 * count) / (ranks.length || 1)}%`;
       return html("div", { class: "tally", style, "data-label": label, "data-count": count, "data-total": ranks.length },
         html("b", {}, label), html("i"), html("span", {}, `${counted(count)} of ${counted(ranks.length)}`));
@@ -98,12 +99,16 @@ export class Plot {
     const context = contextOf(picture);
     context.scale(ratio, ratio);
     this.paintGround(context);
+    for (const layer of panel.layers) {
+      layer.crowd = isCrowded(layer, view) ? new Crowd(layer, view, this.owner.theme) : null;
+      layer.crowd?.paint(context);
+      layer.order = layer.crowd?.overlooked ?? pointsInView(layer, view);
+    }
     const image = context.getImageData(0, 0, picture.width, picture.height);
-    for (const layer of panel.layers) layer.order = pointsInView(layer, view);
     // Markers shrink in a crowd, and grow as zooming thins it out.
-    const crowd = panel.layers.reduce((sum, layer) => sum + layer.order.length, 0) / (width * height);
-    const roomy = panel.layers.some((layer) => layer.rows) ? 1.7 : 1;
-    this.growth = Math.min(roomy, Math.max(0.45, (0.014 / (crowd || 1e-9)) ** 0.27));
+    const crowding = panel.layers.reduce((sum, layer) => sum + layer.order.length, 0) / (width * height);
+    const roomy = panel.layers.some((layer) => layer.rows && !layer.crowd) ? 1.7 : 1;
+    this.growth = Math.min(roomy, Math.max(0.45, (0.014 / (crowding || 1e-9)) ** 0.27));
     for (const layer of panel.layers) paintPoints(image, layer, view, ratio, this.growth, this.owner.theme);
     context.putImageData(image, 0, 0);
     this.drawings.replaceChildren(...overlay(panel, view, this.owner, this.cut));

@@ -5,13 +5,18 @@ import { sprite } from "../markers.js";
 /** @import { Viewport } from "./viewport.js" */
 
 export const FADED = 0.16;
+export const PILES = 6;
+const ON_MARKER = 4; // pixels from one that stands over a crowd
+
+/** The order of drawing: faded points first, then by level. @param {number} level @param {number} chosen 0 if faded, or 1 */
+export const pileOf = (level, chosen) => level + 3 * chosen;
 
 /** Give each point its style at this rank limit, and count the styles. @param {Layer} layer @param {number} limit */
 export function restyle(layer, limit) {
   const count = layer.xy.length / 2;
   const styled = layer.groups ? layer.groups.slice() : new Uint16Array(count);
   for (const { ranks, weight } of layer.flags) {
-    for (let at = 0; at < count; at++) if (ranks[at] <= limit) styled[at] += weight;
+    for (let at = 0; at < count; at++) styled[at] += weight * +(ranks[at] <= limit); // a branch is slower
   }
   const { lookup } = layer;
   const counts = new Uint32Array(layer.styles.length);
@@ -33,8 +38,8 @@ function goldenStep(count) {
 }
 
 /**
- * The drawn points inside the view, in the order of drawing: faded ones first, then by level.
- * Within a level they are shuffled, so that those on top of a crowd are a fair sample of it.
+ * The drawn points inside the view, in the order of drawing.
+ * Within a pile they are shuffled, so that those on top of a crowd are a fair sample of it.
  * @param {Layer} layer @param {Viewport} view
  */
 export function pointsInView(layer, view) {
@@ -42,18 +47,20 @@ export function pointsInView(layer, view) {
   const levels = layer.styles.map((style, at) => (layer.hidden.includes(at) ? -1 : style.level));
   const [left, right, bottom, top] = view.edges();
   const piles = new Uint8Array(styled.length);
-  const starts = new Uint32Array(8);
+  const starts = new Uint32Array(PILES + 2);
   for (let at = 0; at < styled.length; at++) {
     const x = xy[2 * at], y = xy[2 * at + 1], level = levels[styled[at]];
     if (level < 0 || !(x >= left && x <= right && y >= bottom && y <= top)) continue;
-    piles[at] = 1 + level + (selected && !selected[at] ? 0 : 3);
+    piles[at] = 1 + pileOf(level, selected ? selected[at] : 1);
     starts[piles[at] + 1]++;
   }
-  for (let pile = 1; pile < 8; pile++) starts[pile] += starts[pile - 1];
-  const order = new Uint32Array(starts[7]);
+  for (let pile = 1; pile < starts.length; pile++) starts[pile] += starts[pile - 1];
+  const order = new Uint32Array(starts[PILES + 1]);
   const step = goldenStep(piles.length);
-  for (let turn = 0, at = 0; turn < piles.length; turn++, at = (at + step) % piles.length) {
+  for (let turn = 0, at = 0; turn < piles.length; turn++) {
     if (piles[at]) order[starts[piles[at]]++] = at;
+    at += step - piles.length;
+    at += piles.length & (at >> 31); // the remainder, without a division or a branch
   }
   return order;
 }
@@ -93,7 +100,14 @@ export function paintPoints(image, layer, view, ratio, growth, theme) {
  * @param {Layer} layer @param {Viewport} view @param {number} px @param {number} py @param {number} reach
  */
 export function nearestPoint(layer, view, px, py, reach) {
-  const { xy, order } = layer;
+  const { order, crowd } = layer;
+  if (!crowd) return nearestOf(order, layer, view, px, py, reach);
+  return nearestOf(order, layer, view, px, py, ON_MARKER) ?? nearestOf(crowd.around(px, py, reach), layer, view, px, py, reach);
+}
+
+/** @param {ArrayLike<number>} order @param {Layer} layer @param {Viewport} view @param {number} px @param {number} py @param {number} reach */
+function nearestOf(order, layer, view, px, py, reach) {
+  const { xy } = layer;
   let best = null, least = reach * reach;
   for (let turn = 0; turn < order.length; turn++) {
     const at = order[turn];

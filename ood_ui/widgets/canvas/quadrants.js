@@ -25,7 +25,7 @@ export function cutAt({ across, up, among }, xy, limit) {
   });
   const counts = new Uint32Array(4);
   for (let point = 0; point < among.length; point++) {
-    counts[(across[point] <= limit ? 1 : 0) + (up[point] <= limit ? 2 : 0)] += among[point];
+    counts[+(across[point] <= limit) + 2 * +(up[point] <= limit)] += among[point];
   }
   return { at, counts, total: counts.reduce((sum, count) => sum + count) };
 }
