@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_core.base.arrays import Floats, Integers, Scores, ScoreTable
+from ood_core.base.arrays import Floats, Integers, Scores, ScoreTable, blocks
 from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.metrics import metrics
 from ood_core.detectors.combinations import COMBINATIONS, Combination
@@ -67,7 +67,10 @@ class Fit:
         return _matrix(table, self.info.members, self.info.k)
 
     def score(self, table: ScoreTable) -> Scores:
-        return self.combiner.score(self.matrix(table))
+        matrix = self.matrix(table)  # a combiner makes many temporaries of its size
+        return np.concatenate(
+            [self.combiner.score(matrix[at]) for at in blocks(*matrix.shape, 2**17)]
+        )
 
     def shares(self, table: ScoreTable) -> Floats:
         return self.combiner.shares(self.matrix(table))

@@ -1,6 +1,6 @@
 /** Shades a layer that has too many points in view for markers. Every one of them is counted. */
 import { contextOf } from "../dom.js";
-import { FADED, PILES, pileOf } from "./points.js";
+import { FADED, PILES, levelsOf, lotOf, ownerOf, pileOf } from "./points.js";
 /** @import { Context } from "../dom.js" */
 /** @import { Layer } from "./parts.js" */
 /** @import { Theme } from "../theme.js" */
@@ -9,13 +9,10 @@ import { FADED, PILES, pileOf } from "./points.js";
 export const MOST_MARKERS = 150_000;
 const SURVEYED = 4000; // points, by which a view is judged to be crowded
 const CELL = 2; // pixels across
-const PATCH = 8; // cells across, within which a vital style always shows
-const FAINTEST = 0.3; // the opacity of a lone point's cell
+const PATCH_BITS = 3, PATCH = 2 ** PATCH_BITS; // cells across, within which a vital style always shows
+const FAINTEST = 0.4; // the opacity of a lone point's cell
+const FULL = 1000; // points in a cell, past which it gets no darker
 const NOTICED = 3; // opaque cells in a patch, which show as well as a marker
-// Each point draws a lot, its number times the golden share of 2^30, from which the number follows again.
-const LOTS = 2 ** 30 - 1, GOLDEN = 0x278dde6d, INVERSE = 0xec0db65;
-/** @param {number} lot 0 is no point, and gives -1 */
-const drawerOf = (lot) => (Math.imul(lot, INVERSE) & LOTS) - 1;
 
 /** @param {Layer} layer @param {Viewport} view */
 export function isCrowded({ xy, styled, hidden }, view) {
@@ -27,6 +24,17 @@ export function isCrowded({ xy, styled, hidden }, view) {
     if (x >= left && x <= right && y >= bottom && y <= top && !hidden.includes(styled[at])) seen++;
   }
   return (seen / SURVEYED) * styled.length > MOST_MARKERS;
+}
+
+/** `Math.max` of two lots, without a branch. @param {number} one @param {number} other */
+const higher = (one, other) => one - ((one - other) & ((one - other) >> 31));
+
+/** By a cell's count: the logarithm, up to that of the fullest. @param {Int32Array[]} piles */
+function opacities(piles) {
+  let fullest = 2;
+  for (const pile of piles) for (let cell = 0; cell < pile.length; cell += 2) if (pile[cell] > fullest) fullest = pile[cell];
+  fullest = Math.min(fullest, FULL);
+  return Float32Array.from({ length: fullest + 1 }, (_, count) => FAINTEST + ((1 - FAINTEST) * Math.log(count)) / Math.log(fullest));
 }
 
 /**
@@ -48,63 +56,58 @@ export class Crowd {
     this.uppermost = new Int32Array(this.columns * this.rows).fill(-1);
     const shown = this.shade(layer, piles, theme);
     /** A vital point from each patch where the shading would hide them, to be drawn as a marker. */
-    this.overlooked = vitals.filter((lot, patch) => lot && shown[patch] < NOTICED).map(drawerOf);
+    this.overlooked = vitals.filter((lot, patch) => lot && shown[patch] < NOTICED).map(ownerOf);
   }
 
   /** For each pile, every cell's count and highest lot; and each patch's highest vital lot. @param {Layer} layer @param {Viewport} view */
-  counted({ xy, styles, styled, hidden, selected }, view) {
-    const { columns, rows } = this, size = 2 * columns * rows;
-    const levels = Int8Array.from(styles, (style, at) => (hidden.includes(at) ? -1 : style.level));
-    const isVital = Uint8Array.from(styles, (style) => +style.vital);
-    const cells = new Int32Array(PILES * size), used = new Uint8Array(PILES), vitals = new Uint32Array((columns * rows) / PATCH ** 2);
+  counted(layer, view) {
+    const { xy, styles, styled, selected } = layer, { columns, rows } = this, size = 2 * columns * rows;
+    const levels = levelsOf(layer), isVital = Int32Array.from(styles, (style) => -style.vital);
+    const cells = new Int32Array(PILES * size), vitals = new Uint32Array((columns * rows) / PATCH ** 2);
     const kx = view.kx / CELL, ky = view.ky / CELL, x0 = (view.x0 - this.left) / CELL, y0 = (view.y0 - this.top) / CELL;
+    const across = columns / PATCH;
+    let used = 0;
     for (let at = 0; at < styled.length; at++) {
       const x = x0 + kx * xy[2 * at], y = y0 + ky * xy[2 * at + 1], style = styled[at];
-      if (!(x >= 0 && x < columns && y >= 0 && y < rows) || levels[style] < 0) continue;
-      const chosen = selected ? selected[at] : 1, pile = pileOf(levels[style], chosen), lot = Math.imul(at + 1, GOLDEN) & LOTS;
-      const cell = pile * size + 2 * ((y | 0) * columns + (x | 0));
-      used[pile] = 1;
+      if (!(y >= 0 && y < rows && x >= 0 && x < columns) || levels[style] < 0) continue;
+      const chosen = selected ? selected[at] : 1, pile = pileOf(levels[style], chosen), lot = lotOf(at);
+      const cell = pile * size + 2 * ((y | 0) * columns + (x | 0)), patch = (y >> PATCH_BITS) * across + (x >> PATCH_BITS);
+      used |= 1 << pile;
       cells[cell]++;
-      if (lot > cells[cell + 1]) cells[cell + 1] = lot;
-      if (isVital[style] & chosen) {
-        const patch = this.patchOf(x, y);
-        if (lot > vitals[patch]) vitals[patch] = lot;
-      }
+      cells[cell + 1] = higher(cells[cell + 1], lot);
+      vitals[patch] = higher(vitals[patch], lot & isVital[style] & -chosen);
     }
-    return { piles: [...used.keys()].filter((pile) => used[pile]).map((pile) => cells.subarray(pile * size, (pile + 1) * size)), vitals };
-  }
-
-  /** @param {number} column @param {number} row */
-  patchOf(column, row) {
-    return ((row / PATCH) | 0) * (this.columns / PATCH) + ((column / PATCH) | 0);
+    const piles = Array.from({ length: PILES }, (_, pile) => cells.subarray(pile * size, (pile + 1) * size));
+    return { piles: piles.filter((_, pile) => used & (1 << pile)), vitals };
   }
 
   /** Lay the piles over each other. Returns how much of each patch has a vital colour. @param {Layer} layer @param {Int32Array[]} piles @param {Theme} theme */
   shade({ styles, styled, selected }, piles, theme) {
-    const { columns, uppermost, image: { data } } = this, shown = new Float32Array(uppermost.length / PATCH ** 2);
-    const colours = styles.map((style) => parseInt(theme.of(style.colour).slice(1), 16));
-    let fullest = 2;
-    for (const pile of piles) for (let cell = 0; cell < pile.length; cell += 2) fullest = Math.max(fullest, pile[cell]);
-    const slope = (1 - FAINTEST) / Math.log(fullest);
-    for (let cell = 0; cell < uppermost.length; cell++) {
-      let red = 0, green = 0, blue = 0, cover = 0, vital = 0;
-      for (const pile of piles) {
-        if (!pile[2 * cell]) continue;
-        const at = drawerOf(pile[2 * cell + 1]), rgb = colours[styled[at]], faded = selected && !selected[at];
-        const opacity = (FAINTEST + slope * Math.log(pile[2 * cell])) * (faded ? 2 * FADED : 1); // markers would pile up
-        red += opacity * ((rgb >> 16) - red);
-        green += opacity * (((rgb >> 8) & 255) - green);
-        blue += opacity * ((rgb & 255) - blue);
-        cover += opacity * (1 - cover);
-        vital += opacity * ((styles[styled[at]].vital && !faded ? 1 : 0) - vital);
-        uppermost[cell] = at;
+    const { columns, rows, uppermost, image: { data } } = this, shown = new Float32Array(uppermost.length / PATCH ** 2);
+    const colours = Int32Array.from(styles, (style) => parseInt(theme.of(style.colour).slice(1), 16));
+    const isVital = Uint8Array.from(styles, (style) => +style.vital), opacityOf = opacities(piles);
+    for (let row = 0, cell = 0; row < rows; row++) {
+      for (let column = 0; column < columns; column++, cell++) {
+        let red = 0, green = 0, blue = 0, cover = 0, vital = 0;
+        for (let turn = 0; turn < piles.length; turn++) {
+          const count = piles[turn][2 * cell];
+          if (!count) continue;
+          const at = ownerOf(piles[turn][2 * cell + 1]), rgb = colours[styled[at]], chosen = selected ? selected[at] : 1;
+          const opacity = opacityOf[Math.min(count, FULL)] * (chosen ? 1 : 2 * FADED); // markers would pile up
+          red += opacity * ((rgb >> 16) - red);
+          green += opacity * (((rgb >> 8) & 255) - green);
+          blue += opacity * ((rgb & 255) - blue);
+          cover += opacity * (1 - cover);
+          vital += opacity * ((isVital[styled[at]] & chosen) - vital);
+          uppermost[cell] = at;
+        }
+        if (!cover) continue;
+        data[4 * cell] = red / cover;
+        data[4 * cell + 1] = green / cover;
+        data[4 * cell + 2] = blue / cover;
+        data[4 * cell + 3] = 255 * cover;
+        shown[(row >> PATCH_BITS) * (columns >> PATCH_BITS) + (column >> PATCH_BITS)] += vital;
       }
-      if (!cover) continue;
-      data[4 * cell] = red / cover;
-      data[4 * cell + 1] = green / cover;
-      data[4 * cell + 2] = blue / cover;
-      data[4 * cell + 3] = 255 * cover;
-      shown[this.patchOf(cell % columns, cell / columns)] += vital;
     }
     return shown;
   }

@@ -8,6 +8,7 @@ import { Handles } from "./handles.js";
 import { overlay } from "./overlay.js";
 import { boundsAround, nearestPoint, paintPoints, pointsInView, restyle } from "./points.js";
 import { cutAt } from "./quadrants.js";
+import { sortByTile } from "./tiles.js";
 import { Viewport } from "./viewport.js";
 /** @import Canvas from "./canvas.js" */
 /** @import { Context } from "../dom.js" */
@@ -49,6 +50,7 @@ export class Plot {
   /** @param {Panel} panel */
   show(panel) {
     const { outbox } = this.owner;
+    sortByTile(panel);
     this.panel = panel;
     this.bounds = panel.bounds ?? boundsAround(panel.layers);
     if (!this.owner.zoomTimer && !outbox.awaits("zoom")) this.zoom = panel.zoom;

@@ -6,63 +6,62 @@ import { sprite } from "../markers.js";
 
 export const FADED = 0.16;
 export const PILES = 6;
+const TURN_BITS = 10; // of a lot, which settle the order of markers
 const ON_MARKER = 4; // pixels from one that stands over a crowd
 
 /** The order of drawing: faded points first, then by level. @param {number} level @param {number} chosen 0 if faded, or 1 */
 export const pileOf = (level, chosen) => level + 3 * chosen;
 
+/** A point's lot, under 2^30: the golden share spreads any run of points evenly. @param {number} at */
+export const lotOf = (at) => Math.imul(at + 1, 0x278dde6d) & 0x3fffffff;
+/** Whose lot it is, by that factor's inverse. Nobody's, 0, gives -1. @param {number} lot */
+export const ownerOf = (lot) => (Math.imul(lot, 0xec0db65) & 0x3fffffff) - 1;
+
 /** Give each point its style at this rank limit, and count the styles. @param {Layer} layer @param {number} limit */
 export function restyle(layer, limit) {
-  const count = layer.xy.length / 2;
+  const count = layer.xy.length / 2, passing = (limit + 1) | 0;
   const styled = layer.groups ? layer.groups.slice() : new Uint16Array(count);
   for (const { ranks, weight } of layer.flags) {
-    for (let at = 0; at < count; at++) styled[at] += weight * +(ranks[at] <= limit); // a branch is slower
+    for (let at = 0; at < count; at++) styled[at] += weight & ((ranks[at] - passing) >> 31); // a branch is slower
   }
-  const { lookup } = layer;
+  const lookup = Uint16Array.from(layer.lookup ?? layer.styles.keys());
   const counts = new Uint32Array(layer.styles.length);
   for (let at = 0; at < count; at++) {
-    if (lookup) styled[at] = lookup[styled[at]];
+    styled[at] = lookup[styled[at]];
     counts[styled[at]]++;
   }
   Object.assign(layer, { styled, counts });
 }
 
-/** @param {number} one @param {number} other @returns {number} */
-const commonDivisor = (one, other) => (other ? commonDivisor(other, one % other) : one);
-
-/** Steps of this size visit every one of `count` places, and spread evenly all the while. @param {number} count */
-function goldenStep(count) {
-  let step = Math.ceil(0.618034 * count);
-  while (commonDivisor(step, count) > 1) step++;
-  return step;
+/** The places of `keys`, which are under `end`, in their rising order: a counting sort. @param {Uint16Array} keys @param {number} end */
+export function sortedByKey(keys, end) {
+  const starts = new Uint32Array(end + 1), order = new Uint32Array(keys.length);
+  for (let at = 0; at < keys.length; at++) starts[keys[at] + 1]++;
+  for (let key = 1; key < end; key++) starts[key] += starts[key - 1];
+  for (let at = 0; at < keys.length; at++) order[starts[keys[at]]++] = at;
+  return order;
 }
+
+/** Each style's level, or -1 if it is hidden. @param {Layer} layer */
+export const levelsOf = ({ styles, hidden }) => Int8Array.from(styles, (style, at) => (hidden.includes(at) ? -1 : style.level));
 
 /**
  * The drawn points inside the view, in the order of drawing.
- * Within a pile they are shuffled, so that those on top of a crowd are a fair sample of it.
+ * Within a pile they go by lot, so that those on top of a crowd are a fair sample of it.
  * @param {Layer} layer @param {Viewport} view
  */
 export function pointsInView(layer, view) {
-  const { xy, styled, selected } = layer;
-  const levels = layer.styles.map((style, at) => (layer.hidden.includes(at) ? -1 : style.level));
+  const { xy, styled, selected } = layer, levels = levelsOf(layer);
   const [left, right, bottom, top] = view.edges();
-  const piles = new Uint8Array(styled.length);
-  const starts = new Uint32Array(PILES + 2);
+  const seen = new Uint32Array(styled.length), keys = new Uint16Array(styled.length);
+  let count = 0;
   for (let at = 0; at < styled.length; at++) {
-    const x = xy[2 * at], y = xy[2 * at + 1], level = levels[styled[at]];
-    if (level < 0 || !(x >= left && x <= right && y >= bottom && y <= top)) continue;
-    piles[at] = 1 + pileOf(level, selected ? selected[at] : 1);
-    starts[piles[at] + 1]++;
+    const x = xy[2 * at], y = xy[2 * at + 1];
+    if (!(y >= bottom && y <= top && x >= left && x <= right) || levels[styled[at]] < 0) continue;
+    keys[count] = (pileOf(levels[styled[at]], selected ? selected[at] : 1) << TURN_BITS) | (lotOf(at) >> (30 - TURN_BITS));
+    seen[count++] = at;
   }
-  for (let pile = 1; pile < starts.length; pile++) starts[pile] += starts[pile - 1];
-  const order = new Uint32Array(starts[PILES + 1]);
-  const step = goldenStep(piles.length);
-  for (let turn = 0, at = 0; turn < piles.length; turn++) {
-    if (piles[at]) order[starts[piles[at]]++] = at;
-    at += step - piles.length;
-    at += piles.length & (at >> 31); // the remainder, without a division or a branch
-  }
-  return order;
+  return sortedByKey(keys.subarray(0, count), PILES << TURN_BITS).map((place) => seen[place]);
 }
 
 /**
