@@ -8,14 +8,14 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks.large_map import enlarged
-from ood_core import open_study
+from ood_core import Judge, open_study
 from ood_core.rows.roles import Role
 from ood_core.study.layouts import unrated, write_layout
 from ood_ui import palette
 from tests.browser.driving import serving
 from tests.made_study import made_study
 
-POINTS = 200_000
+POINTS, JUDGE, MAP = 200_000, Judge("each", 0.1), "/map?study=large&judge=each&alpha=0.1"
 CAUGHT, MISSES, INSIDE = np.array([(0, 0), (3, 0), (6, 0)])  # the centres of three squares
 
 
@@ -24,15 +24,15 @@ def large(tmp_path_factory):
     """With its misses apart, but for one in the middle of the caught OODs."""
     folder = tmp_path_factory.mktemp("large")
     study = open_study(
-        enlarged(made_study(folder / "seed", {"ood": 1.3}), POINTS, folder / "large")
+        enlarged(made_study(folder / "seed", {"ood": 0.6}), POINTS, folder / "large")
     )
     is_ood, is_test = study.set_numbers > 0, study.roles == Role.TEST
-    missed = is_ood & ~study.verdicts().flagged
+    missed = is_ood & ~study.verdicts(JUDGE).flagged
     xy = np.random.default_rng(0).uniform(-1, 1, (len(study), 2))
     xy += np.where(missed[:, None], MISSES, np.where(is_ood[:, None], CAUGHT, INSIDE))
     xy[lone := np.flatnonzero(missed & is_test)[0]] = CAUGHT
     write_layout(study.part("layouts"), unrated("pca", xy))
-    return study, study.rows["id"][lone], study.verdicts().codes[is_ood & is_test]
+    return study, study.rows["id"][lone], study.verdicts(JUDGE).codes[is_ood & is_test]
 
 
 def colours(canvas, corner, opposite):
@@ -43,15 +43,18 @@ def colours(canvas, corner, opposite):
 
 
 def share_of(colour, pixels):
-    """At any opacity over white."""
-    own, inks = 255.0 - np.array([*bytes.fromhex(colour.light[1:])]), 255 - pixels
+    """Among those that are not white, at any opacity."""
+    own, inks = (
+        255.0 - np.array([*bytes.fromhex(colour.light[1:])]),
+        255 - pixels[pixels.min(axis=1) < 255],
+    )
     return np.mean(inks @ own > 0.995 * np.linalg.norm(inks, axis=1) * np.linalg.norm(own))
 
 
 def test_a_crowd_is_shaded_by_verdict_and_hides_no_miss(visit, own_cache, large):
     study, lone, codes = large
     with serving(study.folder) as address:
-        visitor = visit("/map?study=large&map=pca", address)
+        visitor = visit(f"{MAP}&map=pca", address)
         page, canvas, sizes = visitor.page, visitor.canvas("map-canvas"), np.bincount(codes)
         expect(canvas.node).to_contain_text("shaded by density")
         assert canvas.counts()["missed"] == (sizes[0], len(codes))
@@ -72,11 +75,11 @@ def test_a_crowd_is_shaded_by_verdict_and_hides_no_miss(visit, own_cache, large)
         told = f"{caught + 1:,} rows selected: {caught:,} flagged and 1 missed"
         expect(page.get_by_test_id("stMain")).to_contain_text(told)
 
-        visitor.turn_to("/map?study=large&map=pca&zoom=pca_0_0_100")
+        visitor.turn_to(f"{MAP}&map=pca&zoom=pca_0_0_100")
         expect(canvas.node).to_contain_text("has its own marker")
         page.mouse.move(*canvas.pixel(*CAUGHT))
         expect(page.locator(".tooltip")).to_have_attribute("data-id", lone)
 
-        visitor.turn_to("/map?study=large&map=plane")
+        visitor.turn_to(f"{MAP}&map=plane")
         missed = canvas.node.locator('.quadrant[data-label="Missed"]')
         expect(missed).to_have_attribute("data-count", str(sizes[0]))
