@@ -20,7 +20,7 @@ CASES = {
     "equal, two indicators together": Retraining(judge=Judge(indicators=KEYS)),
     "accuracy from 85% to 80%": Retraining(accuracy=0.8),
     "accuracy from 85% to 70% at one site": Retraining(site_accuracy=0.7),
-    "false alarms from 5% to 14% at one site": Retraining(site_shift=0.75),
+    "false alarms from 5% to 13% at one site": Retraining(site_shift=0.75),
     "catch from 62% to 53%": Retraining(lost_shift=0.35),
 }
 

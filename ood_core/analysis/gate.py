@@ -89,13 +89,10 @@ class Gate:
                 yield part
 
     def _clean(self) -> Iterator[Part]:
-        pairing, sides = self.pairing, []
-        labelled = np.ones(len(pairing.rows), bool)
+        pairing, labelled = self.pairing, self.pairing.labelled
         places = pairing.rows, pairing.after_rows
-        for study, own, rows in zip(self.studies, self._thresholds, places, strict=True):
-            labelled &= study.true_classes[rows] >= 0
-            wrong = study.predicted != study.true_classes
-            sides.append(_Side(own.flags(study.ranked).take(rows), wrong[rows]))
+        each = zip(self.studies, self._thresholds, places, pairing.wrong, strict=True)
+        sides = [_Side(own.flags(it.ranked).take(rows), wrong) for it, own, rows, wrong in each]
         for part in self._subsets():
             known = part.pairs[labelled[part.pairs]]
             measured = dict.fromkeys(OF_CLASSIFIER if len(known) else (), known)

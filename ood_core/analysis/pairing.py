@@ -20,6 +20,7 @@ from ood_core.study.study import Study
 
 LEAST_SLICE = 10  # rows
 LEVEL = 0.05  # the chance that any slice is called out wrongly
+NEWLY_WRONG = "newly_wrong"  # a turn of the classifier's answer, and not of the verdict
 TURNS = {  # the kind of set, and whether the row is flagged afterwards
     "newly_caught": (SetKind.OOD, True),
     "newly_missed": (SetKind.OOD, False),
@@ -169,8 +170,22 @@ class Pairing:
         name = part.value if part.column == LABEL else f"{part.column}: {part.value}"
         return name if part.kind is SetKind.IN else f"{name} ({title})"
 
+    @cached_property
+    def labelled(self) -> Mask:
+        first, second = self.before.true_classes, self.after.true_classes
+        both: Mask = (first[self.rows] >= 0) & (second[self.after_rows] >= 0)
+        return both
+
+    @cached_property
+    def wrong(self) -> list[Mask]:
+        """Before and after."""
+        sides = (self.before, self.rows), (self.after, self.after_rows)
+        return [self.labelled & (it.predicted != it.true_classes)[rows] for it, rows in sides]
+
     def turned(self, turn: str) -> Integers:
         """The places of the rows whose verdict has changed in one of the ways of `TURNS`."""
+        if turn == NEWLY_WRONG:
+            return np.flatnonzero(self.wrong[1] & ~self.wrong[0])
         kind, flagged = TURNS[turn]
         pairs = self.of_kind(kind)
         return pairs[(self.now[pairs] == flagged) & (self.was[pairs] != flagged)]

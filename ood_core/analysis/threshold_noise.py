@@ -15,9 +15,9 @@ import pandas as pd
 from ood_core.base.arrays import Floats, Integers, Mask
 from ood_core.judging.judge import Judge
 from ood_core.judging.ranked_rows import RankedRows
-from ood_core.rows.roles import Role, one_of_each
+from ood_core.rows.roles import Role
 from ood_core.study.study import Study
-from ood_core.study.view_part import GROUP, units
+from ood_core.study.view_part import GROUP, calibrating
 
 REACH = 1  # standard deviations of the threshold, on each side, over which a step is averaged
 OWN_STEP = 0.5  # the variance, in steps, that is left where the same rows are strangest in both
@@ -42,11 +42,10 @@ class Thresholds:
     """A judge has one or, with `per`, several."""
 
     def __init__(self, study: Study, judge: Judge) -> None:
-        self.judge, rows = judge, study.rows[study.roles == Role.CALIBRATION]
-        names = rows["id"]
+        rows = calibrating(study.rows[study.roles == Role.CALIBRATION], study.manifest.grouped)
+        self.judge, names = judge, rows["id"]
         if study.manifest.grouped:
-            rows = rows.iloc[one_of_each(units(rows), rows["digest"].to_numpy())]
-            names = rows[GROUP].where(rows[GROUP] != "", rows["id"])
+            names = rows[GROUP].where(rows[GROUP] != "", names)
         p, pulls, bands = study.verdicts(judge).p[rows.index], [], []
         for own in study.ranked.strata(judge)[0]:
             ordered = np.sort(p[own])

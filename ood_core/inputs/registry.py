@@ -55,6 +55,10 @@ def takes_pictures(study: Study) -> bool:
     return study.trusted and issubclass(kind, PictureExtractor) and kind.has_parts(study)
 
 
+def is_table(study: Study) -> bool:
+    return (kind_of(study) or Extractor).is_table
+
+
 def has_parts(study: Study) -> bool:
     return (kind_of(study) or Extractor).has_parts(study)
 

@@ -250,7 +250,7 @@ def report(
         far: Those of its far mean; by default, the rest.
         detectors: Only these.
         html: A file for the study on one page, for someone who will never open the app.
-        by: The only columns, beside the label, whose slices that page may show.
+        by: The only columns, beside the label, whose values that page may show.
         overwrite: Whether to replace another file at `html`.
 
     Example:

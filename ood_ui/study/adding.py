@@ -1,8 +1,10 @@
 """Adds an uploaded set to a study, in another process."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Event, Thread
 
 import numpy as np
 import streamlit as st
@@ -76,24 +78,33 @@ def _start(study: Study, key: str, is_trusted: bool) -> None:
         return
     files, name = Path(scratch.name, "uploaded"), state[f"{key}.name"].strip()
     order = (study.folder, is_trusted), files, name, state[f"{key}.kind"]
-    state["adding"] = study.folder, work.BUILDS.start(add_files, *order), scratch
+    job, settled = work.BUILDS.start(add_files, *order), Event()
+    state["adding"] = study.folder, job, settled
+    Thread(target=_settle, args=(study.folder, job, scratch, settled), daemon=True).start()
+
+
+def _settle(folder: Path, job: Job, scratch: "TemporaryDirectory[str]", settled: Event) -> None:
+    """In a thread of its own, so that the maps follow with no page open."""
+    try:
+        with scratch, suppress(ExplorerError):
+            job.result()
+            done = Study(folder, trusted=False, lazy=True)
+            start_layouts(done.part("scoring"), done.part("layouts"))
+    finally:
+        settled.set()
 
 
 def _outcome(study: Study) -> Job | None:
     """Tells of a set that has arrived. Returns the job of one that has not."""
-    folder, job, scratch = st.session_state.get("adding", (None, None, None))
+    folder, job, settled = st.session_state.get("adding", (None, None, None))
     if folder != study.folder:
         return None
-    if not job.ended.is_set():
+    if not job.ended.is_set() or job.status.error:
         return job
-    scratch.cleanup()
-    if job.status.error:
-        return job
+    settled.wait()
     del st.session_state["adding"]
     st.session_state["adding.round"] += 1  # only new keys empty the form
     st.session_state["adding.news"] = job.status.result
-    done = Study(folder, trusted=False, lazy=True)
-    start_layouts(done.part("scoring"), done.part("layouts"))
     url.correct(sets=None)
     url.rerun()
     return None
@@ -126,7 +137,7 @@ def add_control(study: Study, label: str = "Add") -> None:
         st.text_input(
             "Name",
             max_chars=50,
-            placeholder="uploaded" if pictured else "The file's",
+            placeholder="uploaded" if pictured else "That of the file",
             disabled=chosen is not SetKind.OOD,
             key=f"{key}.name",
         )

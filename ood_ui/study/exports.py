@@ -16,13 +16,13 @@ from ood_core.base.jobs import Job, Pool
 from ood_core.base.progress import Progress
 from ood_core.base.table_files import csv_bytes, parquet_bytes
 from ood_core.inputs.pictures.lookup import picture
-from ood_core.inputs.registry import live_objects
+from ood_core.inputs.registry import is_table, live_objects
 from ood_core.judging.judge import NO_COLUMN, Judge
 from ood_core.shipped.kinds import ships_without_weights
 from ood_core.study.cache import per_study
 from ood_core.study.study import Study
 from ood_core.workflows.export import export
-from ood_core.workflows.report.parts import Example, embedded, rendered
+from ood_core.workflows.report.parts import Example, embedded, rendered, with_parts
 from ood_core.workflows.report.summary import summary_page
 from ood_ui import url
 from ood_ui.hosting import Hosting
@@ -42,6 +42,7 @@ from ood_ui.widgets.canvas.mounting import standalone
 from ood_ui.widgets.presets import download_button, progress_of
 
 MOST_ROWS = 120
+MOST_TRACED = 6  # each takes about a hundred passes of the network
 MOST_THUMBNAILS = 350  # as in the canvas's overlay.js
 
 
@@ -103,6 +104,8 @@ def html_report(view: View, panel: Panel, excerpt: Excerpt, address: str) -> str
     judged, study, rows = view.about, view.judged.study, excerpt.rows[:MOST_ROWS]
     rates = {name: replace(judged.outcomes, sets=(name,)).missed_rate for name in judged.sets}
     faded = "" if panel.layers[0].selected is None else " Rows that were not selected are faded."
+    examples = [_example(excerpt, row, _shown_columns(view)) for row in rows]
+    traced = [] if is_table(study) else rows[:MOST_TRACED].tolist()  # a table's parts are its cells
     return rendered(
         Path(__file__).with_name("report.html").read_text(encoding="utf-8"),
         study=study,
@@ -112,7 +115,7 @@ def html_report(view: View, panel: Panel, excerpt: Excerpt, address: str) -> str
         map=_map(view, panel),
         caption=f"{colours_caption(view)} {map_caption(view)}{faded}",
         excerpt=excerpt,
-        examples=[_example(excerpt, row, _shown_columns(view)) for row in rows],
+        examples=with_parts(study, excerpt.judged.asked, traced, examples),
         address=address,
     )
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.jobs import Job, Pool
-from ood_core.inputs.pictures.lookup import absent_sets
+from ood_core.inputs.pictures.lookup import absent_sets, inline_picture
 from ood_core.rows.public_sets import load_image_set
 from ood_core.shipped import downloading, transfer
 from ood_core.shipped.archives import Archive
@@ -20,7 +20,6 @@ from ood_ui import navigation, url
 from ood_ui.refusals import for_terminal
 from ood_ui.study.sharing import may_write, offer_sign_in
 from ood_ui.text import plain, with_and
-from ood_ui.widgets.served import inline_picture
 
 REFRESH_SECONDS = 1
 

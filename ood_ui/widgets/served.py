@@ -8,9 +8,6 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from cachetools import LRUCache
-from PIL import Image
-
-from ood_core.inputs.pictures.lookup import png_bytes
 
 if TYPE_CHECKING:
     from ood_core.base.arrays import Array
@@ -68,8 +65,3 @@ def study_address(study: "Study") -> str:
 
 def study_at(token: str) -> "Study | None":
     return _studies.get(token)
-
-
-def inline_picture(image: Image.Image, largest: int | None = None) -> str:
-    """An address that holds the picture itself, so that no route serves it to anyone else."""
-    return f"data:image/png;base64,{base64.b64encode(png_bytes(image, largest)).decode()}"

@@ -1,5 +1,6 @@
 """Finds a row's picture: in an image set by its pixels' digest, in a file, or in the study."""
 
+import base64
 import io
 import threading
 from dataclasses import dataclass
@@ -110,6 +111,11 @@ def png_bytes(image: Image.Image, largest: int | None = None) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, "png", compress_level=1)
     return buffer.getvalue()
+
+
+def inline_picture(image: Image.Image, largest: int | None = None) -> str:
+    """An address that holds the picture itself, so that no route serves it to anyone else."""
+    return f"data:image/png;base64,{base64.b64encode(png_bytes(image, largest)).decode()}"
 
 
 def absent_sets(study: Study) -> list[str]:

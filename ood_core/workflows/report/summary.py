@@ -22,12 +22,13 @@ from ood_core.base.progress import Progress, silent
 from ood_core.base.stats.rates import Rate, percent
 from ood_core.inputs.models.spec import bare_name
 from ood_core.inputs.pictures.damage import damaged_picture
+from ood_core.inputs.registry import is_table
 from ood_core.judging.judge import Judge
 from ood_core.rows.sets import IN_SET, SetInfo, SetKind
 from ood_core.study.cuts import LABEL, columns_of, cut_of, find_column, given_columns
 from ood_core.study.overwriting import OutFile
 from ood_core.study.study import Study
-from ood_core.workflows.report.parts import Example, embedded, rendered
+from ood_core.workflows.report.parts import Example, embedded, rendered, with_parts
 
 EXAMPLES = 2  # under each heading
 MOST_HEADINGS = 3  # in each section
@@ -62,9 +63,12 @@ class WeakSlice(NamedTuple):
 
 
 class Summary:
-    """The figures and sentences of `summary.html`. Slices are by label, and by `columns`."""
+    """The figures and sentences of `summary.html`. With `columns`, it shows no others."""
 
-    def __init__(self, study: Study, judge: Judge, columns: Sequence[str] = ()) -> None:
+    def __init__(
+        self, study: Study, judge: Judge, columns: Sequence[str], progress: Progress
+    ) -> None:
+        self.progress, self._hides_cells = progress, bool(columns) and is_table(study)
         self.shortage = study.ranked.shortage(judge)
         if self.shortage:
             judge = replace(judge, alpha=min(study.ranked.lowest_rate(judge), 0.999))
@@ -152,11 +156,13 @@ class Summary:
         digests = self.study.rows["digest"].to_numpy()[rows]
         chosen = rows[np.lexsort((digests, np.isin(rows, self._shown)))[:EXAMPLES]].tolist()
         self._shown += chosen
-        return [self._example(row) for row in chosen]
-
-    def _example(self, row: int) -> Example:
-        example = Example.of(self.study, self.judge, row)
-        return replace(example, words=explain_row(self.study, self.judge, row).gist)
+        study, judge = self.study, self.judge
+        examples = [
+            replace(Example.of(study, judge, row), words=explain_row(study, judge, row).gist)
+            for row in chosen
+        ]
+        traced = [] if self._hides_cells else chosen
+        return with_parts(study, judge, traced, examples, self.progress)
 
     @property
     def misses(self) -> Iterator[Shown]:
@@ -173,7 +179,7 @@ class Summary:
             original,
             words=explain_damaged(study, self.judge, row).gist,
             pictures=[*original.pictures, embedded(damaged_picture(study, row))],
-            quotes=[*original.quotes, damaged.table["text"].iat[row]],
+            quotes=[*original.quotes, "" if self._hides_cells else damaged.table["text"].iat[row]],
         )
 
     def _unnoticed(self, spot: Spot) -> list[Example]:
@@ -221,10 +227,8 @@ class Summary:
         weak = []
         for errors, hits, rows, piece in found[:MOST_SLICES]:
             own = piece.where.among(self.study, rows)
-            name = listed(
-                [piece.name if piece.column == LABEL else f"{piece.column}: {piece.name}"]
-            )
-            name = f"“{name}” in {self.study.set_info(piece.set).title}"
+            value = piece.name if piece.column == LABEL else f"{piece.column}: {piece.name}"
+            name = f"“{listed([value])}” in {self.study.set_info(piece.set).title}"
             weak.append(WeakSlice(name, errors, piece, own[hits[own]]))
         return weak
 
@@ -277,7 +281,7 @@ def summary_page(
     study: Study, judge: Judge, columns: Sequence[str] = (), progress: Progress = silent
 ) -> str:
     template = files(__package__).joinpath("summary.html").read_text(encoding="utf-8")
-    summary = Summary(study, judge, columns)
+    summary = Summary(study, judge, columns, progress)
     return rendered(template, study=study, summary=summary, today=date.today())
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from ood_core.analysis.comparison import Comparison
-from ood_core.analysis.pairing import TURNS, Measure, Part
+from ood_core.analysis.pairing import NEWLY_WRONG, TURNS, Measure, Part
 from ood_core.base.arrays import Integers
 from ood_core.inputs.pictures.lookup import pictured_sets
 from ood_core.judging.judge import CLASS, MODES, Judge
@@ -39,6 +39,7 @@ ERRORS = {  # with whether such a row is flagged
     SetKind.UNLABELLED: (Style("flagged", palette.category(2), "plus"), True),
 }
 STYLES = {
+    NEWLY_WRONG: Style("newly wrong", palette.category(2), "wedge", 2.5),
     "newly_caught": Style("newly caught", palette.BOTH, "circle", 2),
     "newly_missed": Style("newly missed", palette.ACCENT, "diamond", 2),
     "new_false_alarms": Style("new false alarms", palette.INK, "triangle", 3, level=2),
@@ -126,6 +127,11 @@ def _compared(before: Study, after: Study, both: tuple[Judge, Judge]) -> Compari
     return Comparison(before, after, both)
 
 
+def _offered(comparison: Comparison, kinds: set[SetKind]) -> list[str]:
+    has_wrong = SetKind.IN in kinds and len(comparison.turned(NEWLY_WRONG)) > 0
+    return [NEWLY_WRONG] * has_wrong + [turn for turn, (kind, _) in TURNS.items() if kind in kinds]
+
+
 def _paint(comparison: Comparison) -> tuple[list[Style], Integers, Integers]:
     """The first map shows the errors, and the second what has become of them."""
     before = np.zeros(len(comparison.rows), np.int32)
@@ -135,7 +141,7 @@ def _paint(comparison: Comparison) -> tuple[list[Style], Integers, Integers]:
             before[pairs[comparison.was[pairs] == flagged]] = len(styles)
             styles.append(style)
     after = before.copy()
-    for turn in (turn for turn, (kind, _) in TURNS.items() if len(comparison.of_kind(kind))):
+    for turn in _offered(comparison, {part.kind for part in comparison.by_set}):
         after[comparison.turned(turn)] = len(styles)
         styles.append(STYLES[turn])
     return styles, before, after
@@ -176,9 +182,11 @@ def _turned(judged: JudgedSets, comparison: Comparison, part: Part | None) -> No
         )
 
     kinds = {part.kind} if part else {each.kind for each in comparison.by_set}
-    offered = [turn for turn, (kind, _) in TURNS.items() if kind in kinds]
-    turn = url.choice("turn", TURNS, offered[0])
-    turn = turn if turn in offered else offered[0]
+    offered = _offered(comparison, kinds)
+    of_flags = part is not None and part.measure is Measure.FALSE_ALARMS
+    usual = offered[of_flags and offered[0] == NEWLY_WRONG]
+    turn = url.choice("turn", STYLES, usual)
+    turn = turn if turn in offered else usual
     st.pills(
         "Rows whose verdict turned",
         offered,
@@ -188,7 +196,8 @@ def _turned(judged: JudgedSets, comparison: Comparison, part: Part | None) -> No
         **url.bound("turn", turn, **ANOTHER_LIST),
     )
     rows, row = comparison.rows[pairs(turn)], open_row(judged)
-    among = part.pairs if part else comparison.of_kind(TURNS[turn][0])
+    kind = TURNS[turn][0] if turn in TURNS else SetKind.IN
+    among = part.pairs if part else comparison.of_kind(kind)
     title = f"{STYLES[turn].label.capitalize()}: {len(rows):,} of {len(among):,}"
     title += f" in {comparison.part_name(part)}" if part else ""
     now = comparison.after.verdicts(comparison.judges[1]).names[comparison.after_rows]
@@ -199,9 +208,11 @@ def _turned(judged: JudgedSets, comparison: Comparison, part: Part | None) -> No
         was, now = (
             "flagged" if each[at] else "accepted" for each in (comparison.was, comparison.now)
         )
-        st.caption(
-            f"{plain(row_title(judged.study, comparison.rows[at]))}: {was} before, {now} after."
-        )
+        if turn == NEWLY_WRONG:
+            answer = comparison.after.predicted[comparison.after_rows[at]]
+            now += f" and taken for “{comparison.after.classes[answer]}”"
+        name = row_title(judged.study, comparison.rows[at])
+        st.caption(plain(f"{name}: {was} before, {now} after."))
         navigation.link("feature_map", "Explain it on the map", **url.current())
 
 

@@ -10,13 +10,13 @@ from PIL import Image
 
 from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.detectors.indicators import INDICATORS, Uncertainty
+from ood_core.inputs.pictures.lookup import inline_picture
 from ood_core.teaching.lessons.shift import AnsweredPictures
 from ood_core.toy import Gap
 from ood_core.toy.shapes import FRAME, Frame
 from ood_ui import palette
 from ood_ui.scene.panels import SHADE, class_name
 from ood_ui.widgets.canvas import Backdrop, Bounds, Layer, Line, Pin, Region, Style
-from ood_ui.widgets.served import inline_picture
 
 CLOSE = Bounds(-1.5, 2.5, -1.5, 2.0)  # inside FRAME, so that shading fills a squarer panel
 

@@ -14,6 +14,7 @@ from ood_core.analysis.sweeps import Examined, Examiner, Sweep
 from ood_core.base.stats.rates import percent
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.pictures.distortions import DISTORTIONS
+from ood_core.inputs.pictures.lookup import inline_picture
 from ood_ui import palette
 from ood_ui.study import explained, row_parts
 from ood_ui.study.feature_map import map_panel
@@ -23,7 +24,6 @@ from ood_ui.text import plain
 from ood_ui.views.try_picture.tried_picture import Treatment, TriedPicture
 from ood_ui.widgets.canvas import Line, Pin, canvas
 from ood_ui.widgets.presets import plot
-from ood_ui.widgets.served import inline_picture
 
 SHOWN_SIDE = 280
 P_TICKS = (1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0001)

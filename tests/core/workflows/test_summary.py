@@ -69,7 +69,7 @@ def test_it_gives_the_measured_rates_and_only_the_columns_that_it_shows(study):
     assert not run(f"report {study.folder} --html page.html --by owner")
     words = Page("page.html").words
     assert f"Silent errors: {worst.name}" in words and "Damaged rows, such as" not in words
-    assert "site:" not in words
+    assert "site:" not in words and " f5 " in page.words and "f5" not in words
 
 
 def test_another_file_is_not_overwritten(study):
