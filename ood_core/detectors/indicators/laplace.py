@@ -20,12 +20,14 @@ import numpy as np
 from ood_core.base.arrays import Floats, Scores, blocks
 from ood_core.base.stats.softmax import Split, softmax, split_entropy
 from ood_core.detectors.indicators.base import Facts, Family, Indicator, Uncertainty
-from ood_core.rows.outputs import Need, Outputs
+from ood_core.rows.outputs import Head, Need, Outputs
 
 MOST_AXES = 256  # of the features. The others share their mean eigenvalue
 MOST_CLASSES = 16  # that are drawn for a row. With more, the classes' factor is diagonal
 MOST_ROWS = 20_000  # evenly spaced, from which the factors are estimated
 PRIORS = np.logspace(-8, 8, 161)
+FAINT = 0.1  # of the features' usual size
+LEAST_KEPT, TRIED_ROWS = 0.8, 500
 CACHED_VALUES = 2**16
 
 
@@ -62,6 +64,18 @@ def _class_factor(logits: Floats) -> tuple[Floats, Floats]:
     return axes, np.maximum(values, 0)
 
 
+def _head_size(head: Head, features: Floats) -> float:
+    """|w|^2, in which a faint feature's weights count for no more than another's.
+
+    They are large only to make up for its unit. A sentence encoder has features of 1e-33, whose
+    weights would call for a prior so wide that every drawn layer is noise.
+    """
+    squares = np.einsum("nd,nd->d", features, features, dtype=np.float64)
+    sizes = np.einsum("cd,cd->d", head.weight, head.weight, dtype=np.float64)
+    usual = sizes[squares >= FAINT**2 * squares.mean()].max()
+    return float(np.minimum(sizes, usual).sum() + head.bias @ head.bias)
+
+
 @lru_cache(8)
 def _normal_draws(count: int, width: int) -> Floats:
     """The same for every row, in opposite pairs, with exactly the mean and covariance wanted."""
@@ -80,9 +94,26 @@ class Laplace(Indicator, ABC):
         self.feature_axes_, means = _feature_factor(train.features[some])
         self.feature_curvatures_ = len(train) * means
         self.class_axes_, self.class_curvatures_ = _class_factor(train.logits[some])
-        size = np.vdot(train.head.weight, train.head.weight) + train.head.bias @ train.head.bias
-        self.prior_ = self._likeliest_prior(float(size))
+        self.prior_ = self._likeliest_prior(_head_size(train.head, train.features[some]))
+        tried = slice(None, None, -(-len(train) // TRIED_ROWS))
+        rows = Outputs(train.features[tried], train.logits[tried])
+        while self.prior_ < PRIORS[-1] and self._confidence_kept(rows) < LEAST_KEPT:
+            self.prior_ = 2 * self.prior_
         return self
+
+    def _confidence_kept(self, rows: Outputs) -> float:
+        """The drawn layers' probability of the predicted classes, over the trained one's.
+
+        A head that separates its training rows has next to no curvature there, and then the
+        likeliest prior draws layers that do not fit those rows at all.
+        """
+        drawn = own = 0.0
+        for logits in self.drawn_logits(rows):
+            trained = softmax(logits.mean(axis=0))  # the draws come in opposite pairs
+            pooled = softmax(logits.reshape(-1, logits.shape[2])).reshape(logits.shape).mean(axis=0)
+            drawn += np.take_along_axis(pooled, trained.argmax(axis=1)[:, None], 1).sum()
+            own += trained.max(axis=1).sum()
+        return drawn / own
 
     def _likeliest_prior(self, size: float) -> Floats:
         """The marginal likelihood peaks where prior |w|^2 counts the weights that data has set."""
@@ -143,9 +174,11 @@ class LaplaceEntropy(Laplace):
         ),
         adaptation=(
             "The curvature is Kronecker-factored, from at most 20,000 rows, and the prior "
-            "maximises the marginal likelihood. Every row gets the same 64 draws. Past 256 axes, "
-            "the features' other directions share one curvature. Past 16 classes, their logits "
-            "are independent, and only a row's 16 likeliest count."
+            "maximises the marginal likelihood, leaving aside the large weights of faint features. "
+            "It is tightened if the drawn layers lose over a fifth of the confidence in the "
+            "training rows. Every row gets the same 64 draws. Past 256 axes, the features' other "
+            "directions share one curvature. Past 16 classes, their logits are independent, and "
+            "only a row's 16 likeliest count."
         ),
     )
 

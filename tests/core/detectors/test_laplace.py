@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
+from sklearn.metrics import roc_auc_score
 
 from ood_core.base.stats.softmax import split_entropy
 from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.detectors.indicators import laplace
 from ood_core.detectors.indicators.laplace import LaplaceEntropy, LaplaceInformation
+from ood_core.inputs.heads import fit_head
 from ood_core.rows.outputs import Head, Outputs
 from tests.own_examples import blobs, built
 from tools.laplace_reference import REFERENCE, example
@@ -118,3 +120,17 @@ def test_a_new_study_has_both_and_extended_joins_them(tmp_path):
     others = {key: info for key, info in infos.items() if not key.startswith("laplace")}
     assert set(infos) - set(others) == {"laplace_entropy", "laplace_information"}
     assert set(infos) - set(others) < set(COMBINATIONS["extended"].members(infos))
+
+
+def test_a_head_that_separates_its_rows_or_has_faint_features_is_not_drowned():
+    # Sentence encoders have a few. A head fitted on standardised features weighs them by 1e32.
+    random = np.random.default_rng(0)
+    centres, labels = random.normal(size=(20, 60)), np.arange(800) % 20
+    features = centres[labels] + random.normal(size=(800, 60))
+    features[700:] = random.normal(size=(100, 60))  # of no class
+    for unit in (1, 1e-33):
+        own = features * np.append(np.ones(58), [unit, unit])
+        head = fit_head(own[:600], labels[:600])
+        parts = LaplaceEntropy().fit(rows(own[:600], head)).split(rows(own[600:], head))
+        for scores in parts:
+            assert roc_auc_score(np.arange(200) >= 100, scores) > 0.95
