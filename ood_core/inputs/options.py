@@ -84,8 +84,8 @@ class SourceOptions:
         Any,
         Flag(
             "Training rows, labelled or not: CSV, TSV, Excel, JSON Lines, Parquet or .npz. With a "
-            "model, sentences in such a table, or a folder of pictures with a subfolder a "
-            "class.",
+            "model, sentences or pictures in such a table, or a folder of pictures with a "
+            "subfolder a class.",
             "SRC",
             Form.SOURCE,
             "Any source may also be a DataFrame, arrays, a Dataset or a DataLoader.",
@@ -139,16 +139,16 @@ class TableOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
-    """Pictures or sentences, with a model"""
+    """Your model"""
 
     model: Annotated[
         Any,
         Flag(
-            "A name in torchvision, timm or Hugging Face, a Hugging Face folder, file.py:Class "
-            "or package.module:factory.",
+            "A name in torchvision, timm or Hugging Face, a Hugging Face or LoRA folder, an ONNX "
+            "file, file.py:Class or package.module:factory.",
             "MODEL",
             Form.CODE,
-            "Or a torch.nn.Module, which is copied.",
+            "Or a torch.nn.Module, which is copied, or for a table anything with predict_proba.",
         ),
     ] = None
     model_args: Annotated[

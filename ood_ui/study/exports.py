@@ -197,7 +197,8 @@ def packed(
 def _may_pack(name: str, study: Study) -> bool:
     """A pack holds the study's network, and takes a while to make."""
     is_theirs = name in studies.uploads() or (is_host() and not Hosting.current().read_only)
-    return is_theirs and not (live_objects(study) or ships_without_weights(study))
+    lacks_network = live_objects(study) and not is_table(study)
+    return is_theirs and not (lacks_network or ships_without_weights(study))
 
 
 def pack_button(name: str, study: Study, judge: Judge) -> None:

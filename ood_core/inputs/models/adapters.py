@@ -67,9 +67,11 @@ class Adapter:
     def _weights(self) -> dict[str, Any]:
         from safetensors.torch import load_file
 
+        wrappers = re.compile(r"^base_model\.model\.|base_layer\.|modules_to_save\.")
         return {
-            name.removeprefix("base_model.model.").replace(".base_layer.", "."): tensor.float()
+            wrappers.sub("", name): tensor.float()
             for name, tensor in load_file(self.folder / WEIGHTS).items()
+            if ".original_module." not in name
         }
 
     @cached_property

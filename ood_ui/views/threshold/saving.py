@@ -6,7 +6,7 @@ import streamlit as st
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.rates import percent
-from ood_core.inputs.registry import example_source, live_objects
+from ood_core.inputs.registry import example_source, is_table, live_objects
 from ood_core.judging.judge import MODES, NO_COLUMN, Judge, in_python
 from ood_core.shipped.kinds import ships_without_weights
 from ood_core.study.study import Study
@@ -90,7 +90,7 @@ def command(study: Study, place: str, judge: Judge) -> str | None:
 def python_lines(study: Study, place: str, judge: Judge) -> str:
     names, arguments = "Scorer", repr(example_source(study))
     live = live_objects(study)
-    model = ", model=net" * ("model" in live)
+    model = f", model={'pipeline' if is_table(study) else 'net'}" * ("model" in live)
     if "transform" in live:
         arguments = "loader"
     if judge != study.manifest.judge:
