@@ -120,7 +120,7 @@ def measure_split(condition: Condition, effort: float = 1.0) -> dict[str, Array]
     train = replace(rows(chosen.images), labels=labels)
     test = rows(pictures().images[tested()])
     ensemble = DeepEnsemble(effort).fit(train)
-    laplace = LaplaceEntropy().fit(_last_layer(ensemble, train))
+    laplace = LaplaceEntropy(least_kept=0).fit(_last_layer(ensemble, train))
     votes = (
         ensemble.votes(test),
         McDropout(effort).fit(train).votes(test),

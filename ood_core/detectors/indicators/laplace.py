@@ -27,7 +27,7 @@ MOST_CLASSES = 16  # that are drawn for a row. With more, the classes' factor is
 MOST_ROWS = 20_000  # evenly spaced, from which the factors are estimated
 PRIORS = np.logspace(-8, 8, 161)
 FAINT = 0.1  # of the features' usual size
-LEAST_KEPT, TRIED_ROWS = 0.8, 500
+TRIED_ROWS = 500  # training rows, on which the drawn layers are tried
 CACHED_VALUES = 2**16
 
 
@@ -87,6 +87,7 @@ def _normal_draws(count: int, width: int) -> Floats:
 @dataclass
 class Laplace(Indicator, ABC):
     draws: int = 64
+    least_kept: float = 0.8  # of the confidence in the training rows; 0 is the published method
 
     def fit(self, train: Outputs) -> Self:
         assert train.head is not None
@@ -97,7 +98,7 @@ class Laplace(Indicator, ABC):
         self.prior_ = self._likeliest_prior(_head_size(train.head, train.features[some]))
         tried = slice(None, None, -(-len(train) // TRIED_ROWS))
         rows = Outputs(train.features[tried], train.logits[tried])
-        while self.prior_ < PRIORS[-1] and self._confidence_kept(rows) < LEAST_KEPT:
+        while self.prior_ < PRIORS[-1] and self._confidence_kept(rows) < self.least_kept:
             self.prior_ = 2 * self.prior_
         return self
 
