@@ -11,7 +11,6 @@ from ood_core.judging.judge import Judge
 from ood_core.judging.ranked_rows import score_columns
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetKind
-from ood_core.study.stored import sentences_of
 from ood_core.study.study import Study, open_study
 from ood_core.study.view_part import TEXT
 
@@ -50,27 +49,25 @@ def export(
         )
     if judge != study.manifest.judge:  # whatever a study has stored can be had
         study.ranked.check_rate(judge)
-    # The rows are taken first, since scoring every detector is slow on millions.
-    at = slice(None) if rows is None else np.asarray(rows, None if len(rows) else int)
-    ranked = study.ranked if rows is None else study.ranked.take(at)
-    listed, own = (table.iloc[at].reset_index(drop=True) for table in (study.rows, study.metadata))
-    is_ood, unknown = (study.of_kind(kind)[at] for kind in (SetKind.OOD, SetKind.UNLABELLED))
+    unknown = study.of_kind(SetKind.UNLABELLED)
     columns = {
-        "id": listed["id"],
-        "set": listed["set"].astype(str),
-        "is_ood": pd.arrays.BooleanArray(is_ood, unknown),
-        "role": np.array([role.public for role in Role])[study.roles[at]],
-        "label": listed["label"].astype(str),
-        "predicted": np.array(study.classes, object)[study.predicted[at]],
-        "verdict": ranked.verdicts(judge).names,
-        **score_columns(ranked, judge),
+        "id": study.rows["id"],
+        "set": study.rows["set"].astype(str),
+        "is_ood": pd.arrays.BooleanArray(study.of_kind(SetKind.OOD), unknown),
+        "role": np.array([role.public for role in Role])[study.roles],
+        "label": study.rows["label"].astype(str),
+        "predicted": np.array(study.classes, object)[study.predicted],
+        "verdict": study.verdicts(judge).names,
+        **score_columns(study.ranked, judge),
     }
     for name in ("tsne", "umap"):
         xy = (
             study.layout(name).xy if name in study.projections else np.full((len(study), 2), np.nan)
         )
-        columns[f"{name}_x"], columns[f"{name}_y"] = xy[at].T
+        columns[f"{name}_x"], columns[f"{name}_y"] = xy.T
     if study.has_sentences:
-        columns[TEXT] = sentences_of(listed, study.manifest)
+        columns[TEXT] = study.sentences()
     table = pd.DataFrame(columns)
-    return table.join(own.set_axis(_own_names(list(own.columns), list(columns)), axis=1))
+    own = study.metadata
+    table = table.join(own.set_axis(_own_names(list(own.columns), list(columns)), axis=1))
+    return table if rows is None else table.iloc[rows].reset_index(drop=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_core.base.arrays import Floats, Integers, Scores, ScoreTable, blocks
+from ood_core.base.arrays import Floats, Integers, Scores, ScoreTable
 from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.metrics import metrics
 from ood_core.detectors.combinations import COMBINATIONS, Combination
@@ -16,6 +16,8 @@ from ood_core.detectors.indicators.conformance import CHOICES
 from ood_core.detectors.indicators.info import Available
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import SetInfo, strangers
+
+PART_VALUES = 2**18
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,10 @@ class Fit:
         return _matrix(table, self.info.members, self.info.k)
 
     def score(self, table: ScoreTable) -> Scores:
-        matrix = self.matrix(table)  # a combiner makes many temporaries of its size
-        return np.concatenate(
-            [self.combiner.score(matrix[at]) for at in blocks(*matrix.shape, 2**17)]
-        )
+        # A combiner makes many temporaries. No part is small, since NumPy would round it otherwise.
+        matrix = self.matrix(table)
+        parts = np.array_split(matrix, 1 + matrix.size // PART_VALUES)
+        return np.concatenate([self.combiner.score(part) for part in parts])
 
     def shares(self, table: ScoreTable) -> Floats:
         return self.combiner.shares(self.matrix(table))
