@@ -19,6 +19,11 @@ from ood_core.rows.outputs import NEIGHBOURS, Need, Outputs
 
 CHOICES = (10, 20, 30, 40, 50)
 SAMPLE = 50_000  # training rows, at most, behind the statistics
+SAMPLE_WITH_CATEGORIES = 10_000  # whose many one-hot features slow the search
+
+
+def sample_size(train: Outputs) -> int:
+    return SAMPLE_WITH_CATEGORIES if train.cells and any(train.cells.is_category) else SAMPLE
 
 
 @dataclass
@@ -47,7 +52,7 @@ class Conformance(GaussianIndicator, NeighbourIndicator):
             "The vector is the root of the summed squared deviations, as in the authors' code; "
             "their text says the mean deviation. Neighbours are exact unless the sets are very "
             "large, where the paper always uses Annoy. The Gaussians are fitted on at most 50,000 "
-            "rows."
+            "rows, or 10,000 of a table with categories."
         ),
     )
 
@@ -55,8 +60,8 @@ class Conformance(GaussianIndicator, NeighbourIndicator):
         super().fit(train)
         self.ks_ = np.array(sorted({self.k, *CHOICES}))
         sample = np.arange(len(train))
-        if len(train) > SAMPLE:
-            sample = np.random.default_rng(0).choice(len(train), SAMPLE, replace=False)
+        if len(train) > (most := sample_size(train)):
+            sample = np.random.default_rng(0).choice(len(train), most, replace=False)
         nearest = train.index.nearest_others(sample, NEIGHBOURS).rows
         vectors = self._vectors(train.features[sample], nearest)
         fits = [fit_gaussians(at_k, train.labels[sample]) for at_k in vectors]

@@ -1,6 +1,7 @@
 """Categories and gaps: which columns have them, and the features that stand for them."""
 
 import json
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,7 +35,8 @@ def as_written(table: pa.Table, name: str) -> pa.ChunkedArray:
 
 def spelt_category(word: str) -> str:
     """In lower case, or "" for a gap."""
-    return "" if (tidy := class_name(word)) in cells.GAPS else tidy.casefold()
+    tidy = class_name(unicodedata.normalize("NFKC", word))
+    return "" if tidy in cells.GAPS else tidy.casefold()
 
 
 def words_of(table: pa.Table, name: str, shown: str) -> tuple[Array, Array]:
@@ -45,7 +47,8 @@ def words_of(table: pa.Table, name: str, shown: str) -> tuple[Array, Array]:
 
 def is_category(table: pa.Table, name: str, label: str | None) -> bool:
     """Not so are ids, free text, times, a constant, and the label in other words."""
-    sample = table.take(np.random.default_rng(0).permutation(len(table))[: cells.SAMPLE])
+    rows = np.random.default_rng(0).permutation(len(table))[: cells.SAMPLE]
+    sample = table.select([name, *filter(None, [label])]).take(rows)
     if cells.is_time(sample[name]) or not cells.is_plain(sample[name]):
         return False
     if cells.decoded_bytes(sample[name]) > LONGEST * len(sample):

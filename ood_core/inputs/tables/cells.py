@@ -71,6 +71,7 @@ def is_numeric(column: pa.ChunkedArray) -> bool:
         ],
         kind,
     )
+    text = text.filter(pc.invert(pc.is_in(pc.utf8_trim_whitespace(text), pa.array(GAPS))))
     codes = _share(text, PADDED)  # such as 007
     if codes or _share(text, _DATE_LIKE) >= 0.5 or _share(text, r"^\s*[\[{].*[\s,;]") >= 0.5:
         return False
@@ -235,8 +236,10 @@ def column_matrix(table: pa.Table, names: Sequence[str], shown: str) -> Floats:
 def check_no_total(features: Floats, shown: str, last_row: int) -> None:
     """A spreadsheet's row of sums would pass for an outlier."""
     above, last = features[:-1], features[-1]
+    if (is_empty := np.isnan(last)).any():  # nobody sums True and False
+        above, last = above[:, ~is_empty], last[~is_empty]
     adds_up = np.allclose(np.nansum(above, axis=0, dtype=np.float64), last, rtol=1e-4, atol=0)
-    if adds_up and (np.count_nonzero(above, axis=0) > 2).sum() > 1:  # and not by chance
+    if adds_up and ((np.abs(above) > 0).sum(axis=0) > 2).sum() > 1:  # and not by chance
         raise ExplorerError(
             f"{shown}, row {last_row:,} is the total of the rows above it: remove it."
         )

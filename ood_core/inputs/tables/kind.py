@@ -296,7 +296,8 @@ def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
 
 def _other_columns(sources: Sources, options: BuildOptions) -> dict[str, list[str]]:
     """Those of each table but the training one."""
-    reader = TableReader(None, options.uploaded, options.limits)
+    unread = Choices(ignore=["?*"])  # so that no time goes on what each column holds
+    reader = TableReader(None, options.uploaded, options.limits, unread)
     return {
         info.source: _sheet(source, info.source, reader, silent).table.column_names
         for source, info in sources.scored()

@@ -343,6 +343,8 @@ class TableReader:
             if not self.for_study:
                 refuse_gaps(sheet, features, names, lacking)
             self.warnings += set_aside(sheet, features, names, lacking, ids)
-            rows, features = rows.take(np.flatnonzero(~lacking)), features[~lacking]
-        cells.check_no_total(features, sheet.shown, len(lacking) - int(lacking[::-1].argmin()))
+            rows = rows.take(np.flatnonzero(~lacking))
+            features = features[~lacking]
+        numbers = rows.outputs.features[:, : shape.numeric] if shape.by_cell else features
+        cells.check_no_total(numbers, sheet.shown, len(lacking) - int(lacking[::-1].argmin()))
         return rows

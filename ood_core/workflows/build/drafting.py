@@ -163,9 +163,9 @@ def _plan(rows: _Classified, options: BuildOptions, has_logits: bool) -> Plan:
     notes = [] if has_logits else [FITTED_HEAD]
     if not has_classes:
         notes = [NO_AU if len(labels) < 2 else ONE_AU if has_logits else NO_AU_AMONG_LABELS]
-    elif len(rows.train) > conformance.SAMPLE:
+    elif len(rows.train) > (most := conformance.sample_size(rows.train.outputs)):
         notes.append(
-            f"The conformance statistics come from a sample of {conformance.SAMPLE:,} of the "
+            f"The conformance statistics come from a sample of {most:,} of the "
             f"{len(rows.train):,} training rows."
         )
     return Plan(

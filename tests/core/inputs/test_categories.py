@@ -61,6 +61,19 @@ def test_categories_are_features_and_ids_times_and_the_label_again_are_not():
     assert recorded(table, features=["plan", "fee"])["features"] == ["fee", "plan"]
 
 
+def test_a_typed_file_keeps_a_mostly_empty_column_and_its_total_is_noticed(tmp_path):
+    table, path = (
+        members(200, 0).assign(tip=lambda t: t["fee"].where(t["sauna"])),
+        tmp_path / "t.csv",
+    )
+    path.write_text(table.to_csv(index=False).replace(",", ", "))
+    assert "tip" in recorded(path)["features"]
+    total = table[["age", "fee", "visits", "tip"]].sum().to_frame().T.assign(email="Total")
+    pd.concat([table, total]).to_csv(path, index=False)
+    with pytest.raises(ExplorerError, match="row 201 is the total"):
+        recorded(path)
+
+
 def test_beside_a_networks_features_a_category_only_describes_them():
     layer = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 40))).add_prefix("unit")
     assert not recorded(layer.join(members(200, 0)[["plan", "label"]]))["categories"]
