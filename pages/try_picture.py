@@ -24,7 +24,7 @@ title.title(f"Would this {noun} be flagged?", width="stretch")
 with heading:
     studies.picker(judged.name)
 with notices:
-    examiner = examiner_of(judged.study)
+    examiner = examiner_of(judged)
     judged, runs = running(judged, examiner)
 with heading:
     judges.judge_picker(judged.study, judged.asked, runs)

@@ -1,5 +1,6 @@
 """The parts behind the verdicts of a study's own rows, and the one `Scorer` that finds them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -17,11 +18,10 @@ from ood_core.judging.judge import Judge
 from ood_core.judging.verdicts import Verdict
 from ood_core.scoring.explaining import Reason
 from ood_core.scoring.scorer import Scorer, is_ready
-from ood_core.shipped.kinds import ships_without_weights
+from ood_core.shipped.kinds import REMADE_IN_SECONDS, ships_without_weights
 from ood_core.study import showing
+from ood_core.study.small_bank import left_out
 from ood_core.study.study import Study
-
-REMADE_IN_SECONDS = ("fashion", "moons")
 
 
 @dataclass
@@ -60,21 +60,24 @@ def check_network(study: Study) -> None:
         )
 
 
-def loads_quickly(study: Study) -> bool:
-    """With no download, and no run over the training rows."""
+def loads_quickly(study: Study, keys: Collection[str] = ()) -> bool:
+    """With no download, and no run over the training rows, even for those indicators."""
+    if left_out(study).intersection(keys) and not is_ready(study, keys):
+        return False
     if _slot_of(study).scorer or (study.is_shipped and study.name in REMADE_IN_SECONDS):
         return True
     is_fetched = study.is_shipped and not (SHIPPED_WEIGHTS / f"{study.name}.safetensors").exists()
     return is_ready(study) and not is_fetched
 
 
-def shared_scorer(study: Study, progress: Progress = silent) -> Scorer:
-    """Loaded once, for all visitors."""
+def shared_scorer(study: Study, progress: Progress = silent, keys: Collection[str] = ()) -> Scorer:
+    """Loaded once, for all visitors, and able to run those indicators."""
     with (slot := _slot_of(study)).loading:
         if slot.scorer is None:
             check_network(study)
             live = study.live or showing.handed(study.folder)
             slot.scorer = Scorer(study, progress=progress, **live)
+        slot.scorer.require(keys, progress)
         return slot.scorer
 
 

@@ -18,12 +18,10 @@ from ood_core.inputs.pictures.lookup import has_picture
 from ood_core.judging.judge import Judge
 from ood_core.maps.projections import ANCHORS, place
 from ood_core.rows.sets import IN_SET
-from ood_core.scoring.remade_part import MAPPED, remade_part
+from ood_core.scoring.remade_part import mapped_rows
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
-from ood_core.study import storage
 from ood_core.study.cache import per_study
-from ood_core.study.scoring_part import read_row_features
 from ood_core.study.study import Study
 from ood_core.study.view_part import SHOWN_NEIGHBOURS, Neighbourhoods
 
@@ -56,11 +54,7 @@ class Examiner:
         self.scorer, self.study = copy(scorer), scorer.study
         if isinstance(scorer.extractor, PictureExtractor):
             self.scorer.extractor = scorer.extractor.taking_pictures()
-        part, rows = self.study.part("scoring"), np.arange(len(self.study))
-        if not part.exists():
-            part = remade_part(self.study)
-            rows = storage.read_arrays(part / MAPPED)["rows"]
-        self._mapped_rows, self._mapped_features = rows, read_row_features(part)
+        self._mapped_rows, self._mapped_features = mapped_rows(self.study)
         self._usual_distance = self._find_usual_distance()
 
     @property

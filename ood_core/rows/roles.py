@@ -38,7 +38,7 @@ def unit_digests(digests: Digests, groups: Array | None) -> Digests:
 
 
 def digest_names(digests: Digests) -> list[str]:
-    return [f"{digest:016x}" for digest in digests.tolist()]
+    return digests.astype(">u8").tobytes().hex(" ", 8).split()
 
 
 def numbered(names: Iterable[str]) -> list[str]:

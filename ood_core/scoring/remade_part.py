@@ -1,8 +1,10 @@
-"""A study's indicators and the features of all its rows, which `improve` needs."""
+"""What stands in for a shipped study's scoring part: its small bank, or a part in the cache."""
 
 import threading
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from ood_core.base.arrays import Floats
 from ood_core.base.errors import ExplorerError
@@ -16,6 +18,7 @@ from ood_core.inputs.registry import restore_extractor
 from ood_core.study import storage
 from ood_core.study.manifest import Manifest
 from ood_core.study.scoring_part import read_bank, read_row_features, write_scoring
+from ood_core.study.small_bank import Mapped, has_small_bank, read_mapped
 from ood_core.study.study import Study
 
 MAPPED = "mapped.npz"  # the rows that have features in a remade part; written last
@@ -44,6 +47,21 @@ def remake(study: Study, extractor: ShippedExtractor, progress: Progress) -> Pat
         write_scoring(folder, IndicatorBank.fit(train, indicators, progress), features)
         storage.write_arrays(folder / MAPPED, {"rows": mapped})
     return folder
+
+
+def remade_bank(study: Study, extractor: ShippedExtractor, progress: Progress) -> IndicatorBank:
+    manifest = study.manifest.model_copy(update={"indicators": remade_indicators(study)})
+    return read_bank(remake(study, extractor, progress), manifest)
+
+
+def mapped_rows(study: Study) -> Mapped:
+    """Those that have features, once the study has had a `Scorer`."""
+    if has_small_bank(study):
+        return read_mapped(study)
+    if (part := study.part("scoring")).exists():
+        return Mapped(np.arange(len(study)), read_row_features(part))
+    part = remade_part(study)
+    return Mapped(storage.read_arrays(part / MAPPED)["rows"], read_row_features(part))
 
 
 EVERY_ROW = "every_row.npz"  # in a remade part

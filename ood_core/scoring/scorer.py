@@ -1,11 +1,11 @@
 """Judges new rows or pictures as a study judged its own, with nothing fitted again."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -30,9 +30,10 @@ from ood_core.rows.roles import numbered
 from ood_core.rows.sets import RowSet, SetInfo, SetKind, own_names
 from ood_core.scoring.explaining import ROWS_AT_ONCE, TASK, Evidence, Reason, reasons_of
 from ood_core.scoring.new_columns import About, described, own_column, passed_scores
-from ood_core.scoring.remade_part import MAPPED, remade_indicators, remade_part, remake
+from ood_core.scoring.remade_part import MAPPED, remade_bank, remade_part
 from ood_core.scoring.scored_rows import ScoredRows, with_unread
 from ood_core.study.scoring_part import read_bank, read_states
+from ood_core.study.small_bank import has_small_bank, left_out, read_small_bank
 from ood_core.study.study import Study
 from ood_core.study.view_part import SCORE
 
@@ -40,8 +41,10 @@ log = logging.getLogger(__name__)
 NEW_ROWS = SetInfo(name="new", title="New rows", kind=SetKind.UNLABELLED)
 
 
-def is_ready(study: Study) -> bool:
-    """False if a `Scorer` would first have to run the network over the training pictures."""
+def is_ready(study: Study, keys: Iterable[str] = ()) -> bool:
+    """False if a `Scorer` would first run the network over the training rows, for those keys."""
+    if has_small_bank(study) and left_out(study).isdisjoint(keys):
+        return True
     return study.part("scoring").exists() or (remade_part(study) / MAPPED).exists()
 
 
@@ -99,6 +102,8 @@ class Scorer:
             self.pixel_range = checked_range(pixel_range)
             extractor = extractor.reading_range(self.pixel_range)
         self._faults: dict[str, str] = {}
+        self._progress = progress
+        self._whole_bank: Callable[[Progress], IndicatorBank] | None = None  # if it has a small one
         self.bank = (
             study.bank
             if isinstance(study, Pack)
@@ -113,7 +118,7 @@ class Scorer:
         extractor = extractor.trained_on(self.bank.train)
         head = self.bank.train.head
         self.extractor = extractor.ending_in(head) if head else extractor
-        self._lacking = [key for key in study.manifest.indicators if key not in self.bank.infos()]
+        self._lacking = study.manifest.indicators.keys() - self.bank.infos().keys()
 
     def _bank(
         self, study: Study, extractor: Extractor, plugin: Any, progress: Progress
@@ -122,8 +127,10 @@ class Scorer:
 
         manifest, part = study.manifest, study.part("scoring")
         if isinstance(extractor, ShippedExtractor) and not part.exists():
-            part = remake(study, extractor, progress)
-            manifest = manifest.model_copy(update={"indicators": remade_indicators(study)})
+            if not has_small_bank(study):
+                return remade_bank(study, extractor, progress)
+            self._whole_bank = partial(remade_bank, study, extractor)
+            return read_small_bank(study)
         bank = read_bank(part, manifest)
         has_plugins = plugin or any(info.base == PLUGIN for info in manifest.indicators.values())
         if not (study.trusted and has_plugins):
@@ -267,13 +274,19 @@ class Scorer:
         """The calibration rows themselves."""
         return self.study.rank(self.study.calibration.table, self.study.calibration.columns)
 
-    def require(self, keys: Iterable[str]) -> None:
+    def require(self, keys: Iterable[str], progress: Progress | None = None) -> None:
         """Refuse any of those indicators that the study holds scores of, but cannot run.
 
-        A score that was given as numbers passes, since the rows may bring it.
+        A score that was given as numbers passes, since the rows may bring it. One that a shipped
+        study's small bank lacks is fitted now, which can take minutes.
         """
         infos = self.study.manifest.indicators
-        for key in (key for key in keys if key in self._lacking and not infos[key].is_given):
+        lacking = [key for key in keys if key in self._lacking and not infos[key].is_given]
+        if lacking and self._whole_bank and left_out(cast(Study, self.study)).issuperset(lacking):
+            self.bank = self._whole_bank(progress or self._progress)
+            self._lacking = infos.keys() - self.bank.infos().keys()
+            return
+        for key in lacking:
             if infos[key].base == PLUGIN:
                 why = self._faults.get(key, "An uploaded study's plugins are never run.")
                 raise ExplorerError(

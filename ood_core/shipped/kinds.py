@@ -23,7 +23,7 @@ from ood_core.inputs.models.onnx_networks import OnnxModel
 from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.parts import Parts
 from ood_core.inputs.pictures.extractor import PictureExtractor
-from ood_core.inputs.pictures.lookup import indexed_set, set_pictures
+from ood_core.inputs.pictures.lookup import set_pictures
 from ood_core.inputs.sources import Piece, Sources
 from ood_core.inputs.tables.damage import TableDamaging
 from ood_core.inputs.tables.kind import TableExtractor
@@ -31,16 +31,27 @@ from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.text.kind import SentenceExtractor
 from ood_core.packs.pack import Pack
 from ood_core.rows.outputs import Head, Model, Outputs
+from ood_core.rows.public_sets import stored_arrays
 from ood_core.rows.sets import RowSet, SetInfo
 from ood_core.shipped.recipes import find_recipe
 from ood_core.study.scorable import Scorable
+from ood_core.study.small_bank import has_small_bank
 from ood_core.study.study import Study
 
 if TYPE_CHECKING:
     from ood_core.inputs.pictures.networks.torch_model import TorchModel
     from ood_core.toy.network import Network
 
+REMADE_IN_SECONDS = ("fashion", "moons")  # from what is shipped, so they need no small bank
 MAPPED_ROWS = 2000  # of each set, among which a new row is placed on the map
+FEW_MAPPED_ROWS = 400  # where the network is a large backbone
+
+
+def rows_to_map(study: Study, number: int) -> Integers:
+    """Of the set with that number."""
+    most = MAPPED_ROWS if study.manifest.provenance.get("default_schedule") else FEW_MAPPED_ROWS
+    rows = np.flatnonzero(study.set_numbers == number)
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
 class RecipeExtractor(PictureExtractor, ShippedExtractor):
@@ -55,9 +66,9 @@ class RecipeExtractor(PictureExtractor, ShippedExtractor):
 
         provenance, weights = study.manifest.provenance, moved.get("weights")
         recipe = find_recipe(provenance["recipe"])
-        if (known := indexed_set(recipe.dataset.test.image_set)) is None:
+        if not (has_small_bank(study) or stored_arrays(recipe.dataset.test.image_set)):
             raise _no_pictures(study)
-        shape = known.pictures.images.shape[1:]
+        shape = recipe.dataset.shape
         if recipe.schedule is None:
             return cls(recipe_networks.load_model(recipe, None, 3, 0), partial(_fitted, shape))
         usual = (
@@ -98,8 +109,7 @@ class RecipeExtractor(PictureExtractor, ShippedExtractor):
             train = with_fitted_head(train, study.train_rows["digest"].to_numpy())
         features, mapped = [], []
         for number, info in enumerate(study.manifest.sets):
-            rows = np.flatnonzero(study.set_numbers == number)
-            rows = np.sort(np.random.default_rng(0).permutation(rows)[:MAPPED_ROWS])
+            rows = rows_to_map(study, number)
             images, present = set_pictures(study.rows.iloc[rows], info.image_set or "")
             if len(present):
                 features.append(model.outputs(images).features)
@@ -133,7 +143,7 @@ def _fitted(shape: tuple[int, ...], picture: Image.Image) -> Array:
 
 def _no_pictures(study: Scorable) -> ExplorerError:
     return ExplorerError(
-        f"Judging new pictures takes those that {study.name} was built from: "
+        f"This takes the pictures that {study.name} was built from: "
         f"run ⟦run=download {study.manifest.provenance['recipe']}⟧."
     )
 
@@ -246,7 +256,7 @@ class PublicSentenceExtractor(SentenceExtractor, ShippedExtractor):
 
     @classmethod
     def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
-        if not (study.part("scoring").exists() or study.has_sentences):
+        if not (study.part("scoring").exists() or has_small_bank(study) or study.has_sentences):
             raise ExplorerError(
                 f"Judging new sentences takes those that {study.name} was built from: "
                 f"run ⟦run=download {study.manifest.train.sentence_set}⟧."

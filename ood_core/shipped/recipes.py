@@ -45,10 +45,12 @@ class Dataset:
     train: Source
     test: Source
     oods: tuple[Source, ...]
+    shape: tuple[int, int, int] = (32, 32, 3)  # of a picture
 
     def sampled(self, train: int | None, test: int | None, ood: int) -> "Dataset":
         oods = tuple(replace(source, rows=ood) for source in self.oods)
-        return Dataset(replace(self.train, rows=train), replace(self.test, rows=test), oods)
+        sources = replace(self.train, rows=train), replace(self.test, rows=test)
+        return Dataset(*sources, oods, self.shape)
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,7 @@ DATASETS = {
             Source("kmnist", "KMNIST", "kmnist_test", "Clanuwat et al., 2018"),
             Source("fashion", "Fashion-MNIST", "fashion_test", _FASHION),
         ),
+        shape=(28, 28, 1),
     ),
     "fashion": Dataset(
         Source("train", "Fashion-MNIST", "fashion_train_sample", _FASHION, _WORN),
@@ -140,6 +143,7 @@ DATASETS = {
             Source("near", "Near", "fashion_test", _FASHION, ("Shirt", "Sandal", "Ankle boot")),
             Source("far", "Far", "fashion_test", _FASHION, ("Bag",)),
         ),
+        shape=(28, 28, 1),
     ),
 }
 

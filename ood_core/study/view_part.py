@@ -19,7 +19,7 @@ from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combina
 from ood_core.detectors.combinations.simple import FisherSum
 from ood_core.judging.calibration import Calibration
 from ood_core.judging.strata import Columns
-from ood_core.rows.roles import Digests, Role, one_of_each, unit_digests
+from ood_core.rows.roles import Digests, Role, digest_names, numbered, one_of_each, unit_digests
 from ood_core.rows.sets import IN_SET, RowSet, SetKind
 from ood_core.study import storage
 from ood_core.study.manifest import Manifest
@@ -60,9 +60,18 @@ def write_fits(folder: Path, fits: Sequence[Fit]) -> None:
     storage.write_arrays(folder / "fits.npz", storage.flattened(states))
 
 
+def _identified(path: Path) -> pd.DataFrame:
+    """A shipped study leaves out ids that are the rows' digests."""
+    table = storage.read_table(path)
+    if "id" not in table:
+        with storage.reading(path):
+            table.insert(0, "id", numbered(digest_names(table["digest"].to_numpy())))
+    return table
+
+
 def read_rows(folder: Path, manifest: Manifest) -> pd.DataFrame:
     path = folder / "rows.parquet"
-    rows = storage.read_table(path)
+    rows = _identified(path)
     with storage.reading(path):
         if missing := {*ROW_COLUMNS, *(SCORE + key for key in manifest.indicators)} - set(rows):
             raise KeyError(missing)
@@ -122,7 +131,7 @@ def read_calibration(folder: Path, grouped: bool, columns: Columns) -> Calibrati
 def read_train(folder: Path) -> pd.DataFrame:
     path = folder / "train.parquet"
     with storage.reading(path):
-        table = storage.read_table(path)
+        table = _identified(path)
         return table[[*TRAIN_COLUMNS, *sorted({GROUP, TEXT} & set(table))]]
 
 

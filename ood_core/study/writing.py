@@ -34,6 +34,7 @@ PART_FILES = {
         "fits.npz",
         "intervals.npz",
         "lengths.npz",
+        "bank.npz",
         METADATA_FILE,
         THUMBNAILS_FILE,
         DAMAGED_FILE,

@@ -35,7 +35,8 @@ def of_row(study: Study, explanation: Explanation, row: int) -> Tracing | None:
     """A row that passes is followed by its nearest training row."""
 
     def trace(progress: Progress) -> str:
-        scorer, judge = shared_scorer(study, progress), explanation.judge
+        judge = explanation.judge
+        scorer = shared_scorer(study, progress, study.ranked.consulted(judge))
         [own] = row_reasons(scorer, judge, np.array([row]), progress)
         if own.flagged:
             return own.html
@@ -66,8 +67,8 @@ def _note(error: ExplorerError) -> str:
     return f'<p class="fine no-parts">{escape(said.replace("`", ""))}</p>'
 
 
-def _is_wanted(study: Study) -> bool:
-    if loads_quickly(study):
+def _is_wanted(study: Study, explanation: Explanation) -> bool:
+    if loads_quickly(study, study.ranked.consulted(explanation.judge)):
         return True
     return st.button(
         "Show the parts behind this verdict",
@@ -92,7 +93,7 @@ def show(
         check_network(study)
     except ExplorerError as error:
         kept, html = asked, _note(error)
-    if kept == asked or not _is_wanted(study):
+    if kept == asked or not _is_wanted(study, explanation):
         slot.html(page(html if kept == asked else ""))
         return
     has_nearest = explanation.verdict is Verdict.NONE and isinstance(tracing.identity, int)

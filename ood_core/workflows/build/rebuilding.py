@@ -17,9 +17,9 @@ from ood_core.rows.public_sets import load_sentence_set
 from ood_core.rows.roles import TUNING_ROWS, Role, digest_rows, roles_by_digest
 from ood_core.rows.sets import IN_SET, RowSet, SetInfo, SetKind
 from ood_core.shipped.recipes import CLINC150, find_recipe, is_frozen
+from ood_core.shipped.slimming import slim
 from ood_core.study import writing
 from ood_core.study.layouts import queue_layouts, unrated, write_layout
-from ood_core.study.lengths import keep_lengths
 from ood_core.study.study import Study
 from ood_core.toy.rows import cluster_rows
 from ood_core.toy.scene import Cluster, Scene
@@ -172,8 +172,7 @@ def rebuild(
         study = Study(folder)
     if layouts:
         finish_layouts(study, progress)
-    if study.is_shipped:  # too large to ship, and made again in the cache when it is needed
-        with writing.locked(folder):
-            keep_lengths(study)
-            writing.remove_part(folder, "scoring", study.manifest.build)
+    if study.is_shipped:
+        slim(study)
+        study = Study(folder)
     return study

@@ -111,7 +111,8 @@ def pack(
     scorer = Scorer(
         study, weights=weights, model=model, transform=transform, device="cpu", progress=progress
     )
-    contents = Contents(study, scorer.bank, scorer.checked(judge))
+    checked = scorer.checked(judge)  # which may give the scorer another bank
+    contents = Contents(study, scorer.bank, checked)
     if scorer.extractor.is_table:
         check_private(contents, is_named=bool(asked and asked.detector))
     progress("Packing", 0)

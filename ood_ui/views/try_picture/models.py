@@ -20,6 +20,7 @@ from ood_core.inputs.registry import (
 from ood_core.judging.judge import CLASS, Judge
 from ood_core.scoring.scorer import is_ready
 from ood_core.shipped.kinds import ships_without_weights
+from ood_core.study.small_bank import has_small_bank, left_out
 from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.hosting import Hosting
@@ -30,6 +31,10 @@ from ood_ui.widgets.presets import waiting
 
 OFFLINE = "fashion"
 FOLLOWED = ("study", "sets", "judge", "alpha", "indicators", "fitted_on", "per", "row")
+
+
+def _lacks_training_rows(study: Study) -> bool:
+    return study.manifest.train.public_set in absent_sets(study)
 
 
 def _obstacle(name: str) -> str | None:
@@ -47,7 +52,7 @@ def _obstacle(name: str) -> str | None:
         )
     if ships_without_weights(study):
         return f"{name} is shipped without its network"
-    if study.manifest.train.public_set in absent_sets(study):
+    if _lacks_training_rows(study) and not (has_small_bank(study) and takes_pictures(study)):
         return f"{name} needs its training rows, which the Feature map page can download"
     return None
 
@@ -90,9 +95,15 @@ def picture_study() -> JudgedSets:
     return read_judged_sets()
 
 
+def _preparable(study: Study) -> set[str]:
+    """The indicators that its small bank lacks, and that its training rows would give."""
+    return set() if _lacks_training_rows(study) else left_out(study)
+
+
 def running(judged: JudgedSets, examiner: Examiner) -> tuple[JudgedSets, Callable[[str], bool]]:
     """With a judge that can score a new picture, and a test of which detectors can."""
     ranked, at_hand = judged.study.ranked, set(examiner.scorer.bank.infos())
+    preparable = _preparable(judged.study)
 
     def runs(judge: Judge) -> bool:
         return at_hand.issuperset(ranked.consulted(judge))
@@ -100,12 +111,15 @@ def running(judged: JudgedSets, examiner: Examiner) -> tuple[JudgedSets, Callabl
     def usable(key: str) -> bool:
         return runs(Judge(key))
 
+    def offered(key: str) -> bool:
+        return (at_hand | preparable).issuperset(ranked.consulted(Judge(key)))
+
     if judged.judge.per not in (None, CLASS):
         note = f"A picture tried here has no {judged.judge.per}, so it meets the overall threshold."
         st.caption(f":material/info: {plain(note)}")
         judged = replace(judged, asked=replace(judged.asked, per=None))
     if runs(judged.judge) and all(map(usable, judged.judge.indicators)):
-        return judged, usable
+        return judged, offered
     kept = (
         tuple(filter(usable, judged.judge.indicators))
         or ranked.resolved(Judge("together")).indicators
@@ -114,12 +128,13 @@ def running(judged: JudgedSets, examiner: Examiner) -> tuple[JudgedSets, Callabl
     if not runs(judge):
         judge = Judge("together", judge.alpha, kept, per=judge.per)
     if not runs(judged.judge):
+        yet = " yet" * (at_hand | preparable).issuperset(ranked.consulted(judged.judge))
         note = (
-            f"This server cannot run {judged.judge_name} on a new input, so the judge is "
+            f"This server cannot run {judged.judge_name} on a new input{yet}, so the judge is "
             f"{ranked.judge_name(judge)}."
         )
         st.caption(f":material/info: {plain(note)}")
-    return replace(judged, asked=judge), usable
+    return replace(judged, asked=judge), offered
 
 
 @dataclass
@@ -133,20 +148,36 @@ def _slot(folder: Path, build: str) -> _Slot:
     return _Slot()
 
 
-def examiner_of(study: Study) -> Examiner:
+def _agrees_to_wait(study: Study, what: str) -> bool:
+    offer = st.empty()
+    with offer.container():
+        st.info(
+            f"To prepare {plain(what)}, the network has to run once over all "
+            f"{len(study.train_rows):,} training rows, which can take many minutes."
+        )
+        if not st.button(f"Prepare {plain(what)}", type="primary"):
+            return False
+    offer.empty()
+    return True
+
+
+def examiner_of(judged: JudgedSets) -> Examiner:
+    """It can run the judge, unless that takes a wait to which the visitor has not agreed."""
+    study = judged.study
     slot = _slot(study.folder, study.manifest.build)
-    if slot.examiner:
-        return slot.examiner
-    if not is_ready(study) and study.name != OFFLINE:
-        offer = st.empty()
-        with offer.container():
-            st.info(
-                f"The first time, the network has to run over all {len(study.train_rows):,} "
-                f"training rows, which can take many minutes. The study {OFFLINE} is much quicker."
-            )
-            if not st.button("Prepare this study", type="primary"):
-                st.stop()
-        offer.empty()
-    with st.spinner("Loading the model"), waiting() as progress, slot.loading:
-        slot.examiner = slot.examiner or Examiner(shared_scorer(study, progress))
+    wanted = _preparable(study).intersection(study.ranked.consulted(judged.judge))
+
+    def is_enough() -> bool:
+        return slot.examiner is not None and wanted <= slot.examiner.scorer.bank.infos().keys()
+
+    is_quick = is_enough() or is_ready(study, wanted) or study.name == OFFLINE
+    if not (is_quick or _agrees_to_wait(study, judged.judge_name if wanted else "this study")):
+        if not wanted:
+            st.stop()
+        wanted.clear()
+    if not is_enough():
+        with st.spinner("Loading the model"), waiting() as progress, slot.loading:
+            if not is_enough():  # another visitor may have loaded it meanwhile
+                slot.examiner = Examiner(shared_scorer(study, progress, wanted))
+    assert slot.examiner
     return slot.examiner
