@@ -27,6 +27,8 @@ LINES = (
     "stress",
     "one_row",
     "first_row",
+    "first_score",
+    "pack_size",
     "cluster",
 )
 

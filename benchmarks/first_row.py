@@ -23,9 +23,9 @@ PROGRAM = "from ood_ui.cli import main; main()"
 LIBRARIES = "import numpy, pandas, pyarrow.csv, pydantic.main, typer"
 
 
-def run(tree: Path, *arguments: str | Path) -> None:
+def run(tree: Path, *arguments: str | Path, **variables: str) -> None:
     """Python's `-c`, in a process that imports from `tree`."""
-    settings = os.environ | {"PYTHONPATH": str(tree), "ORT_DISABLE_TELEMETRY": "1"}
+    settings = os.environ | {"PYTHONPATH": str(tree), "ORT_DISABLE_TELEMETRY": "1"} | variables
     command = [sys.executable, "-c", *arguments]
     subprocess.run(command, cwd=tree, env=settings, capture_output=True, check=True)
 

@@ -22,9 +22,9 @@ from ood_core.shipped import networks
 
 Loader = DataLoader[tuple[Tensor, ...]]
 WARM_UP = 120  # pictures: half must be more than the 50 neighbours that are asked for
-NETWORKS = {
-    "a small CNN": (networks.small_cnn, 10_000),
-    "DenseNet-BC-100": (networks.densenet, 2_000),
+NETWORKS = {  # with their pictures, and the target
+    "a small CNN": (networks.small_cnn, 10_000, 0.8),
+    "DenseNet-BC-100": (networks.densenet, 2_000, 1),
 }
 
 
@@ -85,8 +85,8 @@ def _race(
 
 def measure(settings: Settings) -> list[Result]:
     results = []
-    for name, (make, full) in NETWORKS.items():
+    for name, (make, full, target) in NETWORKS.items():
         rows = settings.rows(full)
         ours, theirs = _race(make, rows, settings)
-        results.append(as_long(f"{name}, {rows:,} pictures", ours, theirs, at_most=1))
+        results.append(as_long(f"{name}, {rows:,} pictures", ours, theirs, at_most=target))
     return results

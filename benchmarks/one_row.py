@@ -13,13 +13,14 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from benchmarks.features import FeatureSource
 from benchmarks.measuring import RSS_BYTES, Result, Settings, duration, limit
-from ood_core import Judge, Scorer
+from ood_core import Judge, Scorer, Study
 from ood_core.detectors.indicators import PAPER_FOUR
 
 WIDTH, SIDE, TRIED = 64, 8, 300
@@ -32,7 +33,7 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 QUICKLY = {"layouts": False, "fgsm": False, "on_summary": lambda *_: None}
 
 
-def _pixels(features: np.ndarray) -> np.ndarray:
+def as_pixels(features: np.ndarray) -> np.ndarray:
     return (60 * features).clip(0, 255).astype(np.uint8).reshape(-1, 1, SIDE, SIDE)
 
 
@@ -48,23 +49,29 @@ def table_pack(folder: Path, rows: int, keys: tuple[str, ...]) -> Path:
     return path
 
 
-def _packs(folder: Path, rows: int) -> dict[str, Path]:
+def picture_study(folder: Path, rows: int) -> tuple[Study, Any]:
+    """With its network."""
     import torch
     from torch import nn
 
-    from ood_core import build, pack
+    from ood_core import build
 
     torch.manual_seed(0)
     layers = nn.Linear(SIDE**2, 128), nn.ReLU(), nn.Linear(128, WIDTH), nn.ReLU()
     net, source = nn.Sequential(nn.Flatten(), *layers, nn.Linear(WIDTH, 10)), FeatureSource(WIDTH)
     train, test = (
-        (torch.tensor(_pixels(it.features)) / 255, torch.tensor(it.labels))
+        (torch.tensor(as_pixels(it.features)) / 255, torch.tensor(it.labels))
         for it in map(source.inside, (rows, 5000))
     )
-    odd = torch.tensor(_pixels(source.scored(1000).features)) / 255
+    odd = torch.tensor(as_pixels(source.scored(1000).features)) / 255
     given = {"model": net, "size": SIDE, "mean": 0, "std": 1, "ood": odd, **QUICKLY}
-    study = build(train=train, test=test, out=folder / "pictures", **given)
-    packs = {}
+    return build(train=train, test=test, out=folder / "pictures", **given), net
+
+
+def _packs(folder: Path, rows: int) -> dict[str, Path]:
+    from ood_core import pack
+
+    (study, net), packs = picture_study(folder, rows), {}
     for number, (name, judge) in enumerate(JUDGES.items()):
         packs[f"a picture, {name}"] = path = folder / f"{number}.ood"
         pack(study, path, judge, model=net)
@@ -75,7 +82,7 @@ def _timed(path: str, settings: Settings) -> dict[str, float]:
     scorer, rows = Scorer(path), FeatureSource(WIDTH).scored(TRIED).features
     given, bare = list(rows), 0.0
     if model := getattr(scorer.extractor, "model", None):
-        given = [Image.fromarray(each[0]) for each in _pixels(rows)]
+        given = [Image.fromarray(each[0]) for each in as_pixels(rows)]
         inputs = {"inputs": np.zeros((1, SIDE, SIDE, 1), np.float32)}
         bare = median(settings.seconds(partial(model.session.run, None, inputs)) for _ in rows)
     ours = median(settings.seconds(partial(scorer.score, each)) for each in given)

@@ -56,7 +56,10 @@ def write_pack(
         for name, content in {HEADER: header.model_dump_json(indent=1).encode(), **files}.items():
             archive.writestr(zipfile.ZipInfo(name), content)
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
+            member = zipfile.ZipInfo(f"{name}.npy")
+            if name.startswith("indicators/"):  # half of a whitener is zeros
+                member.compress_type = zipfile.ZIP_DEFLATED
+            with archive.open(member, "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, array, allow_pickle=False)
 
 

@@ -21,7 +21,7 @@ from ood_core.study.study import Study
 
 BANK_FILE = "bank.npz"
 FEWEST_ROUNDED = 1000  # values in an array
-LEARNT_STEP = 2**-7  # of the typical value in a line of a learnt matrix
+LEARNT_STEP = 2**-14  # of the typical value in a line of a learnt matrix
 ROW_ERROR = 0.05  # how far rounding moves a row, as a share of the way to its nearest neighbour
 COLUMN_STEP = 1 / 6  # of a feature's deviation, at most, so that a rarely active one keeps its own
 

@@ -143,6 +143,7 @@ def read_table(path: Path) -> pd.DataFrame:
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
     floats = [str(name) for name, dtype in table.dtypes.items() if dtype.kind == "f"]
+    rising = [name for name in ("position",) if table.dtypes.get(name) == np.int32]
     with replacing(path) as partial:
         pq.write_table(
             pa.Table.from_pandas(table, preserve_index=False),
@@ -151,4 +152,5 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
             write_page_checksum=True,
             use_dictionary=list(table.select_dtypes("category")),
             use_byte_stream_split=floats or False,
+            column_encoding=dict.fromkeys(rising, "DELTA_BINARY_PACKED") or None,
         )

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
 
@@ -245,7 +245,8 @@ def check_columns(stream: Stream, joined_later: bool) -> None:
 
 
 def _texts(cells: "pd.Series[int]") -> Array:
-    return np.array(["" if pd.isna(it) else class_name(str(it)) for it in cells.tolist()], object)
+    spelt = cache(class_name)  # labels repeat
+    return np.array(["" if pd.isna(it) else spelt(str(it)) for it in cells.tolist()], object)
 
 
 def _stacked(parts: Sequence[Outputs]) -> Outputs:

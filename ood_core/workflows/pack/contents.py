@@ -32,6 +32,13 @@ def _nameless(info: SetInfo) -> SetInfo:
     return SetInfo(name=info.name, title=info.name, kind=info.kind)
 
 
+def _coarser(learnt: Array) -> Array:
+    """A matrix to six digits, which is all that two runtimes' features agree to."""
+    if learnt.dtype != np.float64 or learnt.ndim < 2:
+        return learnt
+    return ((learnt.view(np.uint64) + 2**31) >> 32 << 32).view(np.float64)
+
+
 class Contents:
     def __init__(self, study: Study, bank: IndicatorBank, judge: Judge) -> None:
         self.study, self.bank, ranked = study, bank, study.ranked
@@ -75,13 +82,14 @@ class Contents:
             }
         )
 
-    def arrays(self) -> dict[str, Array]:
+    def arrays(self, has_network: bool) -> dict[str, Array]:
         scores, ks = self.study.calibration.table, {fit.info.k or 0 for fit in self.fits}
         read = {*self.keys, *(variant_column(key, k) for key in self.keys for k in ks)}
         fits = {str(at): fit.combiner.state() for at, fit in enumerate(self.fits)}
+        learnt = storage.flattened({each.key: each.state_for(ks) for each in self.indicators})
         parts = {
             "train": self._training_rows(),
-            "indicators": storage.flattened({s.key: s.state_for(ks) for s in self.indicators}),
+            "indicators": {k: _coarser(it) if has_network else it for k, it in learnt.items()},
             "fits": storage.flattened(fits),
             "calibration": {column: scores[column] for column in scores if column in read},
             "columns": {str(at): it.codes for at, it in enumerate(self.columns.values())},

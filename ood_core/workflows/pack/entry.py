@@ -12,7 +12,7 @@ from ood_core.base.arrays import Integers
 from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_core.base.progress import Progress, silent
-from ood_core.inputs.kind import Packing
+from ood_core.inputs.kind import NETWORK, Packing
 from ood_core.judging.baseline import BASELINE_FILE
 from ood_core.judging.judge import Judge
 from ood_core.packs.pack import Header, Pack, is_pack_of, write_pack
@@ -125,14 +125,15 @@ def pack(
     )
     baseline = baseline_of(study, judge, given_columns(study)).model_dump_json().encode()
     files = {**load.files, BASELINE_FILE: baseline}
+    arrays = contents.arrays(has_network=NETWORK in load.files)
     with replacing(path) as partial:
-        write_pack(partial, header, contents.arrays(), files)
+        write_pack(partial, header, arrays, files)
         progress("Checking the pack", 0)
         written = Scorer(Pack(partial))
         tested = check_thresholds(study, written.study, judge)
         agreed, rows = check_scores(scorer, written, load.trial)
         check = {"threshold_rows": tested, "inputs": load.tried, "rows": rows, "agreed": agreed}
         header.card["check"] = check
-        write_pack(partial, header, contents.arrays(), files)
+        write_pack(partial, header, arrays, files)
     output.written()
     return header.card

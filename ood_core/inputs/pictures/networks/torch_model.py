@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
@@ -78,7 +78,9 @@ class Batches:
 
     def _settle(self, image: Array) -> int:
         """Move the network to its device, and find its batch's size by watching one picture."""
-        sizes = [image.size]
+        sizes, pixels = [image.size], self._pixels(np.concatenate([image, image]))
+        if on_cpu := self.device.type == "cpu":
+            self._lay_out(torch.contiguous_format)
 
         def note(module: nn.Module, given: Any, made: Any) -> None:
             sizes.append(made.numel() if isinstance(made, Tensor) else 0)
@@ -87,9 +89,24 @@ class Batches:
             for module in self.network.to(self.device).modules():
                 if not isinstance(module, torch.jit.ScriptModule):  # which takes no hooks
                     hooks.enter_context(module.register_forward_hook(note))
-            self.network(self._pixels(np.concatenate([image, image])))
-        budget = CPU_VALUES if self.device.type == "cpu" else GPU_VALUES
+            logits = self.network(pixels)
+        if on_cpu and not self._sizes:
+            self._try_channels_last(pixels, logits)
+        budget = CPU_VALUES if on_cpu else GPU_VALUES
         return int(np.clip(2 * budget // max(sizes), 2, LARGEST_BATCH))
+
+    def _lay_out(self, layout: torch.memory_format) -> None:
+        for module in self.network.modules():
+            if isinstance(module, nn.Conv2d):  # whose output follows its weights
+                module.to(memory_format=layout)
+
+    def _try_channels_last(self, pixels: Tensor, logits: Tensor) -> None:
+        """A CPU pools such maps several times as quickly, but code that calls `view` may fail."""
+        self._lay_out(torch.channels_last)
+        with suppress(Exception):
+            if torch.allclose(self.network(pixels), logits, rtol=1e-3, atol=1e-3):
+                return
+        self._lay_out(torch.contiguous_format)
 
 
 CHUNK_VALUES = 2000 * 32 * 32 * 3  # pixel values that are read, and whose results are saved, as one
