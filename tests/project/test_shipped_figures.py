@@ -4,18 +4,14 @@ from functools import cache
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp
 
 from benchmarks.results import PAGE, leads, networks
-from ood_core.base.folders import SHIPPED_STUDIES, SHIPPED_WEIGHTS
-from ood_core.detectors.indicators.odin import Odin
+from ood_core.base.folders import SHIPPED_STUDIES
 from ood_core.reproduction.claims import TOY
 from ood_core.reproduction.experiments import ENSEMBLE
 from ood_core.reproduction.measuring import STORED, Entry, Evaluation
 from ood_core.rows.public_sets import load_image_set, load_sentence_set
 from ood_core.scoring.scorer import Scorer
-from ood_core.shipped.recipe_networks import load_model
-from ood_core.shipped.recipes import RECIPES
 from ood_core.study.study import Study
 
 SHIPPED = sorted(path.parent.name for path in SHIPPED_STUDIES.glob("*/study.json"))
@@ -52,16 +48,15 @@ def test_fashions_pictures_get_their_stored_scores_and_verdicts_again(needs_data
 
 
 @pytest.mark.parametrize("name", ["cifar10", "mnist"])
-def test_the_shipped_weights_give_the_stored_scores_that_need_no_training_rows(name, needs_data):
+def test_a_small_bank_gives_the_stored_scores_and_verdicts_again(name, needs_data):
     study = evaluation(name).study
     rows, pictures = sampled_pictures(study, needs_data)
-    weights = SHIPPED_WEIGHTS / f"{name}.safetensors"
-    outputs = load_model(RECIPES[name], weights, pictures.shape[3], 10).outputs(pictures)
-    assert outputs.logits.argmax(axis=1).tolist() == study.predicted[rows].tolist()
-    odin = Odin().fit(outputs)
-    again = {"energy": -logsumexp(outputs.logits, axis=1), "odin": odin.score(outputs)}
-    for key, scores in again.items():
-        assert scores == pytest.approx(study.scores(key)[rows], rel=2e-3, abs=2e-3), key
+    again = Scorer(study).score(pictures)
+    assert again["predicted"].tolist() == [study.classes[at] for at in study.predicted[rows]]
+    for key in (*study.ranked.consulted(study.manifest.judge), "odin", "knn"):
+        stored, close = study.scores(key)[rows], 0.03 if key == "knn" else 0.003
+        assert again[f"score_{key}"].to_numpy() == pytest.approx(stored, abs=close * stored.std())
+    assert again["flagged"].tolist() == study.verdicts().flagged[rows].tolist()
 
 
 @pytest.mark.parametrize(
@@ -109,7 +104,7 @@ def test_a_classifier_is_accurate_enough(name, floor):
 
 def test_the_shipped_data_is_small_and_holds_no_sentence():
     files = [path for path in SHIPPED_STUDIES.parent.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files if not path.match("scoring-*/*")) < 90e6
+    assert sum(path.stat().st_size for path in files if not path.match("scoring-*/*")) < 73.2e6
     study = evaluation("clinc150").study
     assert "text" not in {*study.rows, *study.train_rows} and list(study.metadata) == ["length"]
 

@@ -1,6 +1,7 @@
 """There is no GPU here, so the switches that one obeys are read from inside the network."""
 
 import numpy as np
+import pytest
 import torch
 
 from ood_core.inputs.models.devices import full_precision, running_on
@@ -45,3 +46,20 @@ def test_dinov2_asks_no_gpu_for_bfloat16(monkeypatch):
     monkeypatch.setattr(torch, "autocast", lambda *it: asked.append(it[2]) or autocast("cpu"))
     pretrained._Blocks()(torch.zeros(1, device="meta"))
     assert not any(asked)
+
+
+@pytest.mark.parametrize("flatten", ["reshape", "view"])
+def test_a_network_is_laid_out_channels_last_only_if_it_can_be(flatten):
+    class Network(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.maps, self.head = torch.nn.Conv2d(3, 4, 3), torch.nn.Linear(144, 3)
+
+        def forward(self, pixels):
+            return self.head(getattr(self.maps(pixels.contiguous()), flatten)(len(pixels), -1))
+
+    network = Network()
+    expected = network(torch.tensor(PICTURES).permute(0, 3, 1, 2) / 255).detach()
+    logits = TorchModel(network, network.head).outputs(PICTURES).logits
+    np.testing.assert_allclose(logits, expected, atol=1e-5)
+    assert network.maps.weight.is_contiguous() == (flatten == "view")
