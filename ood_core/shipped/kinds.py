@@ -47,11 +47,10 @@ MAPPED_ROWS = 2000  # of each set, among which a new row is placed on the map
 FEW_MAPPED_ROWS = 400  # where the network is a large backbone
 
 
-def rows_to_map(study: Study, number: int) -> Integers:
-    """Of the set with that number."""
+def rows_to_map(study: Study) -> Integers:
     most = MAPPED_ROWS if study.manifest.provenance.get("default_schedule") else FEW_MAPPED_ROWS
-    rows = np.flatnonzero(study.set_numbers == number)
-    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
+    sets = (np.flatnonzero(study.set_numbers == at) for at in range(len(study.manifest.sets)))
+    return np.sort(np.concatenate([np.random.default_rng(0).permutation(it)[:most] for it in sets]))
 
 
 class RecipeExtractor(PictureExtractor, ShippedExtractor):
@@ -107,9 +106,9 @@ class RecipeExtractor(PictureExtractor, ShippedExtractor):
         train = replace(model.outputs(images), labels=labels)
         if train.head is None:
             train = with_fitted_head(train, study.train_rows["digest"].to_numpy())
-        features, mapped = [], []
+        features, mapped, wanted = [], [], rows_to_map(study)
         for number, info in enumerate(study.manifest.sets):
-            rows = rows_to_map(study, number)
+            rows = wanted[study.set_numbers[wanted] == number]
             images, present = set_pictures(study.rows.iloc[rows], info.image_set or "")
             if len(present):
                 features.append(model.outputs(images).features)
@@ -265,11 +264,12 @@ class PublicSentenceExtractor(SentenceExtractor, ShippedExtractor):
 
     def study_outputs(self, study: Study, progress: Progress) -> tuple[Outputs, Floats, Integers]:
         table = study.train_rows
-        features, _ = self.network.features(study.sentences(train=True), stretch(progress, 0, 0.6))
+        features, _ = self.network.features(study.sentences(train=True), stretch(progress, 0, 0.9))
         labels = pd.Index(study.classes).get_indexer(pd.Index(table["label"].astype(str)))
         train = replace(Outputs(features, features[:, :0]), labels=labels)
-        rows = self.row_features(study, stretch(progress, 0.6, 1))
-        return with_fitted_head(train, table["digest"].to_numpy()), rows, np.arange(len(study))
+        rows, sentences = rows_to_map(study), study.sentences()
+        mapped, _ = self.network.features([sentences[at] for at in rows], stretch(progress, 0.9, 1))
+        return with_fitted_head(train, table["digest"].to_numpy()), mapped, rows
 
     def row_features(self, study: Study, progress: Progress) -> Floats:
         return self.network.features(study.sentences(), progress)[0]

@@ -61,8 +61,7 @@ def slim(study: Study) -> None:
     with writing.locked(study.folder):
         keep_lengths(study)
         if study.name not in REMADE_IN_SECONDS and not ships_without_weights(study):
-            numbers = range(len(study.manifest.sets))
-            rows = np.concatenate([rows_to_map(study, number) for number in numbers])
+            rows = rows_to_map(study)
             mapped = Mapped(rows, read_row_features(part)[rows])
             write_small_bank(study, read_bank(part, study.manifest), mapped)
         shrink_view(study)

@@ -55,7 +55,7 @@ def test_a_small_bank_gives_the_stored_scores_and_verdicts_again(name, needs_dat
     assert again["predicted"].tolist() == [study.classes[at] for at in study.predicted[rows]]
     for key in (*study.ranked.consulted(study.manifest.judge), "odin", "knn"):
         stored, close = study.scores(key)[rows], 0.03 if key == "knn" else 0.003
-        assert again[f"score_{key}"].to_numpy() == pytest.approx(stored, abs=close * stored.std())
+        assert np.abs(again[f"score_{key}"] - stored).max() < close * stored.std(), key
     assert again["flagged"].tolist() == study.verdicts().flagged[rows].tolist()
 
 
