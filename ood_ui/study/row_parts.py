@@ -1,6 +1,7 @@
 """The parts behind an open row's verdict, which follow once the rest of the page is drawn."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from html import escape
 from typing import NamedTuple
 
@@ -12,9 +13,13 @@ from ood_core.analysis.reasons import Explanation
 from ood_core.analysis.sweeps import Examined
 from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_core.base.progress import Progress
+from ood_core.inputs.pictures.damage import damaged_picture
+from ood_core.inputs.pictures.extractor import PictureExtractor
 from ood_core.inputs.pictures.lookup import awaits_download
-from ood_core.inputs.registry import has_parts
+from ood_core.inputs.registry import has_parts, takes_pictures, takes_sentences
 from ood_core.judging.verdicts import Verdict
+from ood_core.scoring.scored_rows import ScoredRows
+from ood_core.scoring.scorer import Scorer
 from ood_core.study.study import Study
 from ood_ui import navigation
 from ood_ui.refusals import for_terminal
@@ -53,12 +58,34 @@ def of_row(study: Study, explanation: Explanation, row: int) -> Tracing | None:
 
 
 def of_input(examined: Examined, explanation: Explanation, step: int) -> Tracing:
-    def trace(progress: Progress) -> str:
-        judge, verdicts = explanation.judge, np.array([explanation.verdict])
-        return next(examined.scorer.reasons(new, judge, np.array([step]), verdicts, progress)).html
+    trace = partial(_html, examined.scorer, examined.new, step, explanation)
+    return Tracing(("new", int(examined.new.rows.digests[step])), trace)
 
-    new = examined.new
-    return Tracing(("new", int(new.rows.digests[step])), trace)
+
+def of_damaged(study: Study, explanation: Explanation, row: int) -> Tracing | None:
+    """A table's damaged row says already which of its cells have changed."""
+    damaged = study.damaged
+    assert damaged
+
+    def trace(progress: Progress) -> str:
+        scorer = shared_scorer(study, progress)
+        if not isinstance(extractor := scorer.extractor, PictureExtractor):
+            source = [damaged.table["text"].iat[row]]
+        elif picture := damaged_picture(study, row):
+            source = extractor.as_source(study, [picture])
+        else:
+            return ""
+        return _html(scorer, scorer.read(source), 0, explanation, progress)
+
+    is_traced = takes_pictures(study) or takes_sentences(study)
+    return Tracing((id(damaged), row), trace) if is_traced and not awaits_download(study) else None
+
+
+def _html(
+    scorer: Scorer, new: ScoredRows, at: int, explanation: Explanation, progress: Progress
+) -> str:
+    judge, verdicts = scorer.runnable(explanation.judge), np.array([explanation.verdict])
+    return next(scorer.reasons(new, judge, np.array([at]), verdicts, progress)).html
 
 
 def _note(error: ExplorerError) -> str:

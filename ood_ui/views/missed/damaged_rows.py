@@ -15,7 +15,7 @@ from ood_core.inputs.registry import takes_pictures
 from ood_core.study.damaged import DamagedRows
 from ood_core.study.study import Study
 from ood_ui import navigation, palette, url
-from ood_ui.study import explained, side_gallery
+from ood_ui.study import explained, row_parts, side_gallery
 from ood_ui.study.colourings import BY_AU, BY_BOTH, BY_EU, MISSED, QUIET
 from ood_ui.study.feature_map import map_panel
 from ood_ui.study.judged_sets import JudgedSets
@@ -152,7 +152,8 @@ def _reason(judged: JudgedSets, damaged: DamagedRows, spot: Spot, row: int) -> E
     title = ": ".join(filter(None, [spot.name, _answers(study, damaged, row)]))
     picture, more = _pictures(study, damaged, row)[0], f"Its original{sentence} is {was}."
     origin = f"A damaged copy of {own_id}. {spot.meaning}"
-    explained.summary(study, explanation, title, picture, origin, more, quoted=_text(damaged, row))
+    quoted, tracing = _text(damaged, row), row_parts.of_damaged(study, explanation, row)
+    explained.summary(study, explanation, title, picture, origin, more, {}, quoted, tracing)
     with st.container(horizontal=True):
         place = {"study": judged.name, **judged.parameters, "row": own_id}
         navigation.link("feature_map", "Show the original", **place)
