@@ -179,10 +179,7 @@ def broken_cells(folder: str, name: str, table: pd.DataFrame) -> Iterator[Case]:
 def _with_expected(reasons: list[Reason], weights: list[Floats]) -> pd.DataFrame:
     cuts = [each.cut for each in reasons if isinstance(each.cut, RowCells)]
     firsts = np.cumsum([0, *(cut.variants for cut in cuts)])
-    tried = (
-        [*cut.tried].index(cut.named_columns[own.argmax()])
-        for cut, own in zip(cuts, weights, strict=True)
-    )
+    tried = ([*cut.tried].index(own.argmax()) for cut, own in zip(cuts, weights, strict=True))
     return as_table(cuts, cuts[0].shape).iloc[firsts[:-1] + 1 + [*tried]]
 
 

@@ -162,7 +162,7 @@ class Extractor(ABC):
         self, rows: RowSet, bank: IndicatorBank, passing: Mask
     ) -> tuple[Sequence[Parts], Any]:
         """Each row's, and a source of all their variants. `passing` rows were not flagged."""
-        raise ExplorerError("Its rows have no patches, words or named columns to point at.")
+        raise ExplorerError("Its rows have no patches, words or columns to point at.")
 
     def pieces(self, path: Path) -> list[Piece]:
         """A source of new rows, in chunks that `read` takes."""

@@ -10,8 +10,9 @@ from ood_core.base.arrays import Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.pictures.lookup import pictured_sets
+from ood_core.inputs.tables.headers import outside_layers
 from ood_core.inputs.tables.kind import TableExtractor
-from ood_core.inputs.tables.parts import named_columns, number_text
+from ood_core.inputs.tables.parts import number_text
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.tables.stored_rows import stored_cells
 from ood_core.judging.judge import Judge
@@ -24,6 +25,7 @@ from ood_ui.text import shortened
 from ood_ui.widgets.gallery import Table
 
 IN_ORDER, MOST_COLUMNS = 8, 40  # past the first, columns with odd cells come first
+WIDEST = 100  # more numbered columns are a network's layer, which nobody reads
 ODD = 1.5  # standard deviations of EU, from which a cell is tinted in a row that is not flagged
 UNSORTED = {"sort": None, "down": None}
 Tints = dict[tuple[int, str], tuple[Uncertainty, float]]
@@ -40,7 +42,7 @@ def table_columns(study: Study) -> list[str]:
     """None unless its rows are best shown as a table."""
     if (shape := _shape(study)) is None or pictured_sets(study):
         return []
-    return [shape.features[at] for at in named_columns(shape)]
+    return [*shape.features] if shape.width <= WIDEST else outside_layers(shape.features)
 
 
 def _cells(study: Study, rows: Integers) -> pd.DataFrame:
@@ -69,8 +71,9 @@ def _tints(study: Study, judge: Judge, rows: tuple[int, ...]) -> Tints:
         found = row_reasons(shared_scorer(study), judge, np.array(rows), verdict=Verdict.BOTH)
     except ExplorerError:  # an open row says why
         return {}
-    tints, names, flagged = Tints(), table_columns(study), study.verdicts(judge).flagged
+    tints, flagged = Tints(), study.verdicts(judge).flagged
     for row, reason in zip(rows, found, strict=True):
+        names = reason.cut.columns()["column"]
         for kind, layer in reversed([*reason.layers.items()]):  # so that EU prevails
             is_odd = (kind is Uncertainty.EPISTEMIC) & (reason.weights[kind] >= ODD)
             for at in np.flatnonzero(layer * (is_odd | flagged[row])):

@@ -1,4 +1,4 @@
-"""A picture's patches. A window of them is made ordinary by filling it in from its rim."""
+"""A picture's patches. A window of them is made ordinary by filling it in from around it."""
 
 import base64
 import io
@@ -15,10 +15,10 @@ from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.parts import COLOURS, NAMED, Layers, Parts, badge
 
 GRID = 16  # patches across
-WINDOW, STRIDE, OVERHANG = 6, 2, 2  # in patches
-_STARTS = np.arange(-OVERHANG, GRID - WINDOW + OVERHANG + 1, STRIDE)
-_SPANS = np.column_stack([_STARTS, _STARTS + WINDOW]).clip(0, GRID)
-WINDOWS = [(*rows, *columns) for rows, columns in product(_SPANS, repeat=2)]
+# As shares of a side. The outer windows overhang, so that a corner is tried as often as the middle.
+WINDOW, STARTS = 14 / 32, np.arange(-3, 22, 3) / 32
+_SPANS = np.column_stack([STARTS, STARTS + WINDOW]).clip(0, 1)
+WINDOWS = np.array([*product(_SPANS, repeat=2)])  # top and bottom, then left and right
 DRAWN_SIDE = 256  # pixels
 _CAPTIONS = {  # of a flagged picture, and of one that passes
     Uncertainty.EPISTEMIC: ("looks unfamiliar", "looks familiar"),
@@ -32,19 +32,29 @@ _THIRDS = (
 
 
 def filled_in(pixels: Array, top: int, bottom: int, left: int, right: int) -> Array:
-    """Each pixel of the box blends the four just outside it, in its row and its column."""
-    rows, columns = np.arange(top, bottom)[:, None, None], np.arange(left, right)[:, None]
+    """What lies past each side of the box is mirrored into it, and the nearest side counts most.
+
+    That keeps the picture's texture. A blur, or a flat colour, would be strange in itself.
+    """
+    rows, columns = np.arange(top, bottom), np.arange(left, right)
     height, width, _ = pixels.shape
-    rims = (
-        (top > 0, pixels[top - 1, left:right], rows - top + 1),
-        (bottom < height, pixels[bottom % height, left:right], bottom - rows),
-        (left > 0, pixels[top:bottom, left - 1, None], columns - left + 1),
-        (right < width, pixels[top:bottom, right % width, None], right - columns),
+    sides = (
+        (top > 0, 2 * top - 1 - rows, columns, (rows - top + 1)[:, None]),
+        (bottom < height, 2 * bottom - 1 - rows, columns, (bottom - rows)[:, None]),
+        (left > 0, rows, 2 * left - 1 - columns, columns - left + 1),
+        (right < width, rows, 2 * right - 1 - columns, right - columns),
     )
-    inside = [(rim, 1 / distance) for is_there, rim, distance in rims if is_there]
+    inside = [
+        (
+            pixels.take(down, 0, mode="clip").take(across, 1, mode="clip"),
+            distance[..., None] ** -2.0,
+        )
+        for is_there, down, across, distance in sides
+        if is_there
+    ]
     filled = pixels.copy()
     if inside:
-        blend = sum(rim * weight for rim, weight in inside) / sum(weight for _, weight in inside)
+        blend = sum(side * weight for side, weight in inside) / sum(weight for _, weight in inside)
         filled[top:bottom, left:right] = np.round(blend) if pixels.dtype.kind == "u" else blend
     return filled
 
@@ -64,19 +74,17 @@ class Patches(Parts):
     def __init__(self, pixels: Array, passes: bool) -> None:
         """`pixels` are those that the network takes, H x W x C."""
         self.pixels, self.sign = pixels, -1 if passes else 1
-        self.rows, self.edges = (
-            np.linspace(0, side, GRID + 1).round().astype(int) for side in pixels.shape[:2]
-        )
 
     def variant(self, number: int) -> Array:
         if not number:
             return self.pixels
-        top, bottom, left, right = WINDOWS[number - 1]
-        return filled_in(self.pixels, *self.rows[[top, bottom]], *self.edges[[left, right]])
+        box = WINDOWS[number - 1] * np.array(self.pixels.shape[:2])[:, None]
+        return filled_in(self.pixels, *box.round().astype(int).ravel())
 
     def columns(self) -> dict[str, Any]:
         down, across = np.divmod(np.arange(GRID**2), GRID)
-        sides = self.rows[down], self.rows[down + 1], self.edges[across], self.edges[across + 1]
+        height, width = np.array(self.pixels.shape[:2]) / GRID
+        sides = down * height, (down + 1) * height, across * width, (across + 1) * width
         return dict(zip(("top", "bottom", "left", "right"), sides, strict=True))
 
     def weights(self, evidence: Floats) -> Floats:
@@ -86,7 +94,8 @@ class Patches(Parts):
         left out: filling in a stroke that belongs would hide a stranger beside it.
         """
         middles, widths = _SPANS.mean(axis=1), np.ptp(_SPANS, axis=1)
-        nearness = np.exp(-((3 * (np.arange(GRID)[:, None] + 0.5 - middles) / widths) ** 2) / 2)
+        places = (np.arange(GRID)[:, None] + 0.5) / GRID
+        nearness = np.exp(-((3.5 * (places - middles) / widths) ** 2) / 2)
         told = (self.sign * super().weights(evidence)).clip(0).reshape(len(_SPANS), -1)
         light: Floats = (nearness @ told**2 @ nearness.T).ravel()
         return light * self.sign * told.max() / (light.max() or 1)

@@ -24,7 +24,7 @@ from ood_core.inputs.tables.categories import filled, fit_coding, one_hot
 from ood_core.inputs.tables.columns import PREFIX, Columns, Use
 from ood_core.inputs.tables.damage import TableDamaging
 from ood_core.inputs.tables.headers import LAYER, is_pattern, matching, series
-from ood_core.inputs.tables.parts import as_table, named_columns, row_cells
+from ood_core.inputs.tables.parts import as_table, row_cells
 from ood_core.inputs.tables.pieces import TableChunk, table_pieces
 from ood_core.inputs.tables.reader import TableReader
 from ood_core.inputs.tables.shape import Scale, TableShape
@@ -35,11 +35,10 @@ from ood_core.inputs.tables.stored_rows import (
     with_gaps_named,
     with_logits,
 )
-from ood_core.inputs.tables.usual import UsualCells
+from ood_core.inputs.tables.usual import usual_cells
 from ood_core.packs.pack import Pack
 from ood_core.rows.outputs import Cells, Head, Outputs
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
-from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 UNLIKE = 10  # the ratio of spreads from which named columns cannot be in one unit
@@ -189,10 +188,6 @@ class TableExtractor(Extractor):
         bare = {"logits": (), "array_logits": None, "logit_list": None, "predictions": None}
         return replace(self, shape=self.shape.model_copy(update=bare))
 
-    @classmethod
-    def has_parts(cls, study: Scorable) -> bool:
-        return bool(len(named_columns(cls.recorded(study, TableShape))))
-
     @property
     def spelt_columns(self) -> tuple[str, ...]:
         return tuple(self.shape.categories)
@@ -200,9 +195,8 @@ class TableExtractor(Extractor):
     def parts(
         self, rows: RowSet, bank: IndicatorBank, passing: Mask
     ) -> tuple[Sequence[Parts], Any]:
-        if not len(named_columns(shape := self.shape)):
-            return super().parts(rows, bank, passing)
-        cuts = row_cells(rows, UsualCells(shape, bank), self.spelt_columns, passing)
+        shape = self.shape
+        cuts = row_cells(rows, usual_cells(shape, bank), self.spelt_columns, passing)
         logits = np.repeat(rows.outputs.logits, [cut.variants for cut in cuts], axis=0)
         if shape.logits and bank.train.head:  # without one, a table's own logits cannot move
             values = np.vstack([cut.values for cut in cuts])

@@ -12,7 +12,6 @@ from ood_core.base.names import counterparts, listed
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.parts import NAMED, Layers, Parts, badge, tinted
 from ood_core.inputs.tables.categories import UNSEEN
-from ood_core.inputs.tables.headers import outside_layers
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.tables.stored_rows import own_units
 from ood_core.inputs.tables.usual import Expectation, UsualCells, changed
@@ -20,12 +19,6 @@ from ood_core.rows.sets import RowSet
 
 MOST_TRIED = 40  # of a row's cells, the oddest
 MOST_NAMED, MOST_DRAWN = 2, 5
-
-
-def named_columns(shape: TableShape) -> Integers:
-    """A network's layer is left out: its units' names say nothing, and they are many."""
-    names = shape.features
-    return np.flatnonzero(np.isin(names, [*outside_layers(names), *shape.categories]))
 
 
 def number_text(value: float, spread: float = 0) -> str:
@@ -43,17 +36,16 @@ class RowCells(Parts):
     def __init__(
         self,
         usual: UsualCells,
-        named: Integers,
         cells: Floats,
         words: Mapping[Any, Any],
         expectation: Expectation,
         passes: bool,
     ) -> None:
         """`words` are the row's categories, as they were written."""
-        self.usual, self.shape, self.named_columns = usual, usual.shape, named
+        self.usual, self.shape = usual, usual.shape
         self.cells, self.words = cells, words
         self.expected, oddness, self.mended = expectation
-        self.tried = named[np.argsort(-oddness[named], kind="stable")[:MOST_TRIED]]
+        self.tried = np.argsort(-oddness, kind="stable")[:MOST_TRIED]
         singles = np.tile(cells, (len(self.tried), 1))
         ordinary = usual.middle if passes else self.expected
         singles[np.arange(len(singles)), self.tried] = ordinary[self.tried]
@@ -68,18 +60,18 @@ class RowCells(Parts):
         weights, last = np.zeros(len(self.cells)), len(self.tried) + 1
         weights[self.tried] = evidence[0] - evidence[1:last]
         weights[self.odd] = np.maximum(weights[self.odd], evidence[last:-1] - evidence[-1])
-        return weights[self.named_columns]
+        return weights
 
     def columns(self) -> dict[str, Any]:
-        places = self.named_columns
+        places = range(self.shape.width)
         return {
-            "column": [self.shape.features[at] for at in places],
+            "column": self.usual.names,
             "value": [self._value(at) for at in places],
             "expected": [self._expected(at) for at in places],
         }
 
     def _name(self, at: int) -> str:
-        return listed([self.shape.features[at]])
+        return listed([self.usual.names[at]])
 
     def _category(self, at: int, code: float) -> str:
         return listed([self.shape.categories[self.shape.features[at]][int(code)]])
@@ -100,7 +92,7 @@ class RowCells(Parts):
 
     def _chosen(self, layer: Floats, most: int, least: float) -> list[int]:
         heaviest = np.argsort(-layer, kind="stable")[:most]
-        return [int(self.named_columns[at]) for at in heaviest if layer[at] >= least]
+        return [int(at) for at in heaviest if layer[at] >= least]
 
     def named(self, layer: Floats) -> str:
         chosen = self._chosen(layer, MOST_NAMED, NAMED)
@@ -129,7 +121,7 @@ class RowCells(Parts):
         kinds, strengths = list(layers), np.array([*layers.values()])
         lines = []
         for at in self._chosen(strengths.max(axis=0), MOST_DRAWN, 1e-9):
-            own = strengths[:, np.searchsorted(self.named_columns, at)]
+            own = strengths[:, at]
             kind = kinds[own.argmax()]
             badges = " ".join(badge(each) for each, it in zip(kinds, own, strict=True) if it)
             value = tinted(self._value(at), kind, own.max())
@@ -191,9 +183,8 @@ def row_cells(
             words[name] = own[found].astype(object)
     lines = words.to_dict("index").values()
     expectations = map(Expectation._make, zip(*usual.expectation(cells), strict=True))
-    named = named_columns(shape)
     pairs = zip(cells, lines, expectations, passing, strict=True)
-    return [RowCells(usual, named, *each) for each in pairs]
+    return [RowCells(usual, *each) for each in pairs]
 
 
 def _places(codes: Floats) -> Integers:
@@ -204,6 +195,8 @@ def _places(codes: Floats) -> Integers:
 def as_table(parts: list[RowCells], shape: TableShape) -> pd.DataFrame:
     """All their variants."""
     values, counts = np.vstack([it.values for it in parts]), [it.variants for it in parts]
+    if not shape.features:
+        return pd.DataFrame({shape.feature_list or "features": list(values)})
     table = pd.DataFrame(values[:, : shape.numeric], columns=list(shape.features[: shape.numeric]))
     words = pd.DataFrame([it.words for it in parts]).iloc[np.repeat(range(len(parts)), counts)]
     table = table.join(words.astype(object).reset_index(drop=True))

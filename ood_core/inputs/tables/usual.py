@@ -1,19 +1,22 @@
 """What is usual in each column of a table, as far as a study or a pack can tell."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ood_core.base.arrays import Floats
+from ood_core.base.arrays import Floats, Mask
 from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.detectors.indicators.cells import OddCell
 from ood_core.inputs.tables.shape import TableShape
 from ood_core.inputs.tables.stored_rows import own_units
+from ood_core.rows.outputs import Outputs
 
 SAMPLE = 2000  # training rows
 LEVELS = np.linspace(0.02, 0.98, 9)  # of a column's quantiles
 ODD = np.log(100)  # the surprise of a cell that one training row in a hundred would match
 MOST_MENDED = 3
+WITH_MEANS = ("mahalanobis", "relative_mahalanobis", "pca")  # of the classes, as they are
 
 
 class Expectation(NamedTuple):
@@ -28,15 +31,15 @@ class UsualCells:
     """`cells` predicts each from its row. Without it, the nearest class's mean is expected."""
 
     def __init__(self, shape: TableShape, bank: IndicatorBank) -> None:
-        self.shape = shape
+        self.shape, in_list = shape, shape.feature_list or "features"
+        self.names = [*shape.features] or [f"{in_list}[{at}]" for at in range(shape.width)]
         self.model = next((it for it in bank.indicators if isinstance(it, OddCell)), None)
         step = max(1, len(bank.train) // SAMPLE)
         features, labels = bank.train.features[::step], bank.train.labels[::step]
-        if len(features):
+        held = (vars(it)["means_"] for it in bank.indicators if it.key in WITH_MEANS)
+        means = next(held, np.zeros((1, shape.numeric)))
+        if len(features) and len(means) == 1:  # a pack holds no rows
             means = np.array([features[labels == it].mean(axis=0) for it in np.unique(labels)])
-        else:  # a pack holds no rows, but most of its judges hold the means
-            held = (vars(it).get("means_") for it in bank.indicators)
-            means = next((it for it in held if it is not None), np.zeros((1, shape.numeric)))
         self.means = own_units(means, shape)
         self.middle = np.full(shape.width, np.nan)  # the median, or the commonest category
         self.middle[: shape.numeric] = shape.coding.fills if shape.coding else self.means.mean(0)
@@ -75,6 +78,14 @@ class UsualCells:
         return Expectation(expected, oddness, cells)
 
 
-def changed(cells: Floats, others: Floats) -> Floats:
-    differs: Floats = (cells != others) & ~(np.isnan(cells) & np.isnan(others))
+_kept: WeakKeyDictionary[Outputs, UsualCells] = WeakKeyDictionary()
+
+
+def usual_cells(shape: TableShape, bank: IndicatorBank) -> UsualCells:
+    """Made once for a bank's training rows."""
+    return _kept.get(bank.train) or _kept.setdefault(bank.train, UsualCells(shape, bank))
+
+
+def changed(cells: Floats, others: Floats) -> Mask:
+    differs: Mask = (cells != others) & ~(np.isnan(cells) & np.isnan(others))
     return differs

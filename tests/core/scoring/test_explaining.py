@@ -126,20 +126,20 @@ def test_a_cells_text_stays_text_and_several_rows_are_refused(club):
         club.explain(members(2, 0))
 
 
-def test_a_networks_units_are_no_parts(tmp_path):
-    def layer(seed):
-        units = np.random.default_rng(seed).normal(size=(200, 10))
-        return blobs(200, seed).join(pd.DataFrame(units, columns=[f"f{it}" for it in range(6, 16)]))
+def test_a_list_of_features_is_traced_to_its_entry(tmp_path):
+    def listed(table):
+        return pd.DataFrame({"features": [*table.iloc[:, :6].to_numpy()], "label": table["label"]})
 
-    with pytest.raises(ExplorerError, match="no patches, words or named columns"):
-        Scorer(built(tmp_path, layer(0), layer(1))).explain(layer(2)[:1])
+    scorer = Scorer(built(tmp_path, listed(blobs(200, 0)), listed(blobs(200, 1))))
+    said = scorer.explain(listed(blobs(1, 2).assign(f4=9))).sentence
+    assert said.startswith("features[4] is 9, where about")
 
 
-def test_filling_in_continues_a_slope_and_touches_nothing_else():
-    slope = np.add.outer(np.arange(9), 2 * np.arange(9))[..., None].astype(np.float32)
-    spoilt = slope.copy()
-    spoilt[2:6, 3:7] = 99
-    assert filled_in(spoilt, 2, 6, 3, 7) == pytest.approx(slope)
+def test_a_box_is_filled_with_the_mirror_of_each_side_and_the_nearer_counts_more():
+    line = np.array([10, 20, 99, 99, 70, 60], np.float32).reshape(1, 6, 1)
+    mirrored = [10, 20, (4 * 20 + 60) / 5, (10 + 4 * 70) / 5, 70, 60]
+    assert filled_in(line, 0, 1, 2, 4).ravel() == pytest.approx(mirrored)
+    assert filled_in(line.swapaxes(0, 1), 2, 4, 0, 1).ravel() == pytest.approx(mirrored)
 
 
 def test_a_scribble_on_a_shipped_picture_is_found_wherever_it_is():
