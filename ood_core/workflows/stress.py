@@ -154,8 +154,13 @@ def _answering(scorer: Scorer) -> Scorer:
     return scorer
 
 
+def _is_remade(study: Study) -> bool:
+    """As a shipped study's scoring part is, and that of a copy."""
+    return not study.part("scoring").exists()
+
+
 def _features_folder(study: Study) -> Path:
-    return cached_part(study.manifest.build) if study.is_shipped else study.part("scoring")
+    return cached_part(study.manifest.build) if _is_remade(study) else study.part("scoring")
 
 
 def _keep(study: Study, old: pd.DataFrame | None, made: Mapping[str, tuple[Any, Floats]]) -> None:
@@ -164,7 +169,7 @@ def _keep(study: Study, old: pd.DataFrame | None, made: Mapping[str, tuple[Any, 
     features, folder = {name: found for name, (_, found) in made.items()}, _features_folder(study)
     if old is not None:
         others = old[~old["kind"].isin(table["kind"])]
-        table = pd.concat([others, table[old.columns.intersection(table.columns)]])
+        table = pd.concat([others, table], join="inner", ignore_index=True)
         if (folder / FEATURES_FILE).exists():
             features = storage.read_arrays(folder / FEATURES_FILE) | features
     if study.is_shipped:
@@ -185,7 +190,7 @@ def make_damaged(
 ) -> None:
     """Sets that the study has already are kept, if they have all the scores."""
     scorer, old = _answering(scorer), study.damaged
-    if old and not set(scorer.bank.infos()) <= set(old.ranked.indicators):
+    if old and not (old.counted.any() and {*scorer.bank.infos()} <= {*old.ranked.indicators}):
         theirs = old.table["kind"][old.table["meaning"] == OWN].unique()
         if lost := [name for name in theirs if name not in own]:
             warn(log, f"Your {listed(lost)} must be tried again: give ⟦damage⟧ once more.")
@@ -236,7 +241,7 @@ def lacking_score(study: Study, judge: Judge) -> str | None:
     """Says so if no damaged row could be given a score that the judge takes."""
     infos = study.manifest.indicators
     for key in study.ranked.consulted(judge):
-        if infos[key].is_given or (study.is_shipped and key not in remade_indicators(study)):
+        if infos[key].is_given or (_is_remade(study) and key not in remade_indicators(study)):
             why = "holds as numbers" if infos[key].is_given else "is shipped without"
             return (
                 f"This judge takes {infos[key].title}, which the study {why} and so cannot run on "
@@ -279,12 +284,12 @@ def stress(
     judge = study.judge_or_own(judge)
     study.verdicts(judge)  # refuses a detector that the study lacks
     study.ranked.check_rate(judge)
-    if own or not (study.damaged and study.damaged.can_judge(judge)):
+    if own or not BlindSpots(study, judge).spots:
         if why := lacking_score(study, judge):
             raise ExplorerError(why)
         with ProgressBar() as bar:
             scorer = Scorer(study, progress=progress or bar, **for_scorer)
-            every = remade_indicators(study) if study.is_shipped else ()  # for any later judge
+            every = remade_indicators(study) if _is_remade(study) else ()  # for any later judge
             scorer.require([*every, *study.ranked.consulted(judge)])
             make_damaged(study, scorer, own, progress or bar)
     return BlindSpots(study, judge)

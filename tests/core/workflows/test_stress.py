@@ -141,8 +141,11 @@ def test_a_mistake_in_ones_own_damage_is_named(stressed, damage, said):
 
 
 def test_they_last_while_the_rows_and_scores_do_and_go_with_a_word(copied, caplog):
-    table = stress(copied).table
+    table, by_knn = stress(copied).table, stress(copied, Judge("knn")).table
     pd.testing.assert_frame_equal(BlindSpots(again := build(copied.folder)).table, table)
+    again = ood_core.add(again, ood={"old": TEST[:50].assign(age=200)}, layouts=False)
+    assert BlindSpots(again, Judge("knn")).table.equals(by_knn)
+    table = BlindSpots(again).table
     scored = again.add_score("mine", np.arange(len(again)))
     pd.testing.assert_frame_equal(BlindSpots(scored).table, table)
     with pytest.raises(ExplorerError, match="holds as numbers"):
