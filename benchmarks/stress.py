@@ -1,7 +1,7 @@
 """`stress` from a loaded network to the stored rows, against the time that the same run spends in
 the network: a pass a damaged row, with ODIN's gradient and second look. `cifar10` is left out
 without its pictures. The ResNet-18 has random weights, and reads 224 x 224 pixels of JPEG
-files of 640 x 480, with 300 for training; it damages 20 rows. The rest of the time goes to the
+files of 640 x 480, with 120 for training; it damages 10 rows. The rest of the time goes to the
 damage and to the indicators, so a network as small as `fashion`'s takes under half of its run.
 """
 
@@ -54,7 +54,7 @@ def _shipped(name: str, settings: Settings) -> Result:
 
 def _photographs(folder: Path, settings: Settings) -> Result:
     random = np.random.default_rng(0)
-    for part, count in (("train", 300), ("test", 60)):
+    for part, count in (("train", 120), ("test", 30)):
         for at in range(count):
             (own := folder / part / "ab"[at % 2]).mkdir(parents=True, exist_ok=True)
             blotches = Image.fromarray(random.integers(256, size=(24, 32, 3), dtype=np.uint8))
@@ -64,7 +64,7 @@ def _photographs(folder: Path, settings: Settings) -> Result:
     told: dict[str, Any] = {"size": 224, "mean": 0.5, "std": 0.25, "fgsm": False, "layouts": False}
     study = ood_core.build(model=network, progress=silent, **sources, **told)
     scorer = ood_core.Scorer(study, model=network)
-    return _race("a ResNet-18 on photographs", scorer, settings.rows(20), settings)
+    return _race("a ResNet-18 on photographs", scorer, settings.rows(10), settings)
 
 
 def measure(settings: Settings) -> list[Result]:

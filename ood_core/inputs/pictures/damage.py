@@ -12,7 +12,7 @@ from ood_core.base.arrays import Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.inputs.damage import Damage, Damaging, Seed, seed_of
 from ood_core.inputs.pictures.distortions import DISTORTIONS, distorted
-from ood_core.inputs.pictures.files import Prepare, opened
+from ood_core.inputs.pictures.files import Album, Prepare, opened
 from ood_core.inputs.pictures.lookup import picture
 from ood_core.inputs.pictures.tensor_form import thumbnail
 from ood_core.study.study import Study
@@ -84,7 +84,11 @@ class PictureDamaging(Damaging):
         ]
 
     def source(self, damaged: Sequence[Image.Image]) -> Any:
-        return self._as_source(damaged)
+        """Pictures that were made here need no checking, and no digests."""
+        if not isinstance(source := self._as_source(damaged), list):
+            return source
+        digests, blank = np.zeros(len(source), np.uint64), np.full(len(source), "", object)
+        return Album(source, digests, blank, blank, [*blank], None, "stored", (), 0)
 
     def handed(self, original: Image.Image) -> Image.Image:
         return original.copy()
