@@ -271,7 +271,8 @@ def stress(
             row (a PIL picture, a sentence or a Series) and a strength (1, 2 or 3), and returns
             the row, damaged.
         progress: Called with a task and its finished share.
-        for_scorer: Any keyword of `Scorer`, such as a live `model`.
+        for_scorer: Any keyword of `Scorer`, such as a live `model` that the study has not
+            got from `build`.
 
     Example:
         >>> def drift(row, strength):
@@ -288,7 +289,7 @@ def stress(
         if why := lacking_score(study, judge):
             raise ExplorerError(why)
         with ProgressBar() as bar:
-            scorer = Scorer(study, progress=progress or bar, **for_scorer)
+            scorer = Scorer(study, progress=progress or bar, **study.live | for_scorer)
             every = remade_indicators(study) if _is_remade(study) else ()  # for any later judge
             scorer.require([*every, *study.ranked.consulted(judge)])
             make_damaged(study, scorer, own, progress or bar)

@@ -15,6 +15,7 @@ from ood_core.inputs.pictures.distortions import DISTORTIONS, distorted
 from ood_core.inputs.pictures.files import Album, Prepare, opened
 from ood_core.inputs.pictures.lookup import picture
 from ood_core.inputs.pictures.tensor_form import thumbnail
+from ood_core.rows.measures import OF_PICTURES
 from ood_core.study.study import Study
 
 SPARE_PIXELS = 128  # beyond the network's, so that its own resizing and cropping lose nothing
@@ -84,11 +85,12 @@ class PictureDamaging(Damaging):
         ]
 
     def source(self, damaged: Sequence[Image.Image]) -> Any:
-        """Pictures that were made here need no checking, and no digests."""
+        """Pictures that were made here need no checking, no digests and no measures."""
         if not isinstance(source := self._as_source(damaged), list):
             return source
         digests, blank = np.zeros(len(source), np.uint64), np.full(len(source), "", object)
-        return Album(source, digests, blank, blank, [*blank], None, "stored", (), 0)
+        measures = np.zeros((len(source), len(OF_PICTURES)))
+        return Album(source, digests, blank, blank, [*blank], None, "stored", (), 0, measures)
 
     def handed(self, original: Image.Image) -> Image.Image:
         return original.copy()

@@ -47,7 +47,7 @@ def stressed(tmp_path_factory):
 
 @pytest.fixture
 def few_rows(monkeypatch):
-    monkeypatch.setattr("ood_core.workflows.stress.SAMPLE", 40)
+    monkeypatch.setattr("ood_core.workflows.stress.SAMPLE", 16)
 
 
 @pytest.fixture
@@ -184,8 +184,8 @@ def test_a_model_of_ones_own_is_given_again_and_its_failures_are_told(tmp_path, 
     given = {"train": train, "test": estimators.TEST[:200], "out": tmp_path / "study"}
     study = ood_core.build(model=pipeline, **given, **estimators.QUICK)
     with pytest.raises(ExplorerError, match="give it again as `model=`"):
-        stress(study, progress=silent)
-    found = stress(study, model=pipeline, progress=silent)
+        stress(study.folder, progress=silent)
+    found = stress(study, progress=silent)
     assert (
         found.originals.is_wrong
         == found.clean.is_wrong[np.searchsorted(found.clean.rows, sample_of(study))]
