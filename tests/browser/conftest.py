@@ -23,15 +23,31 @@ def bare_server(own_cache, tmp_path_factory):
         yield address
 
 
+@pytest.fixture(scope="module")
+def idle(browser):
+    """Visitors whose tests have ended."""
+    return []
+
+
 @pytest.fixture
-def visit(browser, request):
-    """`visit("/map")` opens a page in a fresh browser, on `server` unless `at` names another."""
+def visit(browser, idle, request):
+    """`visit("/map")` opens a page in a fresh browser, on `server` unless `at` names another.
+
+    A later test gets the same tab, wiped, unless it is `tampered` with, as by a route.
+    """
     visitors = []
 
-    def open_page(path, at=None, dark=False, host=True):
-        visitors.append(Visitor(browser, at or request.getfixturevalue("server"), dark, host))
-        return visitors[-1].open(path)
+    def open_page(path, at=None, dark=False, host=True, tampered=False):
+        place = at or request.getfixturevalue("server"), dark, host
+        is_spared = idle and not tampered
+        visitor = idle.pop().start_afresh(*place) if is_spared else Visitor(browser, *place)
+        visitors.append((visitor, tampered))
+        return visitor.open(path)
 
     yield open_page
-    for visitor in visitors:
-        visitor.context.close()
+    for visitor, tampered in reversed(visitors):
+        if tampered or visitor.context.pages != [visitor.page]:
+            visitor.context.close()
+        else:
+            visitor.page.goto("about:blank")
+            idle.append(visitor)

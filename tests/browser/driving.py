@@ -97,17 +97,29 @@ class Visitor:
     """
 
     def __init__(self, browser, address, dark=False, host=True):
-        self.address = address
-        self.context = browser.new_context(
-            viewport=SCREEN, color_scheme="dark" if dark else "light"
-        )
+        self.context = browser.new_context(viewport=SCREEN)
         self.context.set_default_timeout(PATIENCE)
         self.context.add_init_script(_STILL)
+        self.problems, self.origins = [], set()
+        self.new_tab()
+        self.start_afresh(address, dark, host)
+
+    def start_afresh(self, address, dark=False, host=True):
+        """Forgets all but the app's compiled scripts, which take seconds to load."""
+        self.address = address
+        self.problems.clear()
+        self.context.clear_cookies()
+        self.page.set_viewport_size(SCREEN)
+        self.page.emulate_media(color_scheme="dark" if dark else "light")
+        tools = self.context.new_cdp_session(self.page)
+        tools.send("Page.resetNavigationHistory")
+        for origin in self.origins:
+            tools.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "all"})
+        tools.detach()
         if host:
             cookie = {"name": HOST_COOKIE, "value": TOKEN, "domain": "127.0.0.1", "path": "/"}
             self.context.add_cookies([cookie])
-        self.problems = []
-        self.new_tab()
+        return self
 
     def new_tab(self):
         """It becomes `page`, the one that is driven."""
@@ -118,7 +130,9 @@ class Visitor:
 
     def _check_host(self, request):
         here = "http://127.0.0.1:", "http://localhost:"
-        if request.url.startswith("http") and not request.url.startswith(here):
+        if request.url.startswith(here):
+            self.origins.add("/".join(request.url.split("/")[:3]))
+        elif request.url.startswith("http"):
             self.problems.append(f"A request to {request.url}")
 
     def open(self, path):

@@ -162,7 +162,9 @@ def test_a_selection_follows_the_sets_and_filters_by_verdict(visit):
 
 
 def test_the_report_draws_the_screens_map_without_a_server(visit, tmp_path):
-    visitor = visit("/map?study=fashion&map=plane&colour=versus&by=odin&zoom=plane_2_2_2")
+    visitor = visit(
+        "/map?study=fashion&map=plane&colour=versus&by=odin&zoom=plane_2_2_2", tampered=True
+    )
     screen = visitor.canvas("map-canvas")
     screen.drag([(1.5, 1.5), (2.5, 1.5), (2, 2.5)])
     figure = tmp_path / "figure.svg"
@@ -293,7 +295,7 @@ def test_figure_4_without_pictures_says_how_to_get_them(visit, bare_server):
 
 
 def test_the_map_holds_its_place_and_a_hidden_set_stays_hidden_when_another_goes(visit):
-    visitor, held = visit("/glossary"), []
+    visitor, held = visit("/glossary", tampered=True), []
     page, place = visitor.page, visitor.canvas("map-canvas").node
     page.route("**/api/scripts/**/canvas.js", lambda route: held.append(route))
     with page.expect_request("**/canvas.js"):

@@ -71,7 +71,7 @@ def test_controls_that_are_first_opened_after_other_steps_show_the_scene(visit):
 
 
 def test_a_change_made_during_training_outlasts_a_slow_connection(visit):
-    visitor, sockets, delayed = visit("/glossary"), [], None
+    visitor, sockets, delayed = visit("/glossary", tampered=True), [], None
 
     def relay(socket):
         sockets.append(socket)

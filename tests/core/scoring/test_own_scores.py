@@ -86,7 +86,7 @@ def test_new_rows_bring_a_given_score_or_are_told_what_to_use(study, tmp_path):
     scorer, new = Scorer(study.folder), table(400, 3, scored=True)
     bare = new.drop(columns="score_mine")
     assert set(scorer.score(bare)["detector"]) == {"best"}
-    with pytest.raises(ExplorerError, match=r"extended needs your score mine.*such as ood_free"):
+    with pytest.raises(ExplorerError, match=r"extended needs your score mine.*such as guarded"):
         scorer.score(bare, Judge("extended"))
     passed = scorer.score(bare, Judge("extended"), scores={"mine": new["score_mine"]})
     pd.testing.assert_frame_equal(passed, scorer.score(new, Judge("extended")))
