@@ -193,7 +193,9 @@ def test_it_says_when_nothing_helps_and_why(tmp_path):
     assert "among the known classes" in done.reasons[0]
 
 
-def test_misses_that_examples_could_cure_are_not_called_aleatoric(study):
+def test_misses_that_examples_could_cure_are_not_called_aleatoric(tmp_path):
+    odd = {"odd": named(lump(500, 2), "o")}
+    study = build(tmp_path / "old", ood=odd, indicators=["mahalanobis", "energy"])
     [reason] = improve(study, remedy="judge").reasons
     assert reason.startswith("odd") and "apart from the known classes" in reason
 
