@@ -1,6 +1,7 @@
 """`ood_core.build` on a made-up table of 100,000 rows, with 40 named columns of numbers and 10 of
 categories. Of its rows, 80% train, 10% are iD test rows and 10% OODs. The baseline is the same
-table with the categories as metadata, and without `cells` and `centres`. One round.
+table with the categories as metadata, and without `cells` and `centres`. One round, in
+processor time.
 """
 
 import tempfile
@@ -40,7 +41,7 @@ def measure(settings: Settings) -> list[Result]:
             quiet = {"layouts": False, "on_summary": lambda *_: None}
             ood_core.build(**tables, out=Path(folder, name), **quiet, **more)
 
-        baseline, ours = settings.race(
+        baseline, ours = Settings(cpu=True).race(
             lambda: build("plain", meta="z?", indicators=older), lambda: build("all"), rounds=1
         )
     return [as_long(f"{rows:,} rows of 50 columns, with categories", ours, baseline, at_most=2)]

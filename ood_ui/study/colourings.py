@@ -76,6 +76,8 @@ def _judged(
 
 def verdict_styles(judged: JudgedSets) -> list[Style]:
     """An OOD's style for each `Verdict`."""
+    if judged.study.lacks_au:
+        return [MISSED, *[BY_EU._replace(label="caught through EU")] * 3]
     if judged.judge.detector in judged.study.ranked.combinations:
         through = {"EU": BY_EU, "AU": BY_AU, "both": BY_BOTH}.items()
         return [MISSED, *(each._replace(label=f"caught through {kind}") for kind, each in through)]
@@ -125,6 +127,8 @@ def versus(subject: Subject) -> Paint:
     ]
     if judged.judge.detector in judged.study.ranked.indicators:
         gained[2] = gained[0]
+    if judged.study.lacks_au:
+        gained = gained[:1] * 3
     lost = Style(f"caught only by {second}", palette.ACCENT, "plus", among="OOD")
     both = Style("caught by both", palette.FALSE_ALARM, opacity=0.6, among="OOD")
     oods = [MISSED._replace(label="missed by both"), *gained, lost, both, both, both]

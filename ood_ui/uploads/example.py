@@ -15,7 +15,7 @@ NAME = "parcels"
 SERVICES = pd.DataFrame(
     {
         "share": [0.55, 0.3, 0.12, 0.03],
-        "kilograms": [2.0, 1.2, 40.0, 0.1],
+        "kilograms": [2.0, 1.2, 12.0, 0.1],
         "base_price": [4.0, 11.0, 25.0, 1.5],
         "lateness": [0.0, -2.0, 1.5, 0.5],
     },
@@ -54,8 +54,9 @@ def parcels(rows: int, seed: int, further: float = 1) -> pd.DataFrame:
 
 
 def mistyped(rows: int, seed: int) -> pd.DataFrame:
-    """One cell of each row is wrong, and the column `mistake` says how."""
-    table, how = parcels(rows, seed), np.resize(MISTAKES, rows)
+    """Light parcels with one wrong cell each. The column `mistake` says how."""
+    table = parcels(2 * rows, seed).query("service != 'freight'")[:rows].copy()
+    how = np.resize(MISTAKES, rows)
     table.loc[how == MISTAKES[0], "depot"] = "Harbor"
     table.loc[how == MISTAKES[1], "distance_km"] = np.nan
     table.loc[how == MISTAKES[2], "weight_kg"] *= 10
@@ -68,7 +69,7 @@ def example_tables() -> dict[str, list[Upload]]:
     """By slot."""
     slots = {
         "train": {"train": parcels(1500, 0)},
-        "test": {"test": parcels(1000, 1)},
+        "test": {"test": parcels(3000, 1)},
         "oods": {"mistyped": mistyped(400, 2), "long_haul": parcels(300, 3, further=3)},
     }
     return {

@@ -96,7 +96,7 @@ def test_from_a_pretrained_model():
 
 
 def test_from_tables_to_a_pack_and_its_watch():
-    follow("tables.md")
+    assert follow("tables.md")["flagged"].tolist() == [False, True, True, True]
     names = follow("shipping.md", "Score new rows")
     assert pd.read_csv("verdicts.csv")["verdict"].tolist() == names["verdicts"]["verdict"].tolist()
     assert names["strict"]["flagged"].tolist() == (names["verdicts"]["p_best"] <= 0.01).tolist()
@@ -106,7 +106,7 @@ def test_from_tables_to_a_pack_and_its_watch():
 
 
 def test_a_score_of_ones_own():
-    follow("tables.md")
+    follow("tables.md", "A first table")
     assert "blend" in follow("detectors.md", "As a plugin", "As numbers")["study"].detectors
     assert set(pd.read_csv("centred.csv")["detector"]) == {"centre"}
 

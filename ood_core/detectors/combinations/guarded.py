@@ -74,7 +74,8 @@ def guarded_members(available: Available) -> tuple[str, ...]:
 
 def tuned_members(available: Available) -> tuple[str, ...]:
     own = guarded_members(available)
-    return own and tuple(dict.fromkeys([*own, *(k for k in available if _is_light(available[k]))]))
+    light = (key for key, info in _trusted(available).items() if _is_light(info))
+    return own and tuple(dict.fromkeys([*own, *light]))
 
 
 class _Parts(NamedTuple):
