@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ood_core.analysis.outcomes import Outcomes
 from ood_core.base.arrays import Floats, Mask, Scores
 from ood_core.base.stats.metrics import metrics
 from ood_core.detectors.combinations.simple import Logistic
@@ -17,6 +17,9 @@ from ood_core.study.cache import per_study
 from ood_core.study.lengths import tuning_row_lengths
 from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
+
+if TYPE_CHECKING:  # `score` starts without it
+    from ood_core.analysis.outcomes import Outcomes
 
 INVERTED, NEAR_CHANCE, WORKING, SPECIALIST = 45, 60, 70, 90  # AUROC
 FEWEST_ROWS = 40  # of a set
@@ -160,6 +163,8 @@ FEWEST_TEST_ROWS = 100
 
 @per_study
 def _surprises(study: Study, judge: Judge, sets: tuple[str, ...]) -> list[str]:
+    from ood_core.analysis.outcomes import Outcomes
+
     ranked, outcomes = study.ranked, Outcomes(study, judge, sets)
     consulted, found = list(study.verdicts(judge).indicator_ranks), []
     if judge.detector in ranked.combinations:
@@ -184,5 +189,5 @@ def _surprises(study: Study, judge: Judge, sets: tuple[str, ...]) -> list[str]:
     return found
 
 
-def surprises(outcomes: Outcomes) -> list[str]:
+def surprises(outcomes: "Outcomes") -> list[str]:
     return _surprises(outcomes.study, replace(outcomes.judge, alpha=0.5), outcomes.sets)

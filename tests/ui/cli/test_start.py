@@ -11,7 +11,12 @@ PROGRAM = "import sys; from ood_ui.cli import main\ntry: main()\nfinally: print(
 NEVER = (
     *("torch", "sklearn", "scipy", "streamlit", "plotly", "rich", "contourpy", "tokenizers"),
     *("ood_core.workflows", "ood_core.shipped", "ood_core.reproduction", "ood_core.teaching"),
-    *("ood_core.toy", "ood_core.inputs.text", "ood_core.detectors.indicators.trained"),
+    *(
+        "ood_core.toy",
+        "ood_core.maps",
+        "ood_core.inputs.text",
+        "ood_core.detectors.indicators.trained",
+    ),
     *("ood_core.scoring.plugins", "ood_core.scoring.backbone", "ood_ui.views", "ood_ui.study"),
 )
 FOR_PICTURES = ("PIL", "onnxruntime", "ood_core.inputs.pictures", "ood_core.inputs.batches")
