@@ -1,13 +1,15 @@
 """What is measured of every picture and sentence, so that rows can be told apart without labels."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from ood_core.base.arrays import Array, Floats, blocks
+
+if TYPE_CHECKING:  # tables are scored without Pillow
+    from PIL.Image import Image as Picture
 
 
 class Words(NamedTuple):
@@ -54,6 +56,8 @@ def _measured(levels: Array) -> Floats:
 def measure_pixels(levels: Array) -> Floats:
     """A line of `OF_PICTURES` for each picture: bytes, N x H x W, and maybe 1 or 3 channels."""
     if min(levels.shape[1:3]) >= 2 * SIDE:
+        from PIL import Image
+
         pictures = (Image.fromarray(each.squeeze()) for each in levels)
         return np.array([*map(measure_picture, pictures)])
     levels = levels.reshape(*levels.shape[:3], -1)
@@ -61,7 +65,7 @@ def measure_pixels(levels: Array) -> Floats:
     return np.concatenate([_measured(levels[part]) for part in parts])
 
 
-def measure_picture(picture: Image.Image) -> Floats:
+def measure_picture(picture: "Picture") -> Floats:
     small = np.asarray(picture.reduce(max(1, min(picture.size) // SIDE)))
     measures: Floats = _measured(np.atleast_3d(small)[None])[0]
     measures[-1] = round(np.sqrt(picture.width * picture.height))
