@@ -28,10 +28,15 @@ ROWS_A_BATCH = 1.5  # on average; with fewer, nothing shows how alike a batch's 
 
 
 def _cuts(column: "pd.Series[Any]") -> Iterator[tuple[Batching, Values]]:
+    """By value, and by each period that joins any batches of the one before."""
+    counts = set[tuple[bool, int]]()
     for every in (None, *(PERIODS if holds_times(column) else ())):
         with suppress(ExplorerError):  # dates that are ambiguous make no weeks
             batching = Batching(str(column.name), every)
-            yield batching, batches_of(column, batching)
+            batches = batches_of(column, batching)
+            if (count := (bool(every), len(batches.categories))) not in counts:
+                counts.add(count)
+                yield batching, batches
 
 
 def usual_rows(study: Study, *roles: Role) -> Integers:

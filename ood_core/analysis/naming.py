@@ -13,7 +13,7 @@ from ood_core.base.names import listed
 from ood_core.base.stats.rates import Rate
 from ood_core.base.stats.two_samples import normal_z, share_z
 from ood_core.inputs.tables.predictors import named_shape, study_predictors
-from ood_core.maps.places import central, dense_groups, shown_rows
+from ood_core.maps.places import central, dense_groups, extent, shown_rows
 from ood_core.rows.measures import Words
 from ood_core.rows.sets import IN_SET, SetKind
 from ood_core.study.cache import per_study
@@ -30,6 +30,7 @@ MOST_TRAITS, MOST_WORDS = 2, 3
 COMPARED = 5000  # rows, of the others and of the iD ones; and those that are grouped on a map
 MOST_ON_MAP, FEW_CLASSES = 12, 4
 ON_MAP = 0.7  # the least share for values there, where no "mostly" stands beside them
+APART = 0.2  # of its width and height, between two names that share a trait
 BLURS = 4, 2, 1  # of a map's density: a group without a name may have parts with one
 HOW_NAMED = (
     "A group is named only by what over half of its rows have, and far fewer of the others. Low, "
@@ -177,10 +178,13 @@ def names_on_map(
         for blur in BLURS
         for at in dense_groups(xy[own], blur)
     ]
-    named: dict[frozenset[str], tuple[Floats, Name]] = {}
-    told = np.zeros(len(study), bool)
+    named: list[tuple[Floats, Name]] = []
+    told, (low, high) = np.zeros(len(study), bool), extent(study, projection)
     for own, name in zip(groups, names_of(study, groups) if groups else [], strict=True):
-        if name and (name.is_words or name.share.share >= ON_MAP) and told[own].mean() < 0.5:
-            named.setdefault(frozenset(name.traits), (central(xy[own]), name))
-            told[own] = True
-    return [*named.values()][:MOST_ON_MAP]
+        if not name or told[own].mean() > 0.5 or not (name.is_words or name.share.share >= ON_MAP):
+            continue
+        place, told[own], traits = central(xy[own]), True, set(name.traits)
+        alike = (there for there, other in named if traits & set(other.traits))
+        if not any((np.abs(there - place) <= APART * (high - low)).all() for there in alike):
+            named.append((place, name))
+    return named[:MOST_ON_MAP]

@@ -89,7 +89,7 @@ def _batches(
     ranges = pd.qcut(column.replace([np.inf, -np.inf], np.nan), RANGES, duplicates="drop").array
     assert isinstance(ranges, pd.Categorical)
     named = ranges.rename_categories(lambda span: f"{span.left} to {span.right}")
-    return named.add_categories("").fillna("").remove_unused_categories(), batching, RANGE
+    return named.add_categories([""]).fillna("").remove_unused_categories(), batching, RANGE
 
 
 @per_study
@@ -137,7 +137,7 @@ def column_shift(study: Study, name: str, rows: Integers) -> Shift:
     step = (high - low) / BARS or 1
     if all((own.dropna() % 1 == 0).all() for own in cells.values()):  # or bars would be uneven
         low, step = np.floor(low), np.ceil(step)
-    bars = {side: ((own.clip(low, high) - low) / step).round() for side, own in cells.items()}
+    bars = {side: ((own.clip(low, high) - low) / step + 0.5) // 1 for side, own in cells.items()}
     shares = pd.DataFrame({side: own.value_counts() / len(own) for side, own in bars.items()})
     shares = shares.reindex(np.arange(shares.index.max() + 1 if len(shares) else 0)).fillna(0)
     return Shift(shares.set_axis(low + step * shares.index), gaps, is_category=False)

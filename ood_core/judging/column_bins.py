@@ -133,7 +133,7 @@ class ColumnBins(Record):
             chances = [*np.multiply(chances, 1 - RANK_CHANCE), RANK_CHANCE]
         among = np.ones((self.size, len(weights)))
         among[-1, 1:] = 0  # a gap has no value to compare
-        return Contrasts(np.array(weights, float).T, among, np.array(chances))
+        return Contrasts(np.array(chances), np.array(weights, float).T, among)
 
     def change(self, new: Integers, found: Finding, strangers: Sequence[Sequence[str]]) -> str:
         """Such as `higher, with 72% over 45, usually 50%`. `strangers`: the rare, and the new."""

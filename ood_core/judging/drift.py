@@ -111,8 +111,8 @@ class Watch:
         p = np.concatenate([np.arange(1, count + 1) / count for count in steps])
         self._contrasts = {test: self._contrasts_of(test, p) for test in own}
         self._usual: dict[str, Integers] = {
-            test: np.bincount(own[test], minlength=len(each.weights))
-            for test, each in self._contrasts.items()
+            test: np.bincount(at, minlength=len(self._classes if test == CLASSES else p))
+            for test, at in own.items()
         }
         self._contrasts |= {_test_of(each): each.contrasts for each in columns}
         self._usual |= {_test_of(each): np.array(each.counts) for each in columns}
@@ -122,9 +122,10 @@ class Watch:
 
     def _contrasts_of(self, test: str, p: Floats) -> Contrasts:
         if test == CLASSES:
-            return Contrasts.of_all(np.eye(len(self._classes)))
+            return Contrasts.of_shares(len(self._classes))
         scores = (few_outliers if test == JUDGE else broad_shift)(p)
-        return Contrasts.of_all(np.c_[(scores - scores.min()) / np.ptp(scores), p > ORDINARY])
+        weights = np.c_[(scores - scores.min()) / np.ptp(scores), p > ORDINARY]
+        return Contrasts(np.ones(2), weights)  # for its test, and for the share of OODs
 
     def _places(self, own: Mapping[str, Integers], predictors: pd.DataFrame) -> Integers:
         """A line for each row, with its place among the `counts` for each test."""

@@ -99,7 +99,7 @@ def _zoom(view: View) -> Zoom | None:
 def _group_names(view: View) -> list[Label]:
     judged = view.judged
     named = names_on_map(judged.study, view.projection, judged.sets, judged.where)
-    return [Label(x, y, name.label, palette.ACCENT) for (x, y), name in named]
+    return [Label(x, y, f"({name.label})") for (x, y), name in named]
 
 
 def _names(view: View) -> list[Label]:
@@ -278,7 +278,7 @@ def map_caption(view: View) -> str:
     if _contours(view):
         caption += " A contour goes around the densest part of each class's iD rows."
     if view.projection != PLANE and _group_names(view):
-        caption += f" Names in violet are of dense groups. {HOW_NAMED}"
+        caption += f" Names in brackets are of dense groups. {HOW_NAMED}"
     return caption
 
 

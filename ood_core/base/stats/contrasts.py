@@ -76,29 +76,36 @@ class Finding(NamedTuple):
 class Contrasts:
     """Each is the mean of a weight from 0 to 1, such as the share of rows in some of the bins."""
 
-    weights: Floats  # (bins, contrasts)
-    among: Floats  # the same shape: 1 for the bins whose rows count
     chances: Floats  # how they divide the chance of a false alarm
+    weights: Floats | None = None  # (bins, contrasts); by default, each is one bin's share
+    among: Floats | None = None  # the same shape: 1 for the bins whose rows count, by default all
 
     @classmethod
-    def of_all(cls, weights: Floats) -> "Contrasts":
-        count = weights.shape[1]
-        return cls(weights, np.ones_like(weights), np.full(count, 1 / count))
+    def of_shares(cls, bins: int) -> "Contrasts":
+        return cls(np.full(bins, 1 / bins))
+
+    def _sums(self, counts: Integers, power: int = 1) -> Floats:
+        return 1.0 * counts if self.weights is None else counts @ self.weights**power
+
+    def _rows(self, counts: Integers) -> Floats:
+        if self.among is None:
+            return np.multiply.outer(counts.sum(axis=-1), np.ones(len(self.chances)))
+        return counts @ self.among
 
     def means(self, counts: Integers) -> Floats:
-        means: Floats = counts @ self.weights / np.maximum(counts @ self.among, 1)
+        means: Floats = self._sums(counts) / np.maximum(self._rows(counts), 1)
         return means
 
     def moves(self, usual: Integers, new: Integers) -> Floats:
         """On the scale on which a beta variable is nearly normal."""
-        before, rows = self.means(usual), new @ self.among
-        return np.sqrt(2 * divergence(before, (new @ self.weights + before) / (rows + 1)))
+        before, rows = self.means(usual), self._rows(new)
+        return np.sqrt(2 * divergence(before, (self._sums(new) + before) / (rows + 1)))
 
     def z(self, usual: Integers, new: Integers) -> Floats:
         """As for a share, allowing for weights that vary less than a coin does."""
         pooled, mean = usual + new, self.means(usual + new)
-        variance = pooled @ self.weights**2 / np.maximum(pooled @ self.among, 1) - mean**2
-        z = share_z(new @ self.weights, new @ self.among, usual @ self.weights, usual @ self.among)
+        variance = self._sums(pooled, 2) / np.maximum(self._rows(pooled), 1) - mean**2
+        z = share_z(self._sums(new), self._rows(new), self._sums(usual), self._rows(usual))
         z *= np.sqrt(mean * (1 - mean) / np.maximum(variance, TINY))
         return z
 
@@ -116,10 +123,10 @@ class Contrasts:
 
     def batch_effect(self, counts: Integers) -> BatchEffect:
         """From the counts of some iD rows, with a line for each of their batches."""
-        sizes, sums, whole = counts @ self.among, counts @ self.weights, counts.sum(axis=0)
+        sizes, sums, whole = self._rows(counts), self._sums(counts), counts.sum(axis=0)
         rows, batches, mean = sizes.sum(axis=0), (sizes > 0).sum(axis=0), self.means(whole)
         between = ((sums - sizes * mean) ** 2 / np.maximum(sizes, 1)).sum(axis=0)
-        within = np.maximum(whole @ self.weights**2 - rows * mean**2 - between, 0)
+        within = np.maximum(self._sums(whole, 2) - rows * mean**2 - between, 0)
         # Batches of unequal sizes are worth fewer (Kish, 1965).
         worth = float(whole.sum() ** 2 / (counts.sum(axis=1) ** 2).sum())
         spare = np.maximum(rows - (sizes**2).sum(axis=0) / np.maximum(rows, 1), 1)

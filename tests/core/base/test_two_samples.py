@@ -63,7 +63,7 @@ def test_a_shares_interval_is_clopper_and_pearsons(hits, rows):
 
 
 def test_the_batch_effect_of_a_share_is_that_of_its_beta_law():
-    random, contrasts = np.random.default_rng(0), Contrasts.of_all(np.eye(2))
+    random, contrasts = np.random.default_rng(0), Contrasts.of_shares(2)
     sizes = random.integers(5, 60, 3000)
     hits = random.binomial(sizes, random.beta(3, 6, 3000))
     effect = contrasts.batch_effect(np.c_[hits, sizes - hits])
