@@ -9,7 +9,7 @@ from ood_core.judging.batches import PERIODS
 from ood_core.judging.column_bins import ColumnBins
 
 BASELINE_FILE = "drift.json"  # among a pack's files
-ENOUGH_BATCHES = 5  # with fewer, those of a shorter period say more
+ENOUGH_BATCHES = 12  # with fewer, a shorter period says more: a week strays no further than a day
 
 
 class Variation(Record):

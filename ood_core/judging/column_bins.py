@@ -27,8 +27,8 @@ RARE, NEW = "rare categories", "new categories"
 class _Share(NamedTuple):
     bins: Sequence[int]
     what: str  # its rows are
-    more: str = ""  # what the column has become, if they have grown
-    fewer: str = ""
+    trend: str = ""  # what the column has become, if they have grown
+    opposite: tuple[str, str] | None = None  # the same two of the other rows
 
 
 def _roundest(value: float, low: float, high: float) -> float:
@@ -97,11 +97,10 @@ class ColumnBins(Record):
         below = np.cumsum(self.counts[:-2]) / max(1, sum(self.counts[:-1]))
         is_constant = len(edges) == 2
         for at, edge in enumerate(spelt):
-            if below[at] >= 0.5:
-                yield _Share(bins[at + 1 :], f"over {edge}", "higher", "lower")
-            else:
-                what = f"under {spelt[1]}" if is_constant else f"up to {edge}"
-                yield _Share(bins[: at + 1], what, "lower", "higher")
+            over, under = f"over {edge}", f"up to {edge}"
+            if is_constant and not at:
+                over, under = f"from {spelt[1]}", f"under {spelt[1]}"
+            yield _Share(bins[at + 1 :], over, "higher", (under, "lower"))
         if is_constant or not edges:
             return
         for at, (low, high) in enumerate(pairwise(spelt), 1):
@@ -110,8 +109,9 @@ class ColumnBins(Record):
             first, last = (int(np.abs(below - each).argmin()) for each in (tail, 1 - tail))
             if first < last and below[first] and below[last] < 1:
                 outer = [*bins[: first + 1], *bins[last + 1 :]]
-                what = f"outside {spelt[first]} to {spelt[last]}"
-                yield _Share(outer, what, "more spread out", "less spread out")
+                span = f"{spelt[first]} to {spelt[last]}"
+                within = f"within {span}", "less spread out"
+                yield _Share(outer, f"outside {span}", "more spread out", within)
 
     @cached_property
     def _shares(self) -> list[_Share]:
@@ -139,19 +139,17 @@ class ColumnBins(Record):
         """Such as `higher, with 72% over 45, usually 50%`. `strangers`: the rare, and the new."""
         at = found.surest
         if at == len(self._shares):  # the mean rank is told by the edge that shows it best
-            cuts = enumerate(self._shares[1 : len(self.edges or ()) + 1], 1)
-            rises = {at: found.z[at] * (1 if it.more == "higher" else -1) for at, it in cuts}
-            at = max(rises, key=lambda cut: rises[cut] * found.z[-1])
+            at = 1 + int((found.z[1 : len(self.edges or ()) + 1] * found.z[-1]).argmax())
         elif self.edges is None and at and found.z[at] < 0 and found.z[1:].max() > -found.z[at] / 2:
             at = 1 + int(found.z[1:].argmax())  # what has come says more than what has gone
-        share, grown = self._shares[at], found.z[at] > 0
-        now, usual = (_percent(self.contrasts.means(it)[at]) for it in (new, np.array(self.counts)))
-        named = dict(zip((RARE, NEW), strangers, strict=True)).get(share.what) if grown else None
-        trend, which = (
-            share.more if grown else share.fewer,
-            f" ({listed(named, 3)})" if named else "",
-        )
-        return f"{trend}{', with ' * bool(trend)}{now} {share.what}{which}, usually {usual}"
+        (_, what, trend, opposite), grown = self._shares[at], found.z[at] > 0
+        shares = np.array([self.contrasts.means(each)[at] for each in (new, np.array(self.counts))])
+        if opposite and not grown:
+            (what, trend), shares = opposite, 1 - shares
+        if grown and (named := dict(zip((RARE, NEW), strangers, strict=True)).get(what)):
+            what += f" ({listed(named, 3)})"
+        now, usual = map(_percent, shares)
+        return f"{trend}{', with ' * bool(trend)}{now} {what}, usually {usual}"
 
 
 def _percent(share: float) -> str:

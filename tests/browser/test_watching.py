@@ -50,7 +50,7 @@ def test_a_point_of_the_timeline_opens_its_rows(visit):
     expect(page.get_by_text("240 rows where date is 2024-05-13")).to_be_visible()
     visitor.choose("Every", "week")
     expect(page.get_by_text("530 rows where date is in the week of 2024-05-13")).to_be_visible()
-    expect(page.get_by_text(re.compile(r"f\d: higher, with \d+% over"))).to_have_count(6)
+    expect(page.get_by_text(re.compile(r"f\d: higher, with [\d.]+% over"))).to_have_count(6)
     expect(page.locator(".barlayer .trace")).to_have_count(12)
 
 

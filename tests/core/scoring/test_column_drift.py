@@ -58,9 +58,7 @@ def test_it_says_which_column_moved_and_how(packed):
     assert plan.startswith(f"{(batches['plan'].plan == 'student').mean():.0%} student, usually 2")
     assert weight.startswith("more spread out")
     edge = float(age.partition(", usually")[0].split()[-1])
-    over = (batches["age"].age > edge).mean()
-    told = f"{over:.0%} over" if "over" in age else f"{1 - over:.0%} up to"
-    assert age.startswith(f"higher, with {told}")
+    assert age.startswith(f"higher, with {(batches['age'].age > edge).mean():.0%} over")
 
 
 def test_clean_days_raise_no_more_alarms_than_promised(packed):
