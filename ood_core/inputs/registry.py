@@ -26,7 +26,7 @@ def _modules() -> list[str]:
     return ["ood_core.inputs.tables.estimated", *kinds, "ood_core.shipped.kinds"]
 
 
-def _descendants(base: type[Extractor]) -> Iterator[type[Extractor]]:
+def _descendants(base: Any) -> Iterator[type[Extractor]]:
     for kind in base.__subclasses__():
         yield from (kind, *_descendants(kind))
 
@@ -93,9 +93,8 @@ def _from_pack(pack: Pack) -> Extractor:
         import_module(module)
         for kind in _descendants(Extractor):
             if vars(kind).get("pack_key") in pack.manifest.provenance:
-                return next((it for it in _descendants(kind) if it.made(pack)), kind).from_pack(
-                    pack
-                )
+                special = (it for it in kind.__subclasses__() if it.made(pack))
+                return next(special, kind).from_pack(pack)
     raise ExplorerError(
         f"{pack.folder.name} holds a kind of input that this version cannot read: "
         "upgrade OOD Explorer, or pack its study again."

@@ -15,7 +15,7 @@ from ood_core.base.names import class_name, class_order, counterparts, listed
 from ood_core.base.progress import Progress
 from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.inputs.kind import Packed, Packing, Setup
-from ood_core.inputs.models.spec import is_onnx
+from ood_core.inputs.models.spec import ModelReference, is_onnx
 from ood_core.inputs.models.user_code import named_object
 from ood_core.inputs.options import LIMITS, BuildOptions, Limits
 from ood_core.inputs.parts import Parts
@@ -24,7 +24,7 @@ from ood_core.inputs.tables import cells, headers
 from ood_core.inputs.tables.arrays import memory_table
 from ood_core.inputs.tables.columns import Columns, Use
 from ood_core.inputs.tables.estimators import Estimator, own_classes, own_columns
-from ood_core.inputs.tables.formats import read_source, remark_on
+from ood_core.inputs.tables.formats import TABLE_SUFFIXES, read_source, remark_on
 from ood_core.inputs.tables.kind import TableExtractor
 from ood_core.inputs.tables.pieces import TableChunk, table_pieces
 from ood_core.inputs.tables.shape import EstimatorRecord, TableShape
@@ -35,10 +35,19 @@ from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 ANSWERS = "probabilities"  # the column
+_PICKLES = (".pkl", ".pickle", ".joblib", ".skops")
 _FOR_NETWORKS = (
     *("model_args", "weights", "layer", "model_output"),
     *("size", "mean", "std", "transform", "pixel_range"),
 )
+
+
+def _is_estimator(model: Any) -> bool:
+    """A network that has such a method too has features of its own, which are worth more."""
+    from ood_core.inputs.batches.streams import is_of_torch
+
+    has_methods = hasattr(model, "predict_proba") or hasattr(model, "get_params")
+    return has_methods and not (is_of_torch(model) or isinstance(model, type))
 
 
 def _loaded(model: Any) -> Any:
@@ -46,7 +55,8 @@ def _loaded(model: Any) -> Any:
         from ood_core.inputs.models.onnx_files import OnnxClassifier
 
         return OnnxClassifier(Path(model).expanduser())
-    model = named_object(model) if isinstance(model, str) and ":" in model else model
+    if isinstance(model, str) and not ModelReference(model=model).is_named:
+        model = named_object(model)
     if not hasattr(model, "predict_proba"):
         raise ExplorerError(
             "The model has no predict_proba: give ⟦model⟧ a classifier that has, its file.py:name, "
@@ -165,7 +175,15 @@ class EstimatorExtractor(TableExtractor):
             from ood_core.inputs.models.onnx_files import takes_pictures
 
             return not takes_pictures(Path(options.model).expanduser())
-        return any(hasattr(options.model, name) for name in ("predict_proba", "get_params"))
+        model = options.model
+        if isinstance(model, str):
+            is_table = isinstance(
+                sources.train, pd.DataFrame
+            ) or sources.train_set.source.lower().endswith(TABLE_SUFFIXES)
+            if is_table and not ModelReference(model=model).is_named:
+                return _is_estimator(named_object(model))
+            return model.lower().endswith(_PICKLES)
+        return _is_estimator(model)
 
     @classmethod
     def made(cls, study: Scorable) -> bool:

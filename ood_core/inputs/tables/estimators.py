@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from ood_core.base.names import class_name, counterparts, listed
 from ood_core.inputs.models.user_code import blaming
 from ood_core.inputs.tables import cells, headers
 from ood_core.inputs.tables.categories import as_written, is_category
-from ood_core.inputs.tables.shape import EstimatorRecord, ModelColumn
+from ood_core.inputs.tables.shape import Cell, EstimatorRecord, ModelColumn
 
 EXAMPLES, EXAMPLE_CELLS = 64, 4096
 COMMON = 10  # rows that share a value, from which it tells of none of them
@@ -62,8 +62,8 @@ def _described(name: str, source: str, values: "pd.Series[Any]") -> ModelColumn:
         source=source,
         dtype=str(values.dtype),
         holds=str(distinct.dtype) if is_number or is_time else "str",
-        categories=categories,
-        words=[] if is_number else [word for word in cells.GAPS if word in distinct],
+        categories=tuple(categories),
+        words=() if is_number else tuple(word for word in cells.GAPS if word in distinct),
     )
 
 
@@ -101,17 +101,30 @@ def _examples(values: "pd.Series[Any]", is_named: bool, count: int) -> list[Any]
     if len(common := counts[counts >= (1 if is_named else COMMON)]) and (
         is_named or 2 * common.sum() > counts.sum()
     ):
-        found = common.index if is_numeric_dtype(common.index) else common.index.astype(str)
+        found = pd.Index(common.index.tolist())  # with the type of its values
+        found = found if is_numeric_dtype(found) else found.astype(str)
         return [*np.resize(np.array(found.tolist(), object), count)]
     if values.isna().all():
         return [None] * count
     levels = np.r_[0.5, np.linspace(0.05, 0.95, count - 1)]
     if is_numeric_dtype(values):
-        numbers = values.astype(float).quantile(levels).to_numpy()
+        numbers = np.quantile(values.dropna().to_numpy(float), levels)
         step = 10 ** np.floor(np.log10(np.ptp(numbers) or 1) - 1)
         numbers = (numbers / step).round() * step
         return (numbers if values.dtype.kind == "f" else numbers.round()).tolist()
     return [str(counts.index[0]) if cells.is_time(pa.chunked_array([values[:100]])) else ""] * count
+
+
+def _made_up(
+    frame: pd.DataFrame, columns: Sequence[ModelColumn], table: pa.Table
+) -> tuple[tuple[Cell, ...], ...]:
+    """Each column is drawn apart from the others. The first row is the most usual."""
+    texts = (it for it in columns if it.holds == "str" and is_category(table, it.source, None))
+    named = {it.name for it in (*texts, *(it for it in columns if it.categories))}
+    count = int(np.clip(EXAMPLE_CELLS // frame.shape[1], 4, EXAMPLES))
+    drawn = (_examples(values, name in named, count) for name, values in frame.items())
+    random = np.random.default_rng(0)
+    return tuple((first, *random.permutation(np.array(rest, object))) for first, *rest in drawn)
 
 
 @dataclass(frozen=True)
@@ -129,39 +142,41 @@ class Estimator:
         features: Collection[str],
     ) -> Self:
         """`frame` has the training rows as the model takes them: the `sources` of the `table`."""
-        pairs = zip(frame.items(), sources, strict=False)
-        columns = [_described(str(name), source, values) for (name, values), source in pairs]
-        named = {it.name for it in columns if it.categories} | {
-            it.name for it in columns if it.holds == "str" and is_category(table, it.source, None)
-        }
-        count, random = (
-            np.clip(EXAMPLE_CELLS // frame.shape[1], 4, EXAMPLES),
-            np.random.default_rng(0),
-        )
-        drawn = (_examples(values, name in named, count) for name, values in frame.items())
-        examples = [[first, *random.permutation(np.array(rest, object))] for first, *rest in drawn]
-        takes_array = not (sources and hasattr(model, "feature_names_in_")) and (
-            not sources or hasattr(model, "n_features_in_")
+        with blaming("The model's columns cannot be read", "give it one plain value a cell"):
+            pairs = zip(frame.items(), sources, strict=False)
+            columns = [_described(str(name), source, values) for (name, values), source in pairs]
+            examples = _made_up(frame, columns, table)
+        was_fitted_on_one = hasattr(model, "n_features_in_") and not hasattr(
+            model, "feature_names_in_"
         )
         record = EstimatorRecord(
             name=type(model).__name__,
-            classes=own_classes(model),
-            columns=columns,
-            takes_array=takes_array,
+            classes=tuple(own_classes(model)),
+            columns=tuple(columns),
+            takes_array=was_fitted_on_one or not sources,
             examples=examples,
         )
-        self, some = cls(model, record), frame[:TRIED_ROWS]
-        usual = self._answers(some, "the training rows")
-        for at, column in enumerate(columns):
-            with suppress(ExplorerError):
-                if column.source not in features and np.array_equal(
-                    usual, self._answers(some.assign(**{column.name: self.usual(column.name)}))
-                ):
-                    columns[at] = column.model_copy(update={"is_used": False})
-        update: dict[str, Any] = {"columns": tuple(columns)}
+        self = cls(model, record)._without_unused(frame[:TRIED_ROWS], features)
         with suppress(ExplorerError):
-            update["answers"] = tuple(map(tuple, self._answers(self.examples).tolist()))
-        return cls(model, record.model_copy(update=update))
+            return self._with(answers=tuple(map(tuple, self._answers(self.examples).tolist())))
+        return self
+
+    def _with(self, **news: Any) -> Self:
+        return replace(self, record=self.record.model_copy(update=news))
+
+    def _without_unused(self, frame: pd.DataFrame, features: Collection[str]) -> Self:
+        """Nothing is kept of a column that is no feature, if a blank there changes no answer."""
+        usual = self._answers(frame, "the training rows")
+        columns, examples = [*self.record.columns], [*self.record.examples]
+        for at, column in enumerate(columns):
+            blank = "" if column.holds == "str" else 0
+            with suppress(ExplorerError):
+                if column.source not in features and np.allclose(
+                    usual, self._answers(frame.assign(**{column.name: blank})), rtol=0, atol=1e-9
+                ):
+                    columns[at] = column.model_copy(update={"is_used": False, "categories": ()})
+                    examples[at] = (blank,) * len(examples[at])
+        return self._with(columns=tuple(columns), examples=tuple(examples))
 
     def check_same(self, study: str) -> None:
         """By its classes, and by what it says of the made-up rows."""

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
+from torch.nn.functional import normalize
 
 from ood_core import ExplorerError, Scorer
 from ood_core.inputs.pictures.networks.own_network import OwnNetwork
@@ -55,6 +56,15 @@ def test_a_text_classifier_is_its_base_with_the_adapter_and_its_head(
     network = TextNetwork(str(tmp_path / "a"), {})
     wanted = (model(**network.tokens(SAID)).pooler_output @ weight.T + bias).detach()
     np.testing.assert_allclose(network.head(network.features(SAID)[0]), wanted, atol=1e-5)
+
+
+def test_dora_gives_each_row_of_the_merged_weight_its_length(base, tmp_path):
+    down, up = adapter(tmp_path / "a", base, QUERY, 24, use_dora=True)
+    weights, lengths = load_file(path := tmp_path / "a/adapter_model.safetensors"), torch.rand(24)
+    save_file(weights | {f"base_model.model.{QUERY}.lora_magnitude_vector": lengths}, path)
+    summed = load_file(base / "model.safetensors")[f"{QUERY}.weight"] + 3 * up @ down
+    found = TextNetwork(str(tmp_path / "a"), {}).model.state_dict()[f"{QUERY}.weight"]
+    np.testing.assert_allclose(found, lengths[:, None] * normalize(summed), atol=1e-6)
 
 
 def test_a_picture_adapter_keeps_the_names_that_its_layers_once_had(tmp_path):
