@@ -81,9 +81,9 @@ def shared_scorer(study: Study, progress: Progress = silent, keys: Collection[st
         return slot.scorer
 
 
-def ready_scorer(study: Study) -> Scorer | None:
+def ready_scorer(study: Study, judge: Judge) -> Scorer | None:
     try:
-        return shared_scorer(study) if loads_quickly(study) else None
+        return shared_scorer(study) if loads_quickly(study, study.ranked.consulted(judge)) else None
     except ExplorerError:
         return None
 

@@ -42,7 +42,7 @@ def of_row(study: Study, explanation: Explanation, row: int) -> Tracing | None:
     def trace(progress: Progress) -> str:
         judge = explanation.judge
         scorer = shared_scorer(study, progress, study.ranked.consulted(judge))
-        [own] = row_reasons(scorer, judge, np.array([row]), progress)
+        [own] = row_reasons(scorer, judge, np.array([row]), progress, verdict=explanation.verdict)
         if own.flagged:
             return own.html
         nearest, label, _ = explanation.neighbours[0]
@@ -68,7 +68,7 @@ def of_damaged(study: Study, explanation: Explanation, row: int) -> Tracing | No
     assert damaged
 
     def trace(progress: Progress) -> str:
-        scorer = shared_scorer(study, progress)
+        scorer = shared_scorer(study, progress, study.ranked.consulted(explanation.judge))
         if not isinstance(extractor := scorer.extractor, PictureExtractor):
             source = [damaged.table["text"].iat[row]]
         elif picture := damaged_picture(study, row):
@@ -113,8 +113,8 @@ def show(
     if tracing is None:
         slot.html(page(""))
         return
-    asked = study.folder, study.manifest.build, tracing.identity, explanation.judge.ranking
-    asked += (explanation.verdict,)
+    judge, verdict = explanation.judge, explanation.verdict
+    asked = study.folder, study.manifest.build, tracing.identity, judge.ranking, verdict
     kept, html = st.session_state.get("parts.latest", (None, ""))
     try:
         check_network(study)
@@ -123,7 +123,7 @@ def show(
     if kept == asked or not _is_wanted(study, explanation):
         slot.html(page(html if kept == asked else ""))
         return
-    has_nearest = explanation.verdict is Verdict.NONE and isinstance(tracing.identity, int)
+    has_nearest = verdict is Verdict.NONE and isinstance(tracing.identity, int)
     slot.html(page(WAITING + f'<div class="nearest">{WAITING}</div>' * has_nearest))
     bar = st.empty()
 

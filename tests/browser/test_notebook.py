@@ -35,6 +35,9 @@ def test_the_notebook_runs_and_shows_its_study(browser, tmp_path):
             "picture => picture.naturalWidth === 8",
             arg=visitor.page.locator("img[src*='/pictures/']").first.element_handle(),
         )
+        visitor.open("/picture?study=mine&noise=60")  # which runs the kernel's own model
+        expect(visitor.page.locator(".explained .said")).to_be_visible()
+        expect(visitor.page.get_by_role("combobox", name="Study")).to_have_value("mine")
         visitor.open("/threshold")
         expect(visitor.page.get_by_text("model=net")).to_be_visible()
         visitor.context.close()

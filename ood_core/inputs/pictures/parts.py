@@ -119,7 +119,8 @@ class Patches(Parts):
         drawn = (1 - heat) * 150 * grey + heat * colour * (0.35 + 0.75 * grey)
         slope = np.hypot(*np.gradient(heat[..., 0]))[..., None] + 1e-6
         outline = (1.8 - np.abs(heat - 0.6) / slope).clip(0, 1)
-        return Image.fromarray((drawn + outline * (colour - drawn)).clip(0, 255).astype(np.uint8))
+        drawn += outline * (0.4 * 255 + 0.6 * colour - drawn)
+        return Image.fromarray(drawn.clip(0, 255).astype(np.uint8))
 
     def html(self, layers: Layers) -> str:
         picture = as_picture(self.pixels)

@@ -80,7 +80,7 @@ def with_parts(
 ) -> list[Example]:
     """The first examples are of those `rows`. They stay as they are if no network is at hand."""
     try:
-        scorer = ready_scorer(study) if len(rows) and has_parts(study) else None
+        scorer = ready_scorer(study, judge) if len(rows) and has_parts(study) else None
         reasons = row_reasons(scorer, judge, np.array(rows), progress) if scorer else []
     except ExplorerError:  # such as for pictures that have been moved
         reasons = []

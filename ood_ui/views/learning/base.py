@@ -80,6 +80,9 @@ class Lesson(ABC):
     @abstractmethod
     def chart(self, height: int) -> None: ...
 
+    def postscript(self) -> None:  # noqa: B027 (most lessons have none)
+        """What follows the plots, once the result is known."""
+
     @abstractmethod
     def controls(self) -> None: ...
 

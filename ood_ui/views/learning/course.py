@@ -76,6 +76,8 @@ def pictures(lesson: Lesson) -> None:
             st.markdown(lesson.text.say("Reading", **lesson.setting() | facts))
         else:
             st.markdown("Switch on an indicator.")
+    if lesson.solved and not answers_are_hidden():
+        lesson.postscript()
     with st.expander("The formula"):
         _formula(lesson)
     _credit(lesson)
@@ -147,7 +149,11 @@ def _judged(lesson: Lesson, number: int, prediction: str, reason: str) -> Answer
 
 
 def presented_plot(lesson: Lesson) -> None:
-    if url.choice("plot", lesson.plots, "scene") == "chart" and lesson.trying:
+    plot = url.choice("plot", lesson.plots, "scene")
+    if plot == "postscript" and lesson.trying:
+        lesson.postscript()
+        return
+    if plot == "chart" and lesson.trying:
         lesson.chart(PRESENTED_CHART)
     else:
         lesson.scene(ABOVE_CONTROLS if lesson.trying else asking.PRESENTED_HEIGHT)

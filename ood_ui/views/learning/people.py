@@ -1,12 +1,15 @@
 """Lesson 6: where people disagree about real pictures, which indicators notice?"""
 
 from html import escape
+from typing import ClassVar
 
 import streamlit as st
 
 from ood_core.base.stats.rates import Rate
 from ood_core.detectors.indicators import INDICATORS, Uncertainty
+from ood_core.inputs.parts import STYLE
 from ood_core.study.study import named_studies
+from ood_core.teaching.lessons.one_picture import STUDY, one_picture
 from ood_core.teaching.lessons.people import (
     AGREEMENT,
     ALPHA,
@@ -45,6 +48,7 @@ def _hard_pictures() -> HardPictures:
 class People(Lesson):
     topic = "Pictures"
     text = prose("people")
+    plots: ClassVar = {"scene": "Scene", "chart": "Chart", "postscript": "One picture"}
     scene_share = 0.52
 
     def __init__(self, trying: bool) -> None:
@@ -120,6 +124,16 @@ class People(Lesson):
             notes.append(charts.note(text, 1, 1, font={"color": colour}, **corner))
         margin = {"l": 0, "r": 8, "t": 3 * charts.type_size(), "b": 0}
         return {"shapes": shapes, "annotations": notes, "margin": margin}
+
+    def postscript(self) -> None:
+        reason, rivals = one_picture(studies.shared_study(named_studies()[STUDY]))
+        st.markdown(self.text.say("One picture", rivals=[*rivals]))
+        means = (drawing.card(it, name, [f"the mean “{name}”"]) for name, it in rivals.items())
+        st.html(f"<style>{STYLE}</style>")
+        st.html(
+            f'<div class="one-picture parts-of">{reason.cut.html(reason.layers)}'
+            f'<div class="maps">{"".join(means)}</div></div>'
+        )
 
     def controls(self) -> None:
         indicator_switches(KEYS, self.on)

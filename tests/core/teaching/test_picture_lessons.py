@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import stats
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
@@ -9,9 +10,10 @@ from sklearn.metrics import roc_auc_score
 from ood_core import open_study
 from ood_core.analysis.failing import failure
 from ood_core.base.stats.metrics import reliability, risks
+from ood_core.study import storage
 from ood_core.teaching import experiments
 from ood_core.teaching.experiments import METHODS, Condition
-from ood_core.teaching.lessons import abstaining, shift, short_features, splitting
+from ood_core.teaching.lessons import abstaining, one_picture, shift, short_features, splitting
 from ood_core.teaching.lessons.short_features import CURE, PLAIN, trial
 from ood_core.teaching.lessons.splitting import AU, EU, Finding, course, finding
 
@@ -143,3 +145,16 @@ def test_10_with_no_refusals_every_stranger_is_an_error():
     clean, half = (abstaining.stream("sbp", share).errors(100) for share in (0, 50))
     assert clean.count == (~shift.known().right).sum()
     assert (half.count, half.total) == (clean.count + clean.total, 2 * clean.total)
+
+
+def test_the_boots_eu_is_under_its_arch_and_its_au_where_its_two_classes_differ():
+    study = open_study(one_picture.STUDY)
+    reason, rivals = one_picture.one_picture(study)
+    for kind, own in one_picture.measured(study).items():
+        assert storage.read_arrays(one_picture.STORED)[kind] == pytest.approx(own, abs=0.02)
+    assert study.rows["label"].iat[study.row_number(one_picture.BOOT)] == "Ankle boot"
+    eu, au = (layer.reshape(16, 16) for layer in reason.layers.values())
+    assert eu[8:].sum() > 0.8 * eu.sum() and au[:8].sum() > 0.7 * au.sum()
+    first, second = (Image.fromarray(it[..., 0]).resize((16, 16)) for it in rivals.values())
+    difference = np.abs(np.asarray(first, float) - np.asarray(second))
+    assert np.average(difference, weights=au) > 1.3 * difference.mean()
