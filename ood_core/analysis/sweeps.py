@@ -58,6 +58,12 @@ class Examiner:
         self._usual_distance = self._find_usual_distance()
 
     @property
+    def stretches(self) -> bool:
+        """Whether it has to guess how a picture becomes the model's input."""
+        form = self.extractor.form
+        return bool(form and self.extractor.prepare == form.stretched)
+
+    @property
     def extractor(self) -> PictureExtractor:
         assert isinstance(self.scorer.extractor, PictureExtractor)
         return self.scorer.extractor

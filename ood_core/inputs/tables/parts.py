@@ -25,7 +25,9 @@ def number_text(value: float, spread: float = 0) -> str:
     """With a `spread`, only to the digits that matter against it."""
     if spread:
         value = round(value, int(np.ceil(-np.log10(min(spread, abs(value) or spread) / 10))))
-    return f"{value:z,.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:z,.6g}"
+    if abs(value) < 1e4:  # such as a year
+        return f"{value:z.6g}"
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
 
 
 class RowCells(Parts):

@@ -53,6 +53,8 @@ def verdict(
         if tried.scaled_down
         else ""
     )
+    if examiner.stretches and tried.row is None:
+        note += " The study knows only tensors, so it is stretched to their size and range."
     picture = inline_picture(examiner.as_seen(sweep.pictures[treatment.step]), SHOWN_SIDE)
     tracing = row_parts.of_input(sweep, explanation, treatment.step)
     explained.summary(judged.study, explanation, title, picture, note, tracing=tracing, aside=aside)

@@ -220,7 +220,7 @@ def test_thumbnails_undo_an_unknown_normalisation_and_outlast_calibration():
     study, _ = replace_inside(Scorer(study, model=Net()), scaled(30, 2))
     for row, original in ((4, colours(30, 2)[0][4]), (33, colours(9, 1)[0][3])):
         assert np.array_equal(picture(study, row), (255 * original).round().permute(1, 2, 0))
-    assert picture(study, 0, train=True).size == (8, 8) and not takes_pictures(study)
+    assert picture(study, 0, train=True).size == (8, 8) and takes_pictures(study)
 
 
 def test_mean_and_std_are_applied_to_pixels_but_never_twice():
