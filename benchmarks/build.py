@@ -60,7 +60,7 @@ def measure(settings: Settings) -> list[Result]:
             small += cold_start(browser, OUR_MAP, OOD_EXPLORER_STUDIES=study)
         baseline, _ = _build(folder, rows // 10, settings)
         seconds, gigabytes = _build(folder, rows, settings)
-        recall = open_study(study).manifest.provenance["neighbour_recall"].get("ood")
+        recall = open_study(study).manifest.provenance["annoy_recall"].get("ood")
         with chromium() as browser:
             slowest = max(map_waits(browser, OUR_MAP, study, lasso=True))
     return [

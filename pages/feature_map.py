@@ -17,6 +17,7 @@ with st.spinner("Opening the study…"):
     if not url.current():
         url.correct(**studies.first_map())
     judged = filtered(read_judged_sets())
+    _ = judged.verdicts  # which take seconds on millions of rows
 view = view_from(judged)
 selection, row = side_gallery.narrowed(judged, read_selection(judged)), open_row(judged)
 

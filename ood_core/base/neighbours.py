@@ -1,13 +1,13 @@
 """Nearest neighbours by Euclidean distance: exact, unless rows and queries are both very many."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ood_core.base.arrays import Floats, Integers, blocks, run_blocks
-from ood_core.base.scans import QUERIES, Clusters, Scan, Sieve
+from ood_core.base.scans import QUERIES, AnnoyTrees, Clusters, Scan, Sieve
 
 SPARE = 4  # candidates beyond k, so that float32 rounding cannot decide who is last
 ROUNDING = 4 * np.finfo(np.float32).eps  # of a product, relative to its factors' lengths
@@ -17,10 +17,13 @@ SIEVE_WIDTHS = range(32, 257)  # a sketch saves little of fewer features, and sa
 # The method follows from sizes and never from a clock, so that a build can be repeated.
 MANY_ROWS, MANY_QUERIES = 200_000, 20_000  # fewer of either are searched exactly
 MOST_READ = 0.5  # the share of the rows from which a scan is as quick as the clusters
+ANNOY_COST = 50  # Annoy looks at one row in the time that a scan takes over this many
+FIRST_EFFORT = 2000
 LEAST_RECALL = 0.95
-AIMED_RECALL = 0.99
+CLUSTERS_AIM, ANNOY_AIM = 0.99, 0.96  # recalls on the trial, with room for its sampling error
 TRIAL_QUERIES = 250
 SHARING_QUERIES = 2**14  # in a block, so that each cluster is read for many at once
+Finder = Callable[[Floats, int], Integers]
 
 
 class Neighbours(NamedTuple):
@@ -65,21 +68,31 @@ class NeighbourIndex:
         return Neighbours(found.rows[:, :k], found.distances[:, :k])
 
     def _approximate(self, queries: Floats, k: int) -> Neighbours | None:
-        """From as few clusters as will do, unless a scan would be as quick.
-
-        One sample of the queries chooses how many, and another measures the recall.
-        """
+        """One sample of the queries chooses the method, and another measures its recall."""
         drawn = np.random.default_rng(0).permutation(len(queries))[: 3 * TRIAL_QUERIES]
-        trial, check = queries[drawn[:TRIAL_QUERIES]], drawn[TRIAL_QUERIES:]
-        probes, read = self._clusters.effort(trial, self.exact(trial, k).rows, AIMED_RECALL)
-        if read > MOST_READ:
-            return None
-        finder = partial(self._clusters.candidates, probes=probes)
-        found = self._search(queries, k, finder, SHARING_QUERIES)
-        # A row as near as the true k-th counts, since duplicates are as good as each other.
-        furthest = self.exact(queries[check], k).distances[:, -1:]
-        recall = float((found.distances[check] <= furthest).mean())
-        return found._replace(recall=recall) if recall >= LEAST_RECALL else None
+        trial, check = drawn[:TRIAL_QUERIES], drawn[TRIAL_QUERIES:]
+        for finder, step in self._shortcuts(queries[trial], k):
+            found = self._search(queries, k, finder, step)
+            recall = _recall(found.distances[check], self.exact(queries[check], k))
+            if recall >= LEAST_RECALL:
+                return found._replace(recall=recall)
+        return None
+
+    def _shortcuts(self, trial: Floats, k: int) -> Iterator[tuple[Finder, int]]:
+        """Those that serve the trial and are quicker than a scan, each with its size of block.
+
+        Annoy is slower than the clusters, but it also parts what they cannot: a heap of equal rows.
+        """
+        truth = self.exact(trial, k)
+        probes, read = self._clusters.effort(trial, truth.rows, CLUSTERS_AIM)
+        if read <= MOST_READ:
+            yield partial(self._clusters.candidates, probes=probes), SHARING_QUERIES
+        effort = FIRST_EFFORT
+        while effort * ANNOY_COST < len(self.features):
+            finder = partial(self._forest.candidates, effort=effort)
+            if _recall(self._search(trial, k, finder).distances, truth) >= ANNOY_AIM:
+                yield finder, QUERIES
+            effort += effort // 4
 
     def _lone(self, queries: Floats, k: int) -> Integers:
         count, width = self.features.shape
@@ -105,11 +118,15 @@ class NeighbourIndex:
     def _clusters(self) -> Clusters:
         return Clusters(self.features, self._centre)
 
+    @cached_property
+    def _forest(self) -> AnnoyTrees:
+        return AnnoyTrees(self.features, self._centre)
+
     def _search(
         self,
         queries: Floats,
         k: int,
-        finder: Callable[[Floats, int], Integers],
+        finder: Finder,
         step: int = QUERIES,
     ) -> Neighbours:
         found = Neighbours(np.empty((len(queries), k), np.int32), np.empty((len(queries), k)))
@@ -133,3 +150,8 @@ class NeighbourIndex:
         order = np.argsort(squared, axis=1, kind="stable")
         nearest = np.take_along_axis(candidates, order, axis=1)
         return Neighbours(nearest, np.sqrt(np.take_along_axis(squared, order, axis=1)))
+
+
+def _recall(distances: Floats, truth: Neighbours) -> float:
+    """A row as near as the true k-th counts, since duplicates are as good as each other."""
+    return float((distances <= truth.distances[:, -1:]).mean())

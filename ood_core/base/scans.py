@@ -1,4 +1,4 @@
-"""Three ways to find a row's likely neighbours: a full scan, a sieve, and the nearest clusters.
+"""Four ways to find a row's likely neighbours: a full scan, a sieve, clusters, and Annoy's trees.
 
 A lone query's scan waits on memory. The sketch is a row's leading principal components and the
 length of the rest, and no two rows are nearer than their sketches are.
@@ -219,3 +219,26 @@ class Clusters:
             earlier = np.take_along_axis(found[gaining], kept.clip(max=k - 1), axis=1)
             found[gaining] = np.where(kept < k, earlier, members[(kept - k).clip(0)])
             best[gaining] = np.take_along_axis(joined, kept, axis=1)
+
+
+TREES = 32
+BUILDERS = 4  # each has a seed of its own, so a fixed number gives the same trees everywhere
+
+
+class AnnoyTrees:
+    def __init__(self, features: Floats, centre: Floats) -> None:
+        from annoy import AnnoyIndex
+
+        self._centre = centre
+        self._annoy = AnnoyIndex(features.shape[1], "euclidean")
+        self._annoy.set_seed(1)
+        for part in blocks(len(features), features.shape[1], 2**16):
+            for number, row in enumerate((features[part] - centre).tolist(), part.start):
+                self._annoy.add_item(number, row)
+        self._annoy.build(TREES, BUILDERS)
+
+    def candidates(self, queries: Floats, k: int, effort: int) -> Integers:
+        """The `k` nearest among about `effort` rows that the trees offer for each query."""
+        effort = max(effort, k * TREES)  # every tree may offer the same rows
+        rows = (queries - self._centre).tolist()
+        return np.array([self._annoy.get_nns_by_vector(row, k, effort) for row in rows], np.int32)

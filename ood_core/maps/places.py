@@ -23,10 +23,10 @@ def shown_rows(study: Study, sets: tuple[str, ...], where: Where | None = None) 
 def inside(xy: Floats, outline: Floats) -> Mask:
     """By the even-odd rule. With points sorted by height, an edge meets only its own band."""
     (left, bottom), (right, top) = outline.min(axis=0), outline.max(axis=0)
-    x, y = xy.T
+    x, y = xy.T.copy()
     near = np.flatnonzero((x >= left) & (x <= right) & (y >= bottom) & (y <= top))
-    near = near[np.argsort(y[near])]
-    x, y = xy[near].astype(np.float64).T
+    near = near.take(np.argsort(y.take(near)))
+    x, y = (each.take(near).astype(np.float64) for each in (x, y))
     odd = np.zeros(len(near), bool)
     for (x1, y1), (x2, y2) in zip(outline, np.roll(outline, 1, axis=0), strict=True):
         if y1 != y2:

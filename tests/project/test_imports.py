@@ -72,4 +72,4 @@ def test_the_registry_and_a_shipped_study_open_without_the_heavy_libraries():
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "pyarrow" in loaded
-    assert not loaded & {"torch", "umap", "numba", "sklearn", "streamlit", "plotly"}
+    assert not loaded & {"torch", "umap", "numba", "sklearn", "annoy", "streamlit", "plotly"}

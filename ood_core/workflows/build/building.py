@@ -193,7 +193,7 @@ def build_study(plan: Plan, folder: Path, progress: Progress = silent) -> Study:
         for rows, (start, end) in zip(plan.sets, pairwise(bounds), strict=True)
     ]
     recalls = {rows.info.name: recall for rows in plan.sets if (recall := rows.outputs.recall)}
-    made = {"ood_explorer": VERSION, "neighbour_recall": recalls}
+    made = {"ood_explorer": VERSION, "annoy_recall": recalls}
     manifest = Manifest(
         build="0" * 8,
         name=plan.name,

@@ -109,6 +109,18 @@ def test_clusters_find_distinct_and_near_rows_among_awkward_features(small_is_la
     assert (np.diff(np.sort(found.rows)) > 0).all()
 
 
+def test_annoy_takes_over_where_most_rows_are_one_cluster(small_is_large, monkeypatch):
+    monkeypatch.setattr(neighbours, "ANNOY_COST", 1)
+    points = np.random.default_rng(0).normal(size=(4400, 4)).astype(np.float32)
+    points[np.arange(4400) % 5 > 0] = 0
+    index = NeighbourIndex(points[400:])
+    found = index.nearest(points[:400], 10)
+    assert "_forest" in vars(index)
+    furthest = np.sort(cdist(points[:400], points[400:]))[:, 9:10]
+    recall = (found.distances <= furthest * (1 + 1e-5)).mean()
+    assert found.recall == pytest.approx(recall, abs=0.01) and recall >= 0.95
+
+
 def test_the_search_stays_exact_where_clusters_would_save_nothing(small_is_large):
     noise = np.random.default_rng(0).normal(size=(4400, 100)).astype(np.float32)
     assert_exact(noise[:4000], noise[4000:], 10)
@@ -128,7 +140,7 @@ def test_a_study_records_the_recall_of_each_set_that_was_not_searched_exactly(
         rows("many", SetKind.OOD, source.outside(400)),
     ]
     study = build_study(Plan("large", "Large", "0123456789", train, sets), tmp_path)
-    recalls = study.manifest.provenance["neighbour_recall"]
+    recalls = study.manifest.provenance["annoy_recall"]
     assert list(recalls) == ["many"]
     assert recalls["many"] >= 0.95
     assert f"{recalls['many']:.1%} or more were found" in study.caveats[-1]
