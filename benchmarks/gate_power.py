@@ -4,9 +4,14 @@ docs/improving.md has the figures. Run it as `python -m benchmarks.gate_power [T
 """
 
 import sys
+from itertools import permutations
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from ood_core import Judge, compare
+from ood_core import Judge, build, compare, stress
+from ood_core.base.progress import silent
 from ood_core.base.stats.rates import Rate
+from ood_ui.uploads.example import mistyped, parcels
 from tests.retrained import KEYS, Retraining
 
 CASES = {
@@ -24,8 +29,23 @@ CASES = {
     "catch from 62% to 53%": Retraining(lost_shift=0.35),
 }
 
+
+def retrained(folder, models=8):
+    """Real studies of the example table, each from training rows of its own. Every ordered pair."""
+    usual = {"test": parcels(2000, 3), "ood": mistyped(400, 4), "layouts": False}
+    usual |= {"progress": silent, "on_summary": lambda *_: None}
+    seeds = range(100, 100 + models)
+    studies = [build(train=parcels(1500, s), out=Path(folder, str(s)), **usual) for s in seeds]
+    for study in studies:
+        stress(study, progress=silent)
+    failed = [not compare(*pair).passes for pair in permutations(studies, 2)]
+    return Rate(sum(failed), len(failed))
+
+
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 500
+    with TemporaryDirectory() as scratch:
+        print(f"| the example table, from other training rows | {retrained(scratch).fraction} |")
     for name, case in CASES.items():
         failed = sum(not compare(*case.pair(seed)).passes for seed in range(trials))
         print(f"| {name} | {Rate(failed, trials).percent} |", flush=True)

@@ -71,3 +71,4 @@ class Retraining:
 
 
 MOONS = Study(open_study("moons").folder, lazy=True)
+MOONS.train_rows = pd.DataFrame(index=range(5000))  # only their number counts

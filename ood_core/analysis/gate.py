@@ -17,6 +17,7 @@ from ood_core.base.stats.rates import Change, holm
 from ood_core.rows.sets import IN_SET, SetKind
 
 MOST_TOLD = 3  # changes, in the conclusion
+FEWEST_TRAINING_ROWS = 1000  # that are assumed, since a study may hold only a sample of them
 OF_CLASSIFIER = Measure.ACCURACY, Measure.SILENT_ERRORS
 
 
@@ -61,7 +62,7 @@ class Gate:
         self.pairing, self.studies = pairing, (pairing.before, pairing.after)
         self._thresholds = [*map(Thresholds, self.studies, pairing.judges)]
         self._noise = ThresholdNoise(*self._thresholds)
-        every = [*self._clean(), *self._damaged()]
+        every = [*map(self._with_training_luck, [*self._clean(), *self._damaged()])]
         wholes = [part for part in every if part.is_whole]
         wholes.sort(key=lambda part: part.measure not in OF_CLASSIFIER)
         details = [part for part in every if not part.is_whole]
@@ -73,6 +74,20 @@ class Gate:
     ) -> Change:
         (was, first), (now, second) = (side.hits(measure, rows) for side in sides)
         return replace(Change.of(was, now, groups), luck=self._noise.variance(first, second))
+
+    def _with_training_luck(self, part: Part) -> Part:
+        """Training settles a rate about as well as a count of its own rows of that kind would.
+
+        That cancels over all the clean iD rows, which both training and calibration aim at.
+        """
+        change, share = part.change, 1.0
+        if part.kind is SetKind.IN and not part.is_damaged:
+            if part.is_whole:
+                return part
+            share = change.rows / self.pairing.false_alarms.rows
+        rows = max(share * len(self.pairing.before.train_rows), FEWEST_TRAINING_ROWS)
+        rate = (change.before.share + change.after.share) / 2
+        return replace(part, change=replace(change, luck=change.luck + rate * (1 - rate) / rows))
 
     def _subsets(self) -> Iterator[Part]:
         """All iD rows, all OODs, and each set or slice that is not the same rows again."""
