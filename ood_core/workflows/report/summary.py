@@ -36,7 +36,7 @@ MOST_SLICES = 8
 FEW_ROWS = 30  # test rows of a class, whose interval is then over ten points either way
 HOLDS = {
     SetKind.IN: "Ordinary rows, which are in distribution (iD)",
-    SetKind.OOD: "Outliers, which should be flagged",
+    SetKind.OOD: "Outliers (OOD), which should be flagged",
     SetKind.UNLABELLED: "Rows of unknown kind",
 }
 Shown = tuple[str, list[Example]]  # with their heading
@@ -174,12 +174,13 @@ class Summary:
     def _damaged_example(self, row: int) -> Example:
         study, damaged = self.study, self.spots.damaged
         assert damaged
+        text = damaged.table.iloc[row].get("text", "")  # a sentence, or a table's changed cells
         original = Example.of(study, self.judge, int(damaged.originals[row]))
         return replace(
             original,
             words=explain_damaged(study, self.judge, row).gist,
             pictures=[*original.pictures, embedded(damaged_picture(study, row))],
-            quotes=[*original.quotes, "" if self._hides_cells else damaged.table["text"].iat[row]],
+            quotes=[*original.quotes, "" if self._hides_cells else text],
         )
 
     def _unnoticed(self, spot: Spot) -> list[Example]:

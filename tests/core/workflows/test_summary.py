@@ -86,3 +86,11 @@ def test_it_claims_nothing_of_a_study_without_classes_or_outliers():
     found, _, gaps = Page("page.html").words.partition("What was not tested")
     assert "Accuracy" not in found and "ilent error" not in found and "caught" not in found
     assert "Outliers: none were given" in gaps and "answers are right" in gaps
+
+
+@pytest.mark.slow
+def test_pictures_come_with_their_heat_maps_and_beside_their_damaged_copies():
+    ood_core.report("fashion", html="page.html", detectors="knn")
+    page = Page("page.html")
+    assert "Silent errors: " + ood_core.stress("fashion").worst[0].name in page.words
+    assert "figure" in page.tags and all(it.startswith("data:image/") for it in page.addresses)
