@@ -32,9 +32,9 @@ CASES = {
 
 def retrained(folder, models=8):
     """Real studies of the example table, each from training rows of its own. Every ordered pair."""
-    usual = {"test": parcels(2000, 3), "ood": mistyped(400, 4), "layouts": False}
+    usual = {"test": parcels(2000, 5), "ood": mistyped(400, 6), "layouts": False}
     usual |= {"progress": silent, "on_summary": lambda *_: None}
-    seeds = range(100, 100 + models)
+    seeds = range(200, 200 + models)
     studies = [build(train=parcels(1500, s), out=Path(folder, str(s)), **usual) for s in seeds]
     for study in studies:
         stress(study, progress=silent)

@@ -78,7 +78,7 @@ class Comparison(Pairing):
 
     @property
     def checks(self) -> pd.DataFrame:
-        """Its intervals allow for luck in thresholds and training. `p` is one-sided, and corrected."""
+        """Its intervals allow for luck in thresholds and training. `p` is one-sided."""
         names = ["measure", "damaged", "set", "column", "value", *_shares(self.caught), "p"]
         lines = (
             [

@@ -18,6 +18,9 @@ from ood_core.rows.sets import IN_SET, SetKind
 
 MOST_TOLD = 3  # changes, in the conclusion
 FEWEST_TRAINING_ROWS = 1000  # that are assumed, since a study may hold only a sample of them
+# Nothing in training settles the answers on flagged rows, far from its own. This is by how much
+# the accuracy there differs between equal models, as a standard deviation, for one kind of damage.
+STRAYING = 0.1
 OF_CLASSIFIER = Measure.ACCURACY, Measure.SILENT_ERRORS
 
 
@@ -138,6 +141,10 @@ class Gate:
             named = {"column": "damage" * bool(title), "value": str(title), "is_damaged": True}
             for measure in OF_CLASSIFIER:
                 change = self._change(sides, measure, rows, groups[rows])
+                if measure is Measure.ACCURACY:
+                    far = np.mean([side.flags.flagged[rows] for side in sides])
+                    luck = (STRAYING * float(far)) ** 2 / (1 if title else len(kinds))
+                    change = replace(change, luck=luck)
                 yield Part(IN_SET, SetKind.IN, measure, change, rows[:0], **named)
 
     @cached_property

@@ -56,7 +56,7 @@ def test_damaged_rows_are_paired_and_a_brittle_model_fails_on_them_alone(tmp_pat
     whole = compare(old, new).checks.query("damaged and column == ''").set_index("measure")
     assert whole.after.tolist() == pytest.approx(100 * table[["accuracy", "silent"]].mean())
     damaged = new.damaged
-    damaged.wrong = damaged.wrong | (damaged.table.kind == table.kind.iat[-1]).to_numpy()
+    damaged.wrong = damaged.wrong | (damaged.table.strength == 3).to_numpy()
     found = compare(old, new)
     assert "worse: accuracy on damaged rows from" in found.conclusion
     assert found.checks.query("worse").damaged.all()

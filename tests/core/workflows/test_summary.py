@@ -8,6 +8,7 @@ import pytest
 
 import ood_core
 from ood_core import export
+from ood_core.analysis.blind_spots import BlindSpots
 from ood_ui import palette
 from tests.own_examples import blobs, run
 
@@ -90,7 +91,9 @@ def test_it_claims_nothing_of_a_study_without_classes_or_outliers():
 
 @pytest.mark.slow
 def test_pictures_come_with_their_heat_maps_and_beside_their_damaged_copies():
-    ood_core.report("fashion", html="page.html", detectors="knn")
+    assert not run("report fashion --html page.html")
     page = Page("page.html")
-    assert "Silent errors: " + ood_core.stress("fashion").worst[0].name in page.words
+    assert (
+        "Silent errors: " + BlindSpots(ood_core.open_study("fashion")).worst[0].name in page.words
+    )
     assert "figure" in page.tags and all(it.startswith("data:image/") for it in page.addresses)
