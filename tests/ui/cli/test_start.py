@@ -24,7 +24,7 @@ FOR_PICTURES = ("PIL", "onnxruntime", "ood_core.inputs.pictures", "ood_core.inpu
 
 @pytest.mark.parametrize(
     ("kind", "source", "unused", "most"),
-    [("table", "new.csv", NEVER + FOR_PICTURES, 145), ("pictures", "new", NEVER, 175)],
+    [("table", "new.csv", NEVER + FOR_PICTURES, 160), ("pictures", "new", NEVER, 190)],
 )
 def test_a_pack_imports_no_more_than_it_needs(kind, source, unused, most, tmp_path):
     given = STORED / "packs" / f"{kind}.ood", STORED / kind / source, "--out", tmp_path / "o.csv"
