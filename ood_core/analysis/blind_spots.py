@@ -232,10 +232,7 @@ class BlindSpots:
             return f"{worst.name}, is noticed least: {flags} of those rows."
         before, after = worst.silence.before, worst.silent
         if worst.silence.interval[0] <= 0:
-            return (
-                f"No damage clearly adds to the {before.share:.0%} of silent errors among the "
-                f"originals: the most, {after.share:.0%}, come with {worst.name}."
-            )
+            return f"No damage clearly adds to the originals' {before.share:.0%} of silent errors."
         return (
             f"The worst blind spot is {worst.name}: accuracy goes from "
             f"{worst.right.before.share:.0%} to {worst.accuracy.share:.0%}, {flags}, and "

@@ -42,7 +42,7 @@ def part_key(part: Part) -> str:
 def _change_line(comparison: Comparison, part: Part, clickable: bool) -> list[Cell]:
     change, clickable = part.change, clickable and not part.is_damaged
     told = f"{MEASURES.get(part.measure, part.measure.noun.capitalize())}: "
-    told += comparison.part_name(part)
+    told += comparison.part_name(part) or "all damaged rows"
     counts = f"{change.gained:,} rows more, and {change.lost:,} fewer"
     return [
         Cell(shortened(told, 44), part_key(part) if clickable else None, told if clickable else ""),

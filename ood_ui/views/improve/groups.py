@@ -16,7 +16,7 @@ from ood_core.study.cuts import LABEL
 from ood_core.study.layouts import PROJECTIONS
 from ood_core.study.marks import Mark
 from ood_core.study.study import Study
-from ood_ui import url
+from ood_ui import navigation, url
 from ood_ui.study.cards import row_title, taken_for
 from ood_ui.study.colourings import row_styles
 from ood_ui.study.judged_sets import JudgedSets
@@ -127,9 +127,13 @@ def _gallery(
 def _marked(judged: JudgedSets, marks: StudyMarks) -> None:
     rows = np.concatenate([marks.rows(mark) for mark in Mark])
     st.caption(marks.kept_where)
+    damaged = judged.study.damaged
+    if copies := int(damaged.ids.isin(list(marks.marks)).sum()) if damaged else 0:
+        label = f"{copies:,} damaged rows are marked, under Blind spots"
+        navigation.link("missed", label, study=judged.name, tab="blind")
     if len(rows):
         _gallery("marked", judged, rows, None, LINES)
-    else:
+    elif not copies:
         st.info("Click rows among the misses or the false alarms.", icon=":material/info:")
 
 

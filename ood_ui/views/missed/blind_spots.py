@@ -44,7 +44,7 @@ def _corners(right: float, usual: float) -> tuple[list[Line], list[Label]]:
         Line(harmless, palette.QUIET, dashed=True, closed=True, tint=0.2),
     ], [
         Label(0.78 * right, 3, "Broken, unnoticed", palette.MISSED),
-        Label(0.2 * right, 110, "Harmless, yet flagged", palette.FALSE_ALARM),
+        Label(0.13 * right, 110, "Harmless, yet flagged", palette.FALSE_ALARM),
     ]
 
 

@@ -176,8 +176,9 @@ def choose_picture(judged: JudgedSets, examiner: Examiner) -> TriedPicture | Non
     return tried
 
 
-def _add_damage(key: str) -> None:
-    url.write(along=key, **{key: DISTORTIONS[key].strengths[1]})
+def _add_damage(key: str | None) -> None:
+    if key:
+        url.write(along=key, **{key: DISTORTIONS[key].strengths[1]})
 
 
 def choose_treatment() -> Treatment:
@@ -198,16 +199,15 @@ def choose_treatment() -> Treatment:
             help=each.meaning,
             **url.bound(key, amounts[key], along=key),
         )
-    if spare := [key for key in others if key not in added]:
-        st.selectbox(
-            "More damage",
-            spare,
-            format_func=lambda key: DISTORTIONS[key].title,
-            placeholder="More damage",
-            label_visibility="collapsed",
-            index=None,
-            **url.control(f"more.{'.'.join(spare)}", None, _add_damage),
-        )
+    st.selectbox(
+        "More damage",
+        others,
+        format_func=lambda key: DISTORTIONS[key].title,
+        placeholder="More damage",
+        label_visibility="collapsed",
+        index=None,
+        **url.control("more", None, _add_damage),
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.toggle(
             "Invert",
