@@ -34,7 +34,7 @@ TEXT_MODEL, INTENTS, EACH = "sentence-transformers/all-MiniLM-L6-v2", 50, 40
 QUIET: dict[str, Any] = {"layouts": False, "progress": lambda *_: None}
 QUIET["on_summary"] = lambda *_: None
 HEADINGS = (
-    *("planted", "rows", "pointed at", "of the flagged", "at random"),
+    *("planted", "rows", "the heaviest part", "drawn so, of the flagged", "at random"),
     *("median p of the flagged", "without the chosen part", "without a random one"),
 )
 random = np.random.default_rng(0)
@@ -53,7 +53,7 @@ def _p(scorer: ood_core.Scorer, rows: Any) -> Floats:
 
 
 def line(case: Case) -> list[str]:
-    """A row that is not flagged is traced as if it were. One that is called whole is a failure."""
+    """Every row is traced as if flagged. A flagged one that is called whole is a failure."""
     scorer, judge = case.scorer, case.scorer.study.manifest.judge
     new = scorer.read(case.rows, columns=scorer.extractor.spelt_columns)
     verdicts = new.ranked.verdicts(judge)
@@ -62,11 +62,13 @@ def line(case: Case) -> list[str]:
     drawn = [next((it for it in each.layers.values() if it.any()), None) for each in reasons]
     pairs = zip(drawn, case.planted, strict=True)
     hits = np.array([layer is not None and own[layer.argmax()] for layer, own in pairs])
+    weights = (next(iter(each.weights.values())) for each in reasons)
+    heaviest = [own[it.argmax()] for it, own in zip(weights, case.planted, strict=True)]
     kept = [reasons[at] for at in np.flatnonzero(flagged)]
     chosen = [next(iter(each.weights.values())) for each in kept]
     moved = (_p(scorer, case.without(kept, it)) for it in (chosen, [*map(_elsewhere, chosen)]))
     return [
-        *(case.name, f"{len(new):,}", f"{hits.mean():.0%}"),
+        *(case.name, f"{len(new):,}", f"{np.mean(heaviest):.0%}"),
         f"{hits[flagged].mean():.0%} of {flagged.sum()}",
         f"{np.mean([own.mean() for own in case.planted]):.0%}",
         *(f"{np.median(p):.1%}" for p in (verdicts.p[flagged], *moved)),
@@ -186,6 +188,7 @@ def _with_expected(reasons: list[Reason], weights: list[Floats]) -> pd.DataFrame
 def main() -> None:
     lines, notes = [], []
     for name in sys.argv[1:] or ("fashion", "mnist", "cifar10", "sentences", "tables"):
+        random.bit_generator.state = np.random.default_rng(0).bit_generator.state
         with tempfile.TemporaryDirectory() as folder:
             if name == "sentences":
                 lines.append(line(foreign_words(folder)))

@@ -28,6 +28,7 @@ class Parts(ABC):
     """One row's parts. Its variants are the row itself, then the row with some made ordinary."""
 
     noun: ClassVar[str]  # one of them
+    least_share: ClassVar[float] = 0.2  # of a flagged row's evidence, for a part to matter
     variants: int  # how many
 
     @abstractmethod

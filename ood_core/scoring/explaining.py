@@ -18,7 +18,6 @@ TASK = "Trying each part"
 ROWS_AT_ONCE = 64
 KNOTS, TAIL_ROWS = 24, 5  # of an indicator's scores; the last few rows are too sparse to follow
 NOTICEABLE = 0.25  # standard deviations of the iD rows' evidence
-OF_EXCESS = 0.2  # of the row's evidence beyond the usual, which a part must carry to matter
 FAINT = 0.25  # of the heaviest part's weight; a lighter one is not drawn
 
 
@@ -90,7 +89,7 @@ class Reason:
     def layers(self) -> Layers:
         """If no part of a flagged row stands out for its stronger kind, none does for the other."""
         stronger = max(self.evidence, key=lambda kind: self.evidence[kind][0])
-        least = max(NOTICEABLE, OF_EXCESS * self.evidence[stronger][0] * self.flagged)
+        least = max(NOTICEABLE, self.cut.least_share * self.evidence[stronger][0] * self.flagged)
         signed = {kind: own if self.flagged else -own for kind, own in self.weights.items()}
         layers = {kind: _standing_out(own, least) for kind, own in signed.items()}
         is_drawn = layers[stronger].any() or not self.flagged

@@ -17,6 +17,7 @@ _WORD = re.compile(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+")
 
 class Words(Parts):
     noun = "word"
+    least_share = 0.1  # a word is less of its sentence than a window is of its picture
 
     def __init__(self, text: str) -> None:
         words = np.array([found.span() for found in _WORD.finditer(text)])
