@@ -45,7 +45,7 @@ def retrained(folder, models=8):
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 500
     with TemporaryDirectory() as scratch:
-        print(f"| the example table, from other training rows | {retrained(scratch).fraction} |")
+        print(f"| the example table's, from other rows | {retrained(scratch).fraction} pairs |")
     for name, case in CASES.items():
         failed = sum(not compare(*case.pair(seed)).passes for seed in range(trials))
         print(f"| {name} | {Rate(failed, trials).percent} |", flush=True)

@@ -163,7 +163,7 @@ class Pairing:
 
     def part_name(self, part: Part) -> str:
         if part.is_damaged:
-            return part.value
+            return f"damaged rows ({part.value})"
         title = self.before.set_info(part.set).title
         if not part.column:
             return title

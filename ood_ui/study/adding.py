@@ -18,6 +18,7 @@ from ood_core.inputs.pictures.tensor_form import thumbnail
 from ood_core.inputs.registry import kind_of, live_objects
 from ood_core.inputs.tables.formats import TABLE_SUFFIXES, source_stem
 from ood_core.inputs.tables.kind import TableExtractor
+from ood_core.rows.roles import numbered
 from ood_core.rows.sets import SetKind
 from ood_core.study.layouts import start_layouts
 from ood_core.study.study import Study
@@ -27,7 +28,7 @@ from ood_ui.study import sharing, studies
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
 from ood_ui.uploads import keeping, work
-from ood_ui.uploads.held_files import SUFFIXES, HeldFiles, Upload
+from ood_ui.uploads.held_files import SUFFIXES, Upload
 from ood_ui.widgets.presets import progress_of
 
 KINDS = {SetKind.OOD: "Known outliers", SetKind.UNLABELLED: "Unlabelled rows"}
@@ -42,12 +43,12 @@ def add_files(
     from ood_core.workflows.build.reading import read_later
 
     study, held = Study(*source), sorted(files.iterdir())
-    scorer = Scorer(study, progress=progress)
-    if isinstance(extractor := scorer.extractor, TableExtractor):
-        scorer.extractor = replace(extractor, uploaded=True, limits=keeping.TABLE_LIMITS)
     is_table = held[0].suffix.lower() in TABLE_SUFFIXES
     if is_table and len(held) > 1:
         raise ExplorerError("A set is one table: add them one after the other.")
+    scorer = Scorer(study, progress=progress)
+    if isinstance(extractor := scorer.extractor, TableExtractor):
+        scorer.extractor = replace(extractor, uploaded=True, limits=keeping.TABLE_LIMITS)
     given = held[0] if is_table else files
     name = name or (source_stem(given) if is_table else files.name)
     oods, unlabelled = ([(name, given)], None) if kind is SetKind.OOD else ([], given)
@@ -72,12 +73,14 @@ def _start(study: Study, key: str, is_trusted: bool) -> None:
                 keeping.check_room(workspace.folder, sum(len(each.content) for each in uploads))
             (place := workspace.folder / "studies").mkdir(parents=True, exist_ok=True)
             scratch = TemporaryDirectory(prefix=keeping.UNFINISHED, dir=place)
-            HeldFiles(Path(scratch.name)).add("uploaded", uploads)
+            (files := Path(scratch.name, "uploaded")).mkdir()
+            names = numbered(each.file_name for each in uploads)
+            for name, upload in zip(names, uploads, strict=True):
+                (files / name).write_bytes(upload.content)
     except ExplorerError as error:
         st.toast(plain(for_page(error)), duration="long")
         return
-    files, name = Path(scratch.name, "uploaded"), state[f"{key}.name"].strip()
-    order = (study.folder, is_trusted), files, name, state[f"{key}.kind"]
+    order = (study.folder, is_trusted), files, state[f"{key}.name"].strip(), state[f"{key}.kind"]
     job, settled = work.BUILDS.start(add_files, *order), Event()
     state["adding"] = study.folder, job, settled
     Thread(target=_settle, args=(study.folder, job, scratch, settled), daemon=True).start()

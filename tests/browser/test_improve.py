@@ -95,15 +95,14 @@ def test_the_shipped_pair_is_compared_and_a_set_can_be_opened(visit, address):
 
 
 def test_a_set_is_added_from_the_map_and_the_study_is_handed_on(visit, address, mine, tmp_path):
-    blobs(30, 7, shift=9).drop(columns="f0").to_csv(tmp_path / "night.csv", index=False)
+    for seed, name in enumerate(("night.csv", "dusk.csv"), 7):
+        blobs(30, seed, shift=9).to_csv(tmp_path / name, index=False)
     visitor = visit(f"/map?study={mine.folder.name}", address).press("Add")
     page = visitor.page
-    page.locator("input[type=file]").set_input_files(tmp_path / "night.csv")
-    visitor.press("Add the set")
-    expect(page.get_by_text("night.csv lacks the training table's column f0")).to_be_visible()
+    page.locator("input[type=file]").set_input_files(sorted(tmp_path.glob("*.csv")))
+    visitor.settle().press("Add the set")
+    expect(page.get_by_text("A set is one table")).to_be_visible()
     page.get_by_role("button", name="Remove night.csv").click()
-    blobs(30, 7, shift=9).to_csv(tmp_path / "dusk.csv", index=False)
-    page.locator("input[type=file]").set_input_files(tmp_path / "dusk.csv")
     visitor.settle().press("Add the set")
     expect(page.get_by_text("The judge catches 30 of 30 test rows")).to_be_visible()
     report = visitor.settle().press("Export").download("One page to hand on").decode()

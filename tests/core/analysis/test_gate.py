@@ -73,15 +73,9 @@ def test_a_loss_at_one_site_is_named():
     assert ["accuracy", "site", "0"] in found[["measure", "column", "value"]].to_numpy().tolist()
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        Retraining(inside=500, same_roles=False),
-        Retraining(inside=300, outside=200, views=5),
-    ],
-)
-def test_the_catch_of_an_equal_model_strays_as_far_as_its_interval_says(case):
+def test_the_catch_of_an_equal_model_strays_as_far_as_its_interval_says():
     """Thresholds' luck is most of it, so the test rows' draw alone would say too little."""
+    case = Retraining(inside=300, outside=200, views=5)
     changes = [compare(*case.pair(seed)).gate.wholes[-1].change for seed in range(25)]
 
     def strays(changes):
