@@ -60,7 +60,11 @@ def _photographs(folder: Path, settings: Settings) -> Result:
             blotches = Image.fromarray(random.integers(256, size=(24, 32, 3), dtype=np.uint8))
             blotches.resize((640, 480)).save(own / f"{at}.jpg")
     network = torchvision.models.resnet18(num_classes=2)
-    sources = {"train": folder / "train", "test": folder / "test", "out": folder / "study"}
+    sources: dict[str, Any] = {
+        "train": folder / "train",
+        "test": folder / "test",
+        "out": folder / "study",
+    }
     told: dict[str, Any] = {"size": 224, "mean": 0.5, "std": 0.25, "fgsm": False, "layouts": False}
     study = ood_core.build(model=network, progress=silent, **sources, **told)
     scorer = ood_core.Scorer(study, model=network)

@@ -215,7 +215,7 @@ def make_damaged(
         for at, (kind, strength) in enumerate(sets)
     }
     if made:
-        _keep(study, old and old.table, made)
+        _keep(study, old.table if old else None, made)
     shutil.rmtree(run.scratch, ignore_errors=True)
 
 

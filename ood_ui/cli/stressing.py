@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import ood_core
 from ood_ui.cli.options import (
@@ -54,7 +54,12 @@ def stress(
     """Damage some test rows, to find what breaks the classifier unnoticed. It needs no OODs."""
     opened = ood_core.open_study(study)
     judge = chosen_judge(opened.manifest.judge, detector, alpha, per)
-    moved = {"model": model, "transform": transform, "weights": weights, "plugin": plugin}
+    moved: dict[str, Any] = {
+        "model": model,
+        "transform": transform,
+        "weights": weights,
+        "plugin": plugin,
+    }
     found = ood_core.stress(opened, judge, device=device, **moved)
     if as_json:
         print(json.dumps(found.record(), indent=1))

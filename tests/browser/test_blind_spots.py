@@ -25,22 +25,22 @@ def test_a_study_without_oods_finds_its_blind_spots_and_marks_one(visit, own_cac
 
 def test_a_point_opens_its_rows_beside_their_originals_under_the_chosen_judge(visit):
     found = stress("fashion", Judge("energy", 0.1))
-    spot = found.spots["crop", 3]
+    spot = found.worst[1]
     visitor = visit("/missed?study=fashion&tab=blind&judge=energy&alpha=0.1")
     page, place = visitor.page, (100 * spot.lost, 100 * spot.flagged.share)
     page.mouse.click(*visitor.canvas("damage-paths").pixel(*place))
     expect(page.get_by_role("combobox", name="Rows", exact=True)).to_have_value(
         f"Silent errors: {spot.silent.fraction}"
     )
-    assert "damage=crop-3" in visitor.settle().page.url
+    assert f"damage={spot.kind}-{spot.strength}" in visitor.settle().page.url
     for picture in page.locator(".pair").first.locator("img").all():
         expect(picture).to_have_js_property("naturalWidth", 28)
     never = sum(
         not any(it)
-        for it in zip(*(found.spots["crop", at].is_flagged for at in (1, 2, 3)), strict=True)
+        for it in zip(*(found.spots[spot.kind, at].is_flagged for at in (1, 2, 3)), strict=True)
     )
     assert visitor.canvas("damage-map").counts()["never noticed"] == (never, 400)
     visitor.press("Try it by degrees", "link")
-    expect(page.get_by_role("slider", name="Crop")).to_be_visible()
+    expect(page.get_by_role("slider", name=spot.title)).to_be_visible()
     assert "jpeg=64" in visitor.choose("More damage", "JPEG").page.url
     expect(page.get_by_role("combobox", name="More damage")).to_have_value("")
