@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ood_core.base.arrays import Floats, Integers, Mask
 from ood_core.base.errors import ExplorerError
@@ -114,7 +116,8 @@ class _Given(NamedTuple):
         return list(self.table.column_names)
 
     def answered(self, answers: Floats) -> Source:
-        column = pa.FixedSizeListArray.from_arrays(answers.ravel(), answers.shape[1])
+        blank = reduce(pc.and_, map(pc.is_null, self.table.columns)).combine_chunks()  # stays so
+        column = pa.FixedSizeListArray.from_arrays(answers.ravel(), answers.shape[1], mask=blank)
         if isinstance(self.source, pd.DataFrame):
             return self.source.assign(**{ANSWERS: pd.arrays.ArrowExtensionArray(column)})
         table = self.table.drop_columns(headers.matching(ANSWERS, self.names))

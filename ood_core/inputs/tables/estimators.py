@@ -85,12 +85,18 @@ def _typed(values: "pd.Series[Any]", column: ModelColumn) -> "pd.Series[Any]":
     return values
 
 
-def _read(table: pa.Table, name: str, column: ModelColumn, shown: str) -> "pd.Series[Any]":
+def _read(
+    table: pa.Table, name: str, column: ModelColumn, known: Sequence[Cell], shown: str
+) -> "pd.Series[Any]":
+    """Text has spaces around it only where the `known` training values have."""
     if column.holds.startswith("datetime"):
         return cells.typed(table[name], categorical=False)
     if column.holds != "str":
         return pd.Series(cells.column_matrix(table, [name], shown)[:, 0])
     words, places = cells.texts(as_written(table, name), shown, name, longest=2**31)
+    spelt = {it.strip(): it for it in (*known, *column.categories) if isinstance(it, str)}
+    is_padded = any(bare != word for bare, word in spelt.items())
+    words = [spelt.get(it.strip(), it if is_padded else it.strip()) for it in words]
     gaps = set(cells.GAPS) - set(column.words)
     return pd.Series(np.array([np.nan if it in gaps else it for it in words], object)[places])
 
@@ -220,7 +226,7 @@ class Estimator:
             at = names.index(name)
             own = given.iloc[:, at] if given is not None and at < given.shape[1] else None
             if own is None or str(own.dtype) != column.dtype:
-                own = _read(table, name, column, shown)
+                own = _read(table, name, column, self.examples[column.name].tolist(), shown)
             taken[column.name] = own.reset_index(drop=True)
         return pd.DataFrame(taken)
 

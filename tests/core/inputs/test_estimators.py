@@ -80,7 +80,7 @@ def test_frames_files_and_packs_get_the_same_verdicts(study, pipeline, tmp_path)
     wanted = scorer.score(NEW)
     assert wanted.index.equals(NEW.index)
     assert wanted.predicted.tolist() == pipeline.predict(NEW).tolist()
-    NEW.to_csv(tmp_path / "new.csv")
+    (tmp_path / "new.csv").write_text(NEW.to_csv().replace(",", ", "))
     ood_core.pack(study, tmp_path / "bare.ood")
     ood_core.pack(study, tmp_path / "given.ood", model=pipeline)
     carrying = NEW.assign(probabilities=list(pipeline.predict_proba(NEW)))
@@ -112,6 +112,8 @@ def test_rows_that_the_model_fails_on_are_judged_too(study, pipeline, caplog):
     assert found.flagged[:20].all()
     pd.testing.assert_frame_equal(found[20:], scorer.score(NEW)[20:])
     assert "fails on Platinum in cover" in caplog.text
+    with pytest.raises(ExplorerError, match="row 2 is empty"):
+        scorer.score(NEW.reindex([1000, 0]))
     with pytest.raises(ExplorerError, match="lacks the column cover, which the model takes"):
         scorer.score(NEW.drop(columns="cover"))
 
