@@ -13,6 +13,7 @@ import pandas as pd
 import ood_core
 from benchmarks.measuring import Result, Settings, as_long
 from ood_core.detectors.indicators.bank import default_indicators
+from ood_core.rows.outputs import Need
 
 NUMBERS, CATEGORIES, HIDDEN = 40, 10, 8
 
@@ -34,7 +35,8 @@ def measure(settings: Settings) -> list[Result]:
     rows = settings.rows(100_000)
     tables = {"train": table(rows * 8 // 10, 1), "test": table(rows // 10, 2)}
     tables["ood"] = table(rows // 10, 3, spread=2)
-    older = [each.key for each in default_indicators() if each.key not in ("cells", "centres")]
+    usual = {Need.FEATURES, Need.CLASSES, Need.LOGITS, Need.HEAD}
+    older = [each.key for each in default_indicators() if each.facts.needs <= usual]
     with tempfile.TemporaryDirectory() as folder:
 
         def build(name: str, **more: object) -> None:
