@@ -55,8 +55,9 @@ def copy_distance(train: Outputs, inside: RowSet) -> float | None:
         if not numeric or not copy_distance(old, plain):
             return None
     queries = rows.features[np.argsort(inside.digests)[:SAMPLE]]
-    own = np.unique(inside.labels, return_inverse=True)[1] if inside.labels is not None else None
-    if own is None or not own.any():
+    told = np.zeros(len(rows)) if inside.labels is None else inside.labels
+    own: Integers = np.unique(told, return_inverse=True)[1]
+    if not own.any():
         own = rows.predicted if train.labels.any() else np.zeros(len(rows), int)
     for among, labels in ((train.index, train.labels), (NeighbourIndex(rows.features), own)):
         gaps = _gaps(queries, among, labels)[1]

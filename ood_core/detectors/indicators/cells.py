@@ -150,7 +150,7 @@ class OddCell(Indicator):
                 if (has := own == value).any():
                     found[has, at] = np.interp(-predicted[has, target], *self.tails_[target])
         strange = (cells < self.ends_[0]) | (cells > self.ends_[1])
-        for at in np.flatnonzero(self.is_category_):
+        for at in np.flatnonzero(self.is_category_).tolist():
             strange[:, at] = ~np.isin(cells[:, at], self.known_[self.known_[:, 0] == at, 1])
         found = np.where(strange, np.fmax(found, self.if_strange_), found)
         return np.where(np.isnan(cells), self.if_gap_, found)

@@ -76,7 +76,8 @@ def categories_of(table: pa.Table, name: str, shown: str) -> tuple[str, ...]:
 
 def codes_of(table: pa.Table, name: str, shown: str, known: Sequence[str]) -> Floats:
     words, places = words_of(table, name, shown)
-    codes: Floats = np.where(words == "", np.nan, pd.Index(known).get_indexer(words))[places]
+    found = pd.Index(known).get_indexer(pd.Index(words))
+    codes: Floats = np.where(words == "", np.nan, found)[places]
     return codes
 
 
@@ -101,7 +102,7 @@ def fit_coding(values: Floats, shape: TableShape) -> Coding:
             if share >= least and (at >= shape.numeric or np.isnan(code)):
                 levels.append(Level(column=at, code=None if np.isnan(code) else code, share=share))
     fills = pd.DataFrame(values[:, : shape.numeric]).median().fillna(0)
-    return Coding(fills=fills.tolist(), levels=tuple(levels))
+    return Coding(fills=tuple(fills.tolist()), levels=tuple(levels))
 
 
 def filled(values: Floats, coding: Coding) -> Floats:

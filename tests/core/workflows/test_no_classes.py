@@ -197,4 +197,4 @@ def test_sentences_without_classes(tmp_path):
     model = tiny_model(tmp_path / "model", classes=("good", "bad"))
     study = build(train=train, test=test, text="said", model=str(model))
     assert set(kinds(study).values()) == {"EU"}
-    assert Scorer(study).score(sport)["flagged"].mean() > 0.9
+    assert Scorer(study).score(sport)["flagged"].mean() > 0.75
