@@ -206,7 +206,7 @@ def choose_treatment() -> Treatment:
         placeholder="More damage",
         label_visibility="collapsed",
         index=None,
-        **url.control("more", None, _add_damage),
+        **url.control("picture.more", None, _add_damage),
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.toggle(
