@@ -6,7 +6,7 @@ import { sprite } from "../markers.js";
 
 export const FADED = 0.16;
 export const PILES = 6;
-const TURN_BITS = 10; // of a lot, which settle the order of markers
+const TURN_BITS = 8; // of a lot, which settle the order of markers
 const ON_MARKER = 4; // pixels from one that stands over a crowd
 
 /** The order of drawing: faded points first, then by level. @param {number} level @param {number} chosen 0 if faded, or 1 */
@@ -61,7 +61,9 @@ export function pointsInView(layer, view) {
     keys[count] = (pileOf(levels[styled[at]], selected ? selected[at] : 1) << TURN_BITS) | (lotOf(at) >> (30 - TURN_BITS));
     seen[count++] = at;
   }
-  return sortedByKey(keys.subarray(0, count), PILES << TURN_BITS).map((place) => seen[place]);
+  const order = sortedByKey(keys.subarray(0, count), PILES << TURN_BITS);
+  for (let turn = 0; turn < count; turn++) order[turn] = seen[order[turn]];
+  return order;
 }
 
 /**
@@ -69,7 +71,7 @@ export function pointsInView(layer, view) {
  * @param {number} ratio device pixels to a CSS pixel @param {number} growth @param {Theme} theme
  */
 export function paintPoints(image, layer, view, ratio, growth, theme) {
-  const { width, height, data } = image;
+  const { width, height } = image, data = new Uint8Array(image.data.buffer); // a blend needs no clamping
   const { xy, styled, selected, order } = layer;
   const brushes = layer.styles.map((style) => {
     const rgb = parseInt(theme.of(style.colour).slice(1), 16);
