@@ -16,6 +16,7 @@ from ood_core.base.records import Record
 from ood_core.base.stats.contrasts import Contrasts, Finding
 
 LEVELS = np.array([0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])  # the quantiles at the edges
+FAR = np.array([0.5, 2])  # more edges, so many spans past those: for a few wild values
 FEWEST_ROWS = 5  # past an edge, or of a category with a bin of its own
 MOST_CATEGORIES = 30
 SPREADS = (0.05, 0.25)  # the tails that are taken together
@@ -44,10 +45,9 @@ def _edges(values: Floats) -> list[float]:
     play = np.maximum(np.minimum(tails, 0.1) / 6, 1.5 / len(values))
     spans = np.array([LEVELS, LEVELS - play, LEVELS + play])[:, tails * len(values) >= FEWEST_ROWS]
     edges = sorted({_roundest(*span) for span in np.quantile(values, spans).T.tolist()})
-    if span := edges[-1] - edges[0]:  # and two far out, for a few wild values
-        far = edges[0] - span / 2, edges[-1] + span / 2
-        low, high = (_roundest(each, each - span / 5, each + span / 5) for each in far)
-        return [low, *edges, high]
+    if span := edges[-1] - edges[0]:
+        far = [*(edges[0] - span * FAR), *(edges[-1] + span * FAR)]
+        return sorted([*edges, *(_roundest(it, it - span / 5, it + span / 5) for it in far)])
     return [math.nextafter(edges[0], -math.inf), *edges]
 
 
