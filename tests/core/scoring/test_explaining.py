@@ -148,10 +148,11 @@ def test_a_scribble_on_a_shipped_picture_is_found_wherever_it_is():
     for top, left, place in ((1, 1, "top left"), (18, 18, "bottom right")):
         pixels = np.array(picture(study, row))
         pixels[top : top + 9, left : left + 9] = 255 * (np.indices((9, 9)).sum(axis=0) // 3 % 2)
-        reason = scorer.explain(Image.fromarray(pixels))
+        reason = scorer.explain(Image.fromarray(pixels), Judge(alpha=0.9))
+        assert reason.flagged
         heaviest = reason.parts.loc[reason.parts["epistemic"].idxmax()]
         assert abs(heaviest.top - top - 4) < 6 and abs(heaviest.left - left - 4) < 6
-        assert f"the {place}" in reason.sentence and reason.html.count("<img") == 3
+        assert f'alt="EU: the {place}"' in reason.html and reason.html.count("<img") == 3
     static = np.random.default_rng(0).integers(256, size=(28, 28), dtype=np.uint8)
     reason = scorer.explain(Image.fromarray(static))
     assert "strange as a whole" in reason.sentence and "<img" not in reason.html
