@@ -66,7 +66,12 @@ def _scorer_of(
     """With the judge to give it. For a cluster, a study is packed first."""
     from ood_core.packs.pack import Pack
 
-    if not ray or isinstance(study, Pack):
+    if isinstance(study, Pack):
+        with importing():  # its kind of input, and ONNX Runtime
+            scorer = ood_core.Scorer(study, progress=progress, **settings)
+        yield scorer, judge
+        return
+    if not ray:
         yield ood_core.Scorer(study, progress=progress, **settings), judge
         return
     with tempfile.TemporaryDirectory() as folder:
