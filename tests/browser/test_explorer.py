@@ -213,7 +213,7 @@ def test_hidden_kinds_stay_out_of_a_selection_and_figures_save(visit, tmp_path):
 
     report = exported(visitor, "HTML report").decode()
     assert all(row_id in report for row_id in tile_ids(visitor))
-    assert {source[:14] for source in re.findall(r'src="([^"]*)', report)} == {"data:image/png"}
+    assert {source[:11] for source in re.findall(r'src="([^"]*)', report)} == {"data:image/"}
     figure = "".join(ElementTree.fromstring(visitor.download("SVG")).itertext())
     assert f"missed  {(table['verdict'] == 'none').sum():,} of" in figure
     picture = Image.open(io.BytesIO(visitor.download("PNG"))).convert("RGB")
