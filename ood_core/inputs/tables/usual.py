@@ -53,7 +53,8 @@ class UsualCells:
             self.quantiles = self.model.usual_values()
         elif len(features):
             self.quantiles[: shape.numeric] = np.quantile(own_units(features, shape), LEVELS, 0).T
-        spreads = [np.ptp(own) if len(own) else 0 for own in self.quantiles[: shape.numeric]]
+        numbers = self.quantiles[: shape.numeric]
+        spreads = np.array([np.ptp(own) if len(own) else 0 for own in numbers])
         self.spreads = np.where(spreads, spreads, shape.scale.spreads if shape.scale else 1)
 
     def expectation(self, cells: Floats) -> Expectation:
