@@ -37,8 +37,8 @@ def _rounded_rows(study: Study) -> pd.DataFrame:
     kept: Mask = study.roles == Role.CALIBRATION
     for judge in (study.manifest.judge, Judge(GUARDED)):
         kept |= exact.of(table).verdicts(judge).p != exact.verdicts(judge).p
-    scores = {SCORE + key: np.where(kept, exact.table[key], table[key]) for key in table}
-    return study.rows.assign(**scores)
+    columns = {SCORE + key: np.where(kept, exact.table[key], table[key]) for key in table}
+    return study.rows.assign(**columns)
 
 
 def _without_ids(table: pd.DataFrame) -> pd.DataFrame:
