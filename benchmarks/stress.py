@@ -2,7 +2,7 @@
 the network: a pass a damaged row, with ODIN's gradient and second look. `cifar10` is left out
 without its pictures. The ResNet-18 has random weights, and reads 224 x 224 pixels of JPEG
 files of 640 x 480, with 120 for training; it damages 10 rows. The rest of the time goes to the
-damage and to the indicators, so a network as small as `fashion`'s takes under half of its run.
+damage and to the indicators, which outweigh a network as small as `fashion`'s.
 """
 
 from pathlib import Path
@@ -73,7 +73,7 @@ def _photographs(folder: Path, settings: Settings) -> Result:
 
 def measure(settings: Settings) -> list[Result]:
     with TemporaryDirectory() as folder:
-        results = [_photographs(Path(folder), settings)]
+        results = [_photographs(Path(folder), settings), _shipped("fashion", settings)]
     if "cifar10_train" not in absent_sets(ood_core.open_study("cifar10")):
         results.append(_shipped("cifar10", settings))
     return results
