@@ -27,6 +27,7 @@ OF_PICTURES = {
     "size": Words("small", "large", "smallest", "largest"),
 }
 OF_SENTENCES = {"length": Words("short", "long", "shortest", "longest")}
+_PICTURE_COLUMNS = pd.Index(list(OF_PICTURES))
 EMPTY_CELLS = "empty cells"  # the numbers that a table's row lacks, since features fill them in
 SIDE = 112  # pixels; a picture of twice that is measured at a whole fraction of its size
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
@@ -75,7 +76,7 @@ def measure_picture(picture: "Picture") -> Floats:
 def picture_columns(measures: Floats) -> pd.DataFrame:
     """To two decimals, or three below a tenth."""
     rounded = np.where(measures < 0.1, measures.round(3), measures.round(2))
-    return pd.DataFrame(rounded, columns=list(OF_PICTURES))
+    return pd.DataFrame(rounded, columns=_PICTURE_COLUMNS.view(), copy=False)
 
 
 def sentence_columns(sentences: Iterable[str]) -> pd.DataFrame:

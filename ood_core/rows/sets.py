@@ -107,6 +107,8 @@ class RowSet:
 
 def with_columns(rows: RowSet, table: pd.DataFrame | None) -> RowSet:
     """With those further columns of metadata, unless it has its own of their names."""
+    if rows.metadata is None and table is not None and len(table) == len(rows):
+        return replace(rows, metadata=table)  # a lone picture has no millisecond for what follows
     own = dict(pd.DataFrame(rows.metadata).items())
     taken = {str(name).casefold() for name in own}
     more = pd.DataFrame(table).items()

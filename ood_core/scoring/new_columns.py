@@ -29,9 +29,9 @@ def _columns(rows: RowSet, wanted: str) -> list[str]:
 def taken_scores(rows: RowSet, infos: Available) -> tuple[RowSet, dict[str, Scores]]:
     """The rows without those columns, and the given scores that they held."""
     table = {}
-    for key, info in infos.items():
+    for key, info in ((key, info) for key, info in infos.items() if info.is_given):
         found = [*_columns(rows, SCORE + info.title), *_columns(rows, SCORE + key)]
-        if info.is_given and found and rows.metadata is not None:
+        if found and rows.metadata is not None:
             whose = f"The column {found[0]} of {rows.info.source or 'the new rows'}"
             table[key] = own_values(rows.metadata[found[0]], len(rows), whose)
             rows = replace(rows, metadata=rows.metadata.drop(columns=found[0]))
