@@ -1,3 +1,3 @@
 """The one version of the full install and of the light ones."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

@@ -248,9 +248,9 @@ class BlindSpots:
         own, rest = ([Rate.of(silent[changed[name] == it]) for name in names] for it in (1, 0))
         if not len(names) or (p := holm(np.nan_to_num(p_higher(own, rest), nan=1))).min() > LEVEL:
             return ""
-        rate = own[p.argmin()]
+        rate, name = own[worst := int(p.argmin())], names[worst]
         return (
-            f"Where {listed([names[p.argmin()]])} is changed, {rate.fraction} are silent errors "
+            f"Where {listed([name])} is changed, {rate.fraction} are silent errors "
             f"({rate.share:.0%})."
         )
 

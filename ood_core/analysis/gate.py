@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ood_core.analysis.pairing import Measure, Pairing, Part
 from ood_core.analysis.threshold_noise import Flags, ThresholdNoise, Thresholds
@@ -130,22 +129,23 @@ class Gate:
             usable = damaged.counted & damaged.labelled & (table["strength"] > 0)
             tables.append(table.reset_index()[usable])
             sides.append(_Side(own.flags(damaged.ranked), damaged.wrong))
-        both = pd.merge(*tables, on=["kind", "strength", "id"], suffixes=("", "_after"))
+        both = tables[0].merge(tables[1], on=["kind", "strength", "id"], suffixes=("", "_after"))
         places = both["index"].to_numpy(), both["index_after"].to_numpy()
         sides = [_Side(s.flags.take(at), s.wrong[at]) for s, at in zip(sides, places, strict=True)]
         originals = both["original"].to_numpy()
         if (groups := self.pairing.before.groups_of(originals)) is None:
             groups = originals
-        kinds = both.groupby("title", observed=True).indices
+        by_title = both.groupby("title", observed=True).indices
+        kinds = {str(title): np.asarray(rows) for title, rows in by_title.items()}
         for title, rows in {"": np.arange(len(both)), **kinds}.items() if len(both) else ():
-            named = {"column": "damage" * bool(title), "value": str(title), "is_damaged": True}
+            named = partial(Part, column="damage" * bool(title), value=title, is_damaged=True)
             for measure in OF_CLASSIFIER:
                 change = self._change(sides, measure, rows, groups[rows])
                 if measure is Measure.ACCURACY:
                     far = np.mean([side.flags.flagged[rows] for side in sides])
                     luck = (STRAYING * float(far)) ** 2 / (1 if title else len(kinds))
                     change = replace(change, luck=luck)
-                yield Part(IN_SET, SetKind.IN, measure, change, rows[:0], **named)
+                yield named(IN_SET, SetKind.IN, measure, change, rows[:0])
 
     @cached_property
     def lost_classes(self) -> list[str]:

@@ -241,13 +241,18 @@ class Scorer:
                 f"be traced to parts: use another judge, such as {self._instead}."
             )
         evidence = Evidence(self.study.calibration.table, bank.infos())
+
+        def explaining(task: str, done: float) -> None:
+            progress(TASK, done)
+
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some, codes = (each[start : start + ROWS_AT_ONCE] for each in (rows, verdicts))
-            step = stretch(progress, start / len(rows), (start + len(some)) / len(rows))
+            step = stretch(explaining, start / len(rows), (start + len(some)) / len(rows))
             cuts, source = self.extractor.parts(new.rows.take(some), self.bank, codes == 0)
-            varied = self.extract(source, NEW_ROWS, lambda _, at, step=step: step(TASK, at))
+            varied = self.extract(source, NEW_ROWS, step)
             predicted = [self.study.classes[at] for at in new.predicted[some]]
-            yield from reasons_of(cuts, evidence.of(bank.score(varied.outputs)), codes, predicted)
+            weighed = evidence.of(bank.score(varied.outputs))
+            yield from reasons_of(cuts, weighed, codes.tolist(), predicted)
 
     def checked(self, judge: Judge | None, fdr: float | None = None) -> Judge:
         """The judge to use. One whose rate would not hold is refused before any slow work."""

@@ -91,7 +91,7 @@ class RecipeExtractor(PictureExtractor, ShippedExtractor):
     def answering(self, head: Head | None) -> Self:
         """ODIN's step shares the pass that finds the features."""
         model = copy(self.model)
-        model.nudge = model.head_layer and (Odin.step, Odin.temperature)
+        model.nudge = None if model.head_layer is None else (Odin.step, Odin.temperature)
         return replace(self, model=model)
 
     def study_outputs(self, study: Study, progress: Progress) -> tuple[Outputs, Floats, Integers]:

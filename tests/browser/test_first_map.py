@@ -40,7 +40,9 @@ def test_a_fresh_install_opens_on_the_papers_idea(visit, bare_server):
     assert_counts(canvas, table, LEGEND)
     shares = table.query("is_ood")["verdict"].value_counts(normalize=True)
     assert shares["none"] <= 0.25 and min(shares["epistemic"], shares["aleatoric"]) >= 0.05
-    assert set(canvas.node.locator(".label").all_text_contents()) == set(open_study(FIRST).classes)
+    labels = canvas.node.locator(".label").all_text_contents()
+    assert {it for it in labels if it[0] != "("} == set(open_study(FIRST).classes)
+    assert "(blurred)" in labels
     assert canvas.node.locator(".territory").count() >= 10
     expect(page.get_by_role("button", name="Download the pictures")).to_be_in_viewport(ratio=1)
     expect(page.get_by_role("link", name="Fashion-MNIST")).to_be_in_viewport(ratio=1)

@@ -61,6 +61,7 @@ class PictureExtractor(Extractor):
     columns: Choices = field(default_factory=Choices)
     label_names: Sequence[str] = ()  # what the numbered labels of iD rows stand for
     joining: bool = False  # the rows will join a finished study
+    asked: bool = True  # whether anyone may look at the rows' measured columns
 
     pack_key = "packed_pixels"
     example_source = "pictures"
@@ -81,6 +82,9 @@ class PictureExtractor(Extractor):
     def for_study(self) -> Self:
         return replace(self, joining=True)
 
+    def keeping(self, columns: Sequence[str]) -> Self:
+        return replace(self, asked=any(columns))
+
     def reading_range(self, pixel_range: PixelRange) -> Self:
         return replace(self, pixel_range=pixel_range)
 
@@ -95,6 +99,7 @@ class PictureExtractor(Extractor):
         rows = self._open(source, info, progress)
         if isinstance(rows, Stream):
             return self._streamed(rows, info, progress)
+        rows = rows.measured() if self.asked or self.joining else rows
         place = f" on {info.source}" if info.source else ""
         model = self.model.reporting_to(lambda task, done: progress(task + place, done))
         read = rows.rows(info, model, self.prepare)

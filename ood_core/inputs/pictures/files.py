@@ -128,8 +128,8 @@ class _Look:
     digest: int  # of its pixels, as `digest_rows` has it
     depth: Depth | None
     transparent: bool
-    measures: Floats
-    picture: Image.Image | None  # if it is kept
+    measures: Floats  # none if the picture is kept, since it can be measured later
+    picture: Image.Image | None
 
 
 def _look(
@@ -146,7 +146,7 @@ def _look(
         return "cannot be read as a picture: save it as PNG or JPEG"
     pixels = (picture if isinstance(picture, np.ndarray) else read.picture).tobytes()
     digest = int.from_bytes(hashlib.sha256(pixels).digest()[:8])
-    measures = measure_picture(read.picture)
+    measures = np.empty(0) if keep else measure_picture(read.picture)
     return _Look(digest, read.depth, read.transparent, measures, read.picture if keep else None)
 
 
@@ -195,7 +195,7 @@ class Album:
     opening: Opening
     depths: Sequence[Depth]  # of those of more than 8 bits
     transparent: int
-    measures: Floats  # a line for each
+    measures: Floats  # a line for each, which is empty for a lone one until it is `measured`
     source: str = "those given"
     skipped: Sequence[str] = ()  # a warning for each file
     unread: Unread = ()
@@ -315,6 +315,11 @@ class Album:
     def warnings(self) -> list[str]:
         return [*self.skipped, *range_warnings(self.depths, self.source)]
 
+    def measured(self) -> "Album":
+        if self.measures.size:
+            return self
+        return replace(self, measures=measure_picture(opened(self.pictures[0]))[None])
+
     def inputs(self, prepare: Prepare) -> LazyPictures:
         return LazyPictures(self.pictures, prepare, self.pixel_range, self.opening)
 
@@ -324,7 +329,8 @@ class Album:
         paths = np.array(self.paths, object)
         rows = RowSet(info, outputs, self.digests, self.labels, self.ids, paths)
         rows = replace(rows, groups=self.groups, metadata=self.metadata, unread=self.unread)
-        return with_columns(replace(rows, warnings=self.warnings), picture_columns(self.measures))
+        rows = replace(rows, warnings=self.warnings)
+        return with_columns(rows, picture_columns(self.measures)) if self.measures.size else rows
 
 
 def check_finite(outputs: Outputs, paths: Sequence[str]) -> None:
