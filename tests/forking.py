@@ -93,6 +93,8 @@ def _obey(line):
     for own, given in enumerate(streams):
         os.dup2(given, own)
         os.close(given)
+    sys.stdin, sys.stdout = os.fdopen(0, closefd=False), os.fdopen(1, "w", closefd=False)
+    sys.stderr = os.fdopen(2, "w", 1, closefd=False)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)

@@ -85,7 +85,7 @@ def test_a_study_is_kept_for_its_own_browser_and_then_its_own_computer(visit, ow
         upload(first, "Or open a study", "again.zip", packed)
         expect(main(first).get_by_role("button", name="Open the map")).to_be_visible()
     with serving(OOD_EXPLORER_DATA=tmp_path) as address:
-        expect(main(visit("/missed?study=again", address))).to_contain_text("Energy misses")
+        expect(main(visit("/missed?study=again", address))).to_contain_text("Energy lets")
 
 
 def test_tables_outlast_every_mishap_and_a_refusal_is_mended_on_the_page(visit, own_server):
