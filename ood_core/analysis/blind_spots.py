@@ -230,14 +230,18 @@ class BlindSpots:
         flags = f"{who} flags {worst.flagged.share:.0%}"
         if not self.has_accuracy:
             return f"{worst.name}, is noticed least: {flags} of those rows."
-        before, after = worst.silence.before, worst.silent
+        before, after, column = worst.silence.before, worst.silent, self.worst_column(worst)
         if worst.silence.interval[0] <= 0:
-            return f"No damage clearly adds to the originals' {before.share:.0%} of silent errors."
+            overall = f"clearly adds to the originals' {before.share:.0%} of silent errors"
+            if column:
+                return f"{worst.name}, is worst. {column} Over all columns, no damage {overall}."
+            return f"No damage {overall}."
         return (
             f"The worst blind spot is {worst.name}: accuracy goes from "
             f"{worst.right.before.share:.0%} to {worst.accuracy.share:.0%}, {flags}, and "
             f"{after.fraction} rows are silent errors ({after.share:.0%}, from {before.share:.0%})."
-        )
+            f" {column}"
+        ).strip()
 
     def worst_column(self, spot: Spot) -> str:
         """In a table, says so if a change to one column makes clearly more silent errors."""
@@ -275,7 +279,7 @@ class BlindSpots:
             )
         if not self.spots:
             return first
-        told = first, self.finding, self.worst_column(self.worst[0]), self.needless_alarms
+        told = first, self.finding, self.needless_alarms
         return " ".join(filter(None, told))
 
     def __repr__(self) -> str:

@@ -29,6 +29,7 @@ class Parts(ABC):
 
     noun: ClassVar[str]  # one of them
     least_share: ClassVar[float] = 0.2  # of a flagged row's evidence, for a part to matter
+    telling: ClassVar[float] = float("inf")  # the EU weight from which a part outranks any AU
     variants: int  # how many
 
     @abstractmethod

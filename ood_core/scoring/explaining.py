@@ -86,9 +86,15 @@ class Reason:
         return pd.DataFrame(self.cut.columns() | weights)
 
     @cached_property
+    def _has_telling_part(self) -> bool:
+        heaviest = np.max(self.weights.get(Uncertainty.EPISTEMIC, 0))
+        return self.flagged and bool(heaviest >= self.cut.telling)
+
+    @cached_property
     def layers(self) -> Layers:
         """If no part of a flagged row stands out for its stronger kind, none does for the other."""
         stronger = max(self.evidence, key=lambda kind: self.evidence[kind][0])
+        stronger = Uncertainty.EPISTEMIC if self._has_telling_part else stronger
         least = max(NOTICEABLE, self.cut.least_share * self.evidence[stronger][0] * self.flagged)
         signed = {kind: own if self.flagged else -own for kind, own in self.weights.items()}
         layers = {kind: _standing_out(own, least) for kind, own in signed.items()}
@@ -113,7 +119,7 @@ class Reason:
             both = ", and to ".join(f"{parts} ({kind.short})" for kind, parts in named.items())
             return f"{passes} thanks to {both}."
         fired = {kind: own for kind, own in drawn.items() if self.verdict & Verdict[kind.name]}
-        return f"{cut.strange(fired or drawn)}."
+        return f"{cut.strange(drawn if self._has_telling_part else fired or drawn)}."
 
     @property
     def html(self) -> str:

@@ -188,6 +188,7 @@ def _quick_indicators() -> dict[str, IndicatorInfo]:
     return {
         f.key: IndicatorInfo(base=f.key, title=f.title, uncertainty=f.uncertainty, family=f.family)
         for f in facts
+        if f.key in OFFERED
     }
 
 

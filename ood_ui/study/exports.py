@@ -35,7 +35,7 @@ from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.sharing import is_host
 from ood_ui.study.small_multiples import columns_for
 from ood_ui.study.view import TITLES, View
-from ood_ui.text import plain
+from ood_ui.text import command_line, plain
 from ood_ui.uploads.study_zips import pack
 from ood_ui.widgets.canvas import Panel, Rows
 from ood_ui.widgets.canvas.mounting import standalone
@@ -231,4 +231,6 @@ def _show_pack(name: str, job: Job) -> None:
     else:
         content, card = job.status.result
         download_button("Download the pack", content, f"{name}.ood")
+        line = ["ood-explorer", "score", f"./{name}.ood", "NEW_ROWS", "--out", "verdicts.csv"]
+        st.code(command_line(line), None, wrap_lines=True)
         st.caption("  \n".join(map(plain, card)))

@@ -85,7 +85,8 @@ def serving(*arguments, port=None, python=None, **environment):
 def chromium(light=False):
     """The one on the PATH, or else Playwright's own. `light` has no window's frame and no WebGL."""
     found = (light and shutil.which("chromium-headless-shell")) or shutil.which("chromium")
-    flags = ["--disable-gpu", "--disable-software-rasterizer"] * light
+    roomy = "--js-flags=--min-semi-space-size=64 --initial-old-space-size=1024"
+    flags = ["--disable-gpu", "--disable-software-rasterizer", roomy] * light
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=found, args=flags)
 

@@ -244,8 +244,9 @@ def test_zoomed_in_points_turn_into_pictures_and_the_zoom_survives(visit):
     visitor.open("/map?study=fashion&zoom=tsne_0_0_7")
     top = canvas.node.locator(".thumbnail image").last
     row, box = int(top.get_attribute("href").rpartition("/")[2]), top.bounding_box()
-    for x, y in ((2, 2), (box["width"] - 2, box["height"] - 2)):
-        visitor.page.mouse.click(box["x"] + x, box["y"] + y)
+    is_high = box["y"] < canvas.pixel(0, 0)[1]  # its outer edge may be cut off
+    for x in (2, box["width"] - 2):
+        visitor.page.mouse.click(box["x"] + x, box["y"] + (box["height"] - 2 if is_high else 2))
         assert parameter(visitor.settle(), "row") == open_study("fashion").rows["id"][row]
 
 

@@ -25,7 +25,8 @@ def test_sheets_are_chosen_and_a_replaced_workbook_comes_back(visit, bare_server
     expect(refusal).to_be_visible()
     for title in ("far", "near"):
         visitor.settle().choose("OOD sets: sheet of all.xlsx", title)
-    upload(visitor, "Training rows", "old.xls", b"\xd0\xcf\x11\xe0")
+    expect(facts).to_contain_text("27")
+    upload(visitor.settle(), "Training rows", "old.xls", b"\xd0\xcf\x11\xe0")
     expect(refusal).to_contain_text("save it as .xlsx")
     visitor.open("/data").press("Replaced: all.xlsx").press("Go back to all.xlsx")
     for rows in ("41 held out", "33", "27"):

@@ -23,7 +23,12 @@ def _counts(columns: int, least: int = 1) -> list[int]:
 
 
 def _columns(counts: Sequence[int]) -> list[str]:
-    return [f"{count:,} column{'s' * (count > 1)}" for count in counts]
+    """A narrow table runs out of columns, so a stronger set is only another draw."""
+    draws = (counts[: at + 1].count(count) for at, count in enumerate(counts))
+    return [
+        f"{count:,} column{'s' * (count > 1)}" + f" (draw {draw})" * (draw > 1)
+        for count, draw in zip(counts, draws, strict=True)
+    ]
 
 
 def _picked(among: Integers, counts: Sequence[int], strength: int, random: Random) -> Integers:

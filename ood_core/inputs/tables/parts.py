@@ -34,6 +34,7 @@ class RowCells(Parts):
     """To show why a row passes, its cells get their column's middle: they are as expected."""
 
     noun = "column"
+    telling = 1  # an odd cell is the reason, even in a row whose class is in doubt too
 
     def __init__(
         self,

@@ -29,7 +29,7 @@ from ood_core.workflows.improve.opinion import second_opinion as opinion_of
 from ood_core.workflows.improve.remaining_misses import remaining_misses
 from ood_core.workflows.improve.remedies import TITLES, Remedies, Remedy, check_remedy
 
-NONE_HELPS = "No remedy clearly helps, so the judge stays as it is."
+NONE_HELPS = "No remedy clearly helps, so the judge stays as it is. More marks may change that."
 
 
 def _line(remedy: Remedy, is_chosen: bool) -> dict[str, object]:

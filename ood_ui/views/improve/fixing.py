@@ -61,7 +61,7 @@ def change_table(
 ) -> None:
     headers = ["", "Test rows", "Before → after", "Change (95%)"]
     if any(part.stands_out for part in parts):
-        headers[-1] = "Change (95%); * beyond chance"
+        headers[-1] = "Change (95%); * a slice beyond chance"
     lines = [_change_line(comparison, part, on_choose is not None) for part in parts]
     cells(key, "Changes on the same test rows", headers, lines, chosen, on_choose)
 

@@ -117,7 +117,7 @@ def ship_it(judged: JudgedSets) -> None:
         st.code(command_line(["ood-explorer", "rebuild", place, "--out", "mine"]), None)
         place = "mine"
     if is_upload:
-        st.caption("Download the study and unzip it. The lines below take its folder.")
+        st.caption("Or download the study and unzip it. The lines below take its folder.")
     if live_objects(study):
         st.caption("This study was built from Python, and judges new rows there.")
     elif line := command(study, place, judged.asked):

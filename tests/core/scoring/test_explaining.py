@@ -1,5 +1,7 @@
 """A verdict is traced to the patch, the word or the cell that was planted in the row."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,9 +10,11 @@ from PIL import Image
 import ood_core
 from ood_core import ExplorerError, Judge, Scorer
 from ood_core.analysis.parts import row_reasons, shared_scorer
+from ood_core.detectors.indicators import Uncertainty
 from ood_core.inputs.pictures.lookup import picture
 from ood_core.inputs.pictures.parts import filled_in
 from ood_core.inputs.text.parts import MOST_PARTS, Words
+from ood_core.judging.verdicts import Verdict
 from tests.live_examples import Net, loader, noise
 from tests.own_examples import blobs, built, run
 from tests.text_examples import text_study
@@ -67,6 +71,15 @@ def test_a_broken_cell_is_named_by_a_study_and_by_its_pack(club, packed, changes
         reason = scorer.explain(member(**changes))
         assert reason.flagged and reason.sentence == said
         assert [reason.parts.set_index("column")["epistemic"].idxmax()] == [*changes]
+
+
+def test_an_odd_cell_is_the_reason_even_where_the_class_is_in_greater_doubt(club):
+    found = club.explain(member(fee=450))
+    ordinary, at = found.evidence[Uncertainty.EPISTEMIC], found.cut.usual.names.index("fee")
+    doubt = np.where(np.arange(len(ordinary)), 0, ordinary[0] + 1)  # which no column stands out for
+    evidence = {Uncertainty.EPISTEMIC: ordinary, Uncertainty.ALEATORIC: doubt}
+    doubted = replace(found, evidence=evidence, verdict=Verdict.ALEATORIC)
+    assert doubted.layers[Uncertainty.EPISTEMIC][at] and doubted.sentence.startswith("fee is 450")
 
 
 def test_one_odd_cell_does_not_hide_another(club):
