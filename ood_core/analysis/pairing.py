@@ -66,7 +66,7 @@ class Part:
     pairs: Integers  # its places among the comparison's rows
     column: str = ""
     value: str = ""
-    p: float = 1.0  # of a slice, corrected for all of them
+    p: float = 1.0  # corrected for all that were tested with it
     is_damaged: bool = False  # of the rows that `stress` made, which have no `pairs`
 
     @property

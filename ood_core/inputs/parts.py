@@ -14,7 +14,7 @@ COLOURS = {  # on a light page, and on a dark one
     Uncertainty.ALEATORIC: ("#d48a00", "#f0b429"),
 }
 STYLE = Path(__file__).with_name("parts.css").read_text(encoding="utf-8") + "".join(
-    f".parts-of .{kind} {{ --tint: light-dark({light}, {dark}); }}\n"
+    f".parts-of .{kind} {{--tint: light-dark({light}, {dark});}}\n"
     for kind, (light, dark) in COLOURS.items()
 )
 NAMED = 0.5  # of the heaviest part's weight, from which a sentence names another

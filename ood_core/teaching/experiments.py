@@ -25,7 +25,6 @@ from ood_core.detectors.indicators import INDICATORS
 from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.detectors.indicators.laplace import LaplaceEntropy
 from ood_core.detectors.indicators.trained.deep_ensemble import DeepEnsemble
-from ood_core.detectors.indicators.trained.learning.network import unpack
 from ood_core.detectors.indicators.trained.mc_dropout import McDropout
 from ood_core.inputs.pictures.distortions import distorted
 from ood_core.rows.outputs import Head, Outputs
@@ -102,6 +101,8 @@ def training_set(condition: Condition) -> ImageSet:
 def _last_layer(ensemble: DeepEnsemble, rows: Outputs) -> Outputs:
     """The rows as the ensemble's first member sees them."""
     import torch
+
+    from ood_core.detectors.indicators.trained.learning.network import unpack
 
     first = unpack(ensemble.layout_, ensemble.weights_, torch.float64)[0]
     head = Head(first.weights[-1].numpy(), first.biases[-1].numpy())

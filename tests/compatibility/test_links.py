@@ -20,7 +20,7 @@ LINKS = {
     f"/map?study=fashion&judge=together&row={ROW}&colour=set&hide=Near,Far,": ["1,713", "173", ROW],
     "/missed?study=cifar10&judge=together&sets=svhn": ["3,260", "9,000", "350"],
     "/missed?study=fashion&judge=knn&tab=alarms": ["2,020", "171", ROW],
-    "/improve?study=cifar10&step=compare": ["19,800"],
+    "/improve?study=cifar10&step=compare": ["7,000", "9,000"],
     f"/moons?data=circles&seed=3&alpha=0.2&region=knn&{SHOWN}": ["157", "384"],
     f"/moons?data=spirals&classes=3&clusters=A_2_1.5_0.1~B_0_0_0.2&region=pca&{SHOWN}": [
         "116",

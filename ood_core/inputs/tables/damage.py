@@ -8,6 +8,7 @@ import pandas as pd
 
 from ood_core.base.arrays import Array, Integers
 from ood_core.inputs.damage import Damage, Damaging, Random, by_chance
+from ood_core.inputs.tables.parts import number_text
 from ood_core.inputs.tables.shape import TableShape
 
 SHARES = (0.1, 0.25, 0.5)  # of the columns
@@ -101,7 +102,7 @@ def _kinds(numbers: pd.DataFrame, shape: TableShape) -> list[Damage]:
 
 
 def _spelt(cell: Any) -> str:
-    return "a gap" if pd.isna(cell) else f"{cell:,.5g}" if isinstance(cell, float) else str(cell)
+    return "a gap" if pd.isna(cell) else number_text(cell) if isinstance(cell, float) else str(cell)
 
 
 class TableDamaging(Damaging):

@@ -1,6 +1,7 @@
 """The remedies, ranked, and what the chosen one does to rows that nobody marked."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import streamlit as st
@@ -61,7 +62,7 @@ def change_table(
 ) -> None:
     headers = ["", "Test rows", "Before → after", "Change (95%)"]
     if any(part.stands_out for part in parts):
-        headers[-1] = "Change (95%); * a slice beyond chance"
+        headers[-1] = "Change (95%); * beyond chance"
     lines = [_change_line(comparison, part, on_choose is not None) for part in parts]
     cells(key, "Changes on the same test rows", headers, lines, chosen, on_choose)
 
@@ -176,6 +177,7 @@ def proof(trial: Trial) -> None:
     slices = [part for part in comparison.by_slice if part.kind is not SetKind.IN]
     covered = {part.set for part in slices if part.column == "label" and len(slices) <= MOST_SLICES}
     sets = [p for p in comparison.by_set if p.kind is not SetKind.IN and p.set not in covered]
+    sets = [replace(part, p=part.change.p * len(sets)) for part in sets]
     inside = (part for part in comparison.by_slice if part.kind is SetKind.IN)
     costs = [part for part in inside if part.stands_out and part.gain < 0][:2]
     if parts := [*_silent_errors(trial), *costs, *sets, *extremes(slices, MOST_SLICES)]:
