@@ -5,13 +5,16 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 NUMBA_N
 # The tests start hundreds of processes, which would each compile the source anew.
 PYTEST := $(ONE_THREAD) PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test quick lint bench browser
+.PHONY: run test pytest quick lint bench browser
 
 run: $(VENV)/.installed
 	$(BIN)/ood-explorer serve $(ARGS)
 
+test: browser
+	$(MAKE) -j2 pytest lint
+
 # Three workers keep two cores busy, since a browser's tests often wait.
-test: lint browser
+pytest: browser
 	$(PYTEST) -n 3 $(ARGS)
 
 quick: $(VENV)/.installed-dev

@@ -125,7 +125,7 @@ def test_calibrating_and_adding_keep_every_sentence(tmp_path):
     before = study.sentence(len(study) - 1), study.sentence(5, train=True)
     after, _ = replace_inside(Scorer(study), tmp_path / "more.csv")
     assert (after.sentence(len(after) - 1), after.sentence(5, train=True)) == before != ("", "")
-    added = add(after, unlabelled=pd.DataFrame({"text": SOME, "desk": 7}), layouts=False)
+    added = add(after, unlabelled=pd.DataFrame({"said": SOME, "desk": 7}), layouts=False)
     assert added.sentences() == [*after.sentences(), *SOME]
     assert added.metadata["desk"].count() == len(SOME)
 

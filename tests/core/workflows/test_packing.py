@@ -149,9 +149,11 @@ def test_a_pack_that_differs_from_its_study_is_not_written(study, tmp_path, monk
 
     arrays = Contents.arrays
     for name in ("indicators/mahalanobis/means_", "calibration/mahalanobis"):
-        monkeypatch.setattr(
-            Contents, "arrays", lambda it, at=name: arrays(it) | {at: arrays(it)[at] + 1}
-        )
+
+        def spoilt(contents, at=name, **how):
+            return (own := arrays(contents, **how)) | {at: own[at] + 1}
+
+        monkeypatch.setattr(Contents, "arrays", spoilt)
         with pytest.raises(ExplorerError, match="so it is not written"):
             pack(study, tmp_path / "d.ood", Judge("mahalanobis"))
         assert not list(tmp_path.iterdir())
@@ -208,5 +210,9 @@ def test_sentences_travel_with_their_tokenizer(tmp_path):
     theirs = Scorer(study).score(new)
     pack(study, tmp_path / "d.ood")
     shutil.rmtree(tmp_path / "model")
-    assert_alike(Scorer(tmp_path / "d.ood").score(new), theirs)
+    ours = Scorer(tmp_path / "d.ood").score(new)
+    assert_alike(ours.filter(regex="^(?!p_)"), theirs)
+    one_rank = 1.01 / (study.calibration.scale.rows + 1)  # rounding may swap two near scores
+    p_values = ours.filter(regex="^p_")
+    np.testing.assert_allclose(p_values, theirs[p_values.columns], atol=one_rank)
     assert str(tmp_path).encode() not in (tmp_path / "d.ood").read_bytes()
