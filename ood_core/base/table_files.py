@@ -1,5 +1,6 @@
 """Writes tables for other programs to read."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
@@ -44,11 +45,15 @@ def csv_bytes(table: pd.DataFrame, headed: bool = True) -> bytes:
 
 def quick_frame(columns: Mapping[str, Array | list[str]]) -> pd.DataFrame:
     """`pd.DataFrame(columns)` of numbers and text, without the millisecond of looking at them."""
-    blocks: list[Any] = [
-        (_text_array(cells) if isinstance(cells, list) else cells[None].copy(), np.array([at]))
-        for at, cells in enumerate(columns.values())
-    ]
-    index = pd.RangeIndex(len(next(iter(columns.values()))))
+    every: list[Any] = list(columns.values())
+    blocks, by_type = list[Any](), defaultdict[Any, list[int]](list)
+    for at, cells in enumerate(every):
+        if isinstance(cells, list):
+            blocks.append((_text_array(cells), np.array([at])))
+        else:
+            by_type[cells.dtype].append(at)
+    blocks += [(np.array([every[at] for at in own]), np.array(own)) for own in by_type.values()]
+    index = pd.RangeIndex(len(every[0]))
     return create_dataframe_from_blocks(blocks, index, _names(tuple(columns)).view())
 
 

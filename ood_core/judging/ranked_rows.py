@@ -359,6 +359,7 @@ def score_columns(ranked: RankedRows, judge: Judge, together: bool = True) -> di
     )
     fit = judge.fitted_on, judge.ood_set
     own = [key for key in SELF_CHOOSING if key == judge.detector]
+    judge = ranked.resolved(judge)
     return {
         **{f"score_{key}": ranked.scores(key, *fit) for key in keys},
         **{
