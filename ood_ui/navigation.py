@@ -81,7 +81,8 @@ def afterwards(work: Callable[[], None]) -> None:
 
 
 def show_page() -> None:
-    _waiting.set(waiting := [])
+    waiting: list[Callable[[], None]] = []
+    _waiting.set(waiting)
     st.set_page_config(layout="wide", page_icon=ASSETS / "icon.svg")
     sections: dict[str, list[st.Page]] = {}
     for name, entry in PAGES.items():

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats, Integers, Mask, ScoreTable
+from ood_core.base.arrays import Array, Floats, Integers, Mask, ScoreTable
 from ood_core.base.errors import warn
 from ood_core.base.folders import cache_folder
 from ood_core.judging.judge import CLASS, Judge
@@ -89,7 +89,8 @@ class DamagedRows:
     def sets(self) -> Mapping[tuple[str, int], Integers]:
         """The rows of each kind and strength."""
         found = self.table.groupby(["kind", "strength"], sort=False, observed=True).indices
-        return {(self.table["kind"].iat[at[0]], self.strength(at[0])): at for at in found.values()}
+        sets = map(np.asarray, found.values())
+        return {(self.table["kind"].iat[at[0]], self.strength(at[0])): at for at in sets}
 
     def strength(self, row: int) -> int:
         return int(self.table["strength"].iat[row])
@@ -108,7 +109,7 @@ class DamagedRows:
     def neighbourhoods(self, rows: Integers) -> Neighbourhoods:
         return Neighbourhoods(**{key: self.stacked(name, rows) for key, name in _NEAR.items()})
 
-    def stacked(self, column: str, rows: Integers) -> Integers:
+    def stacked(self, column: str, rows: Integers) -> Array:
         return np.stack(self.table[column].iloc[rows].tolist())
 
 

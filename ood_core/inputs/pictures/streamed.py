@@ -140,11 +140,8 @@ class StreamReader:
                 )
             else:
                 pixels = form.pixels(part, shown)
-                levels = form.levels(pixels) if pictured and form.is_picture else np.empty(0)
-                seen = (
-                    [thumbnail(each) for each in list(levels)],
-                    measure_pixels(levels) if len(levels) else (),
-                )
+                levels: Array = form.levels(pixels) if pictured and form.is_picture else np.empty(0)
+                seen = [*map(thumbnail, levels)], measure_pixels(levels) if len(levels) else ()
                 beside = {name: rows[start : start + size] for name, rows in others.items()}
                 digests = digest_rows(form.joined(part.astype(np.float32, copy=False), beside))
                 yield _Chunk(form.joined(pixels, beside), digests, [""] * len(part), *seen)
