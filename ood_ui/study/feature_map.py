@@ -97,6 +97,8 @@ def _zoom(view: View) -> Zoom | None:
 
 
 def _group_names(view: View) -> list[Label]:
+    if view.colouring == APART:  # whose small maps have no room
+        return []
     judged = view.judged
     named = names_on_map(judged.study, view.projection, judged.sets, judged.where)
     return [Label(x, y, f"({name.label})") for (x, y), name in named]
