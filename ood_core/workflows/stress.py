@@ -67,7 +67,7 @@ def _named(damage: Any) -> dict[str, Function]:
         named = {getattr(each, "__name__", ""): each for each in functions}
     for name, function in named.items():
         if not callable(function):
-            raise ExplorerError("⟦damage⟧ takes functions of a row and a strength: give those.")
+            raise ExplorerError("`damage=` takes functions of a row and a strength: give those.")
         if not (isinstance(name, str) and re.fullmatch(r"\w[\w -]{0,39}", name)):
             raise ExplorerError(
                 f"A kind of damage cannot be called {name!r}: name it in up to 40 letters, digits "
@@ -193,7 +193,7 @@ def make_damaged(
     if old and not (old.counted.any() and {*scorer.bank.infos()} <= {*old.ranked.indicators}):
         theirs = old.table["kind"][old.table["meaning"] == OWN].unique()
         if lost := [name for name in theirs if name not in own]:
-            warn(log, f"Your {listed(lost)} must be tried again: give ⟦damage⟧ once more.")
+            warn(log, f"Your {listed(lost)} must be tried again: in Python, give `damage=`.")
         old = None
     rows = old.originals[old.sets[ORIGINAL, 0]] if old else sample_of(study)
     if not len(rows):

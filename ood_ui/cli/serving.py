@@ -4,6 +4,7 @@ import os
 import runpy
 import socket
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -63,6 +64,7 @@ def serve(
     ] = False,
 ) -> None:
     """Open the app. The link that is printed is yours: any other browser is a visitor's."""
+    import_module("streamlit")  # an install without it says so before a link is printed
     folders: list[Path] = []
     if studies:
         from ood_core.study.study import find_studies, open_study
