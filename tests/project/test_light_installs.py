@@ -50,10 +50,9 @@ class Install:
 
     @property
     def megabytes(self):
-        """Bytecode that was not made counts as one and a half times its source: it takes 1.3."""
-        weights = {".py": 2.5, ".pyc": 0}
-        files = self.folder.rglob("*")
-        size = sum(it.lstat().st_blocks * 512 * weights.get(it.suffix, 1) for it in files) / 1e6
+        """As the manual's command leaves it, which is without bytecode."""
+        files = (it for it in self.folder.rglob("*") if it.suffix != ".pyc")
+        size = sum(it.lstat().st_blocks * 512 for it in files) / 1e6
         print(f"{self.folder.name} takes {size:.0f} MB")
         return size
 
