@@ -1,6 +1,5 @@
 """`add`: more sets for a finished study. Its own rows keep their places, roles and verdicts."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ood_core.base.arrays import Floats, Integers, Mask
-from ood_core.base.errors import ExplorerError, naming_what_is_missing, warn
+from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_core.base.neighbours import NeighbourIndex
 from ood_core.base.progress import Progress, ProgressBar, silent, stretch
 from ood_core.detectors.combinations import COMBINATIONS
@@ -32,19 +31,18 @@ from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
 from ood_core.study import view_part
 from ood_core.study.amending import amending, merged
-from ood_core.study.layouts import Layout, principal_plane, start_layouts, unrated, write_layout
+from ood_core.study.layouts import Layout, principal_plane, unrated, write_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.own_scores import check_copy
 from ood_core.study.scoring_part import write_scoring
 from ood_core.study.study import Study, open_study
 from ood_core.study.view_part import SCORE, Neighbourhoods
 from ood_core.workflows.build.building import neighbourhoods, rows_table
-from ood_core.workflows.build.calibrating import save_judge, stored_sets
+from ood_core.workflows.build.calibrating import finish_change, save_judge, stored_sets
 from ood_core.workflows.build.checks import overlap_warnings
 from ood_core.workflows.build.keywords import ood_sources
 from ood_core.workflows.build.reading import metadata_file, read_later
 
-log = logging.getLogger(__name__)
 SAME_ROW = 1e-4  # of a row's length: a network rounds differently from batch to batch
 
 
@@ -265,8 +263,5 @@ def add(
         scorer = Scorer(study, progress=progress, **for_scorer)
         new, warnings = read_later(scorer, sources, stretch(progress, 0, 0.6), group, about)
         done, overlaps = add_sets(scorer, new, folder, stretch(progress, 0.6, 1))
-    for warning in (*warnings, *overlaps):
-        warn(log, f"Warning: {warning}")
-    if layouts:
-        start_layouts(done.part("scoring"), done.part("layouts"), detached=True)
+    finish_change(done, [*warnings, *overlaps], layouts)
     return done

@@ -1,7 +1,7 @@
 """Changes to a user's finished study: its judge, and the iD rows behind its thresholds."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from os import PathLike
@@ -222,6 +222,14 @@ def _with_usable_judge(new: Study, warnings: list[str]) -> Study:
 log = logging.getLogger(__name__)
 
 
+def finish_change(study: Study, warnings: Iterable[str], layouts: bool) -> None:
+    """Once a study has new rows: say what to beware of, and start its maps afresh."""
+    for warning in warnings:
+        warn(log, f"Warning: {warning}")
+    if layouts:
+        start_layouts(study.part("scoring"), study.part("layouts"), detached=True)
+
+
 @naming_what_is_missing()
 def calibrate(
     study: Study | str | PathLike[str],
@@ -258,8 +266,5 @@ def calibrate(
         scorer = Scorer(study, progress=progress or bar, **for_scorer)
         source = as_source(rows)
         done, warnings = replace_inside(scorer, source, progress or bar, group, about)
-    for warning in warnings:
-        warn(log, f"Warning: {warning}")
-    if layouts:
-        start_layouts(done.part("scoring"), done.part("layouts"), detached=True)
+    finish_change(done, warnings, layouts)
     return done
