@@ -2,6 +2,10 @@
 
 docs/results.md has the figures. Run it as `python -m benchmarks.broken_cells [FILE.csv ...]`; a
 file's classes, if it has any, are in `label`.
+
+Of up to 10,000 rows, half train, a quarter are iD and a quarter are scored, each with one broken
+cell in a column drawn at random. Gaps go into columns that had none, and only numbers with over ten
+values are multiplied. Ames' houses are given without classes.
 """
 
 import sys

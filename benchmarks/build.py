@@ -1,4 +1,6 @@
-"""`ood-explorer build --no-layouts` from Parquet files of 128 features and no logits, from start to
+"""A build from Parquet files of 128 features.
+
+`ood-explorer build --no-layouts` from Parquet files of 128 features and no logits, from start to
 exit: 1,000,000 rows against 100,000. Of each, 80% are training rows, 10% iD test rows and 10% OOD
 rows. Memory is the process's peak. The recall is the one that the large study records. One round.
 The maps are timed as in `repaint` and `start`.

@@ -1,4 +1,6 @@
-"""Thirty visitors on loopback, half on the CIFAR-10 map and half in the lessons, each acting every
+"""Thirty visitors, against one visitor of an app with one slider.
+
+Thirty visitors on loopback, half on the CIFAR-10 map and half in the lessons, each acting every
 2 to 5 seconds, twenty times. They speak Streamlit's protocol without a browser, on the server's own
 cores, and a wait lasts until the rerun has ended and its arrays and pictures are there. A teacher
 has first opened each lesson and the map. The baseline is one visitor's median wait for an app of

@@ -1,4 +1,6 @@
-"""`ood-explorer score` on 1,000,000 rows in 64 Parquet parts, with a pack of 50,000 training rows
+"""Scoring 1,000,000 rows on Ray, against plain commands side by side.
+
+`ood-explorer score` on 1,000,000 rows in 64 Parquet parts, with a pack of 50,000 training rows
 and the paper's four. Ours runs on a waiting Ray cluster of two nodes with one CPU each. The
 baseline is two commands side by side, each with one thread and half of the parts. Both are timed
 from the command's start to its end.

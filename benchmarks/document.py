@@ -1,4 +1,4 @@
-"""Writes docs/benchmarks.md: the table, the hardware and each line's method."""
+"""Writes docs/benchmarks.md: the table, the hardware and a line on each method."""
 
 import ast
 import os
@@ -19,7 +19,13 @@ HEADER = "| name | what | ours | baseline | result |\n" + "| --- " * 5 + "|"
 OPENING = """# Benchmarks
 
 `make bench` measures each line beside its baseline, in wall time, and writes this page.
-`python -m benchmarks NAME` does one. `--scale 0.1` or `--cpu` makes it a trial, which only prints.\
+`python -m benchmarks NAME` measures one.
+With `--scale 0.1` or `--cpu` it is a trial, which only prints.\
+"""
+METHOD = """## Method
+
+Most lines use [made-up features](../benchmarks/features.py) that behave like a network's. Each link
+leads to the full method.\
 """
 
 
@@ -45,8 +51,11 @@ def hardware() -> str:
     )
 
 
-def _docstring(module: str) -> str:
-    return ast.get_docstring(ast.parse((HERE / f"{module}.py").read_text(encoding="utf-8"))) or ""
+def _method(line: str) -> str:
+    """The opening paragraph of its module's docstring, and a link to the rest."""
+    module = ast.parse((HERE / f"{line}.py").read_text(encoding="utf-8"))
+    opening = (ast.get_docstring(module) or "").partition("\n\n")[0]
+    return f"- [`{line}`](../benchmarks/{line}.py): {' '.join(opening.split())}"
 
 
 def _machines(page: str) -> dict[str, str]:
@@ -66,6 +75,5 @@ def record(name: str, rows: Sequence[str], lines: Sequence[str]) -> None:
         if line in machines:
             measured_on[machines[line]].append(f"`{line}`")
     where = [f"Measured on {machine}: {', '.join(on)}." for machine, on in measured_on.items()]
-    methods = [f"**`{line}`.** {_docstring(line)}" for line in lines]
-    parts = [OPENING, "\n".join(table), *where, "## Method", _docstring("features"), *methods]
+    parts = [OPENING, "\n".join(table), *where, METHOD, "\n".join(map(_method, lines))]
     PAGE.write_text("\n\n".join(parts) + "\n", encoding="utf-8")

@@ -1,6 +1,10 @@
 """How often `monitor` raises an alarm on a made-up table's days, and whether it names the column.
 
 docs/results.md has the figures. Run it as `python benchmarks/drift_columns.py [STUDIES] [SEED]`.
+
+The table has eight columns, and is watched from its pack. Where days differ, each moves every
+column by 0.3 of its spread, at random. Eight studies give 800 clean days, and 40 of each planted
+kind. The peer has Bonferroni's correction.
 """
 
 import sys

@@ -1,4 +1,6 @@
-"""`ood-explorer score` on one row, from start to exit, with a pack of format 1 from
+"""`ood-explorer score` on one row, from start to exit.
+
+`ood-explorer score` on one row, from start to exit, with a pack of format 1 from
 `tests/compatibility`. One baseline only imports the libraries that it cannot do without: NumPy,
 pandas, Arrow's CSV reader, pydantic and Typer, and for a picture ONNX Runtime and Pillow too. The
 other is version 0.1.0's same command, taken from git. They take turns; medians of five, after one

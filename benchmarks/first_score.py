@@ -1,4 +1,6 @@
-"""A shipped study's first verdict on a new picture, with its neighbours and place on the map, in
+"""A shipped study's first verdict, against loading its network.
+
+A shipped study's first verdict on a new picture, with its neighbours and place on the map, in
 a new process whose cache and data folders are empty. The baseline is a process that opens the study
 and loads its network. The target is 10 s more. One round, after one that warms the disk's cache.
 `clinc150` and `cifar10-dinov2` miss it by minutes, since they still run their training rows.

@@ -1,6 +1,6 @@
 """How often `compare --check` fails a simulated model that is equal, and one that is worse.
 
-docs/improving.md has the figures. Run it as `python -m benchmarks.gate_power [TRIALS]`.
+docs/results.md has the figures. Run it as `python -m benchmarks.gate_power [TRIALS]`.
 """
 
 import sys

@@ -1,4 +1,6 @@
-"""On `fashion`, 15 of the misses of `best` are drawn from the test rows and marked, ten times
+"""Fifteen marked misses on `fashion`, against `best` with no marks.
+
+On `fashion`, 15 of the misses of `best` are drawn from the test rows and marked, ten times
 over. The figures are means, on the test rows that are left, for the examples alone and for the
 remedy that `improve` chooses, against `best` with no marks. The times are medians of five rounds,
 on 50,000 rows of 256 features with 20,000 training rows. The test figures of a remedy with inliers

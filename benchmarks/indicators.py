@@ -1,4 +1,6 @@
-"""Fits the paper's four indicators on 50,000 rows of 256 features, scores 20,000, and chooses k for
+"""50,000 training rows and 20,000 scored ones, against the paper's recipe.
+
+Fits the paper's four indicators on 50,000 rows of 256 features, scores 20,000, and chooses k for
 the ensemble. The baseline is the paper's recipe: scikit-learn's covariance and PCA, and an Annoy
 index of 128 trees that a Python loop searches once for each k, for the training rows and the scored
 ones. The trees are built on every core, and that loop runs on one. One round.

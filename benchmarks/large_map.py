@@ -1,4 +1,6 @@
-"""The map of 2,000,000 points against that of 100,000, in the app, timed as in `repaint`. Both
+"""The same map with 2,000,000 points, against 100,000.
+
+The map of 2,000,000 points against that of 100,000, in the app, timed as in `repaint`. Both
 studies are made from one of 20,000 rows with every usual indicator, by drawing its test rows again
 with a little noise on their scores and places. A pan moves the whole map by an arrow key. A zoom is
 the slowest of six steps by `+` and the one back to the whole, as a median of three rounds.

@@ -1,4 +1,6 @@
-"""`ood_core.build` from a live network and three DataLoaders, to a written study with the paper's
+"""A build from DataLoaders, against three detectors of pytorch-ood.
+
+`ood_core.build` from a live network and three DataLoaders, to a written study with the paper's
 four indicators, their earlier stages, FGSM proxies and thumbnails. The baseline is pytorch-ood
 0.4.0, fitting and running its Mahalanobis, KNN and ODIN on the same loaders, of 128 rows a batch.
 The pictures are Fashion-MNIST's at 32 x 32: half for training, a quarter iD, and a quarter upside

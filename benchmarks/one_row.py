@@ -1,4 +1,6 @@
-"""`Scorer.score` on one row at a time, from a pack with 50,000 training rows of 64 features, in a
+"""One row from a loaded pack, against its network alone.
+
+`Scorer.score` on one row at a time, from a pack with 50,000 training rows of 64 features, in a
 process of its own with one thread. A picture goes from PIL's object to the table of verdicts, and
 the baseline is the pack's network alone on its pixels. A table's row has no network. Medians of 300
 rows.

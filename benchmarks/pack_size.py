@@ -1,4 +1,6 @@
-"""The network of `one_row`, with 50,000 training rows of 64 features. Its pack for `best` stands
+"""A pack of `best`, against one of the paper's four.
+
+The network of `one_row`, with 50,000 training rows of 64 features. Its pack for `best` stands
 against that for the paper's four, with the softmax for ODIN, which holds every training row's
 features. Catches are of the OOD test rows, at 5% false alarms. The verdicts of the pack for `best`
 are compared with the study's on 2,000 new pictures.

@@ -1,4 +1,6 @@
-"""The indicators that pytorch-ood 0.4.0 also has, with the same settings, each fitted on 50,000
+"""Our indicators on as many rows, against pytorch-ood 0.4.0.
+
+The indicators that pytorch-ood 0.4.0 also has, with the same settings, each fitted on 50,000
 rows of 256 float32 features and run on 20,000. Ours compute in float64 and theirs in float32. ODIN
 is its temperature alone, since features give no model to nudge. Medians of three rounds, or of a
 hundred for those that read only the logits.
@@ -90,7 +92,8 @@ def measure(settings: Settings) -> list[Result]:
 
     times = {key: race(key) for key in PEERS}
     ours, theirs = map(sum, zip(*times.values(), strict=True))
+    closest = min(times, key=lambda key: times[key][1] / times[key][0])
     return [
         quicker(f"all {len(times)} that pytorch-ood has", ours, theirs, at_least=2),
-        *(quicker(f"`{key}`", own, peer, at_least=1) for key, (own, peer) in times.items()),
+        quicker(f"the least lead, `{closest}`", *times[closest], at_least=1),
     ]

@@ -2,6 +2,12 @@
 
 docs/results.md has the figures. Run it as `python -m benchmarks.planted_parts [NAME ...]`, with
 shipped studies of pictures, `sentences` or `tables`.
+
+A patch is the middle of an OOD picture, and covers a seventh. A word is one that only CLINC150's
+out-of-scope sentences have, for all-MiniLM-L6-v2 on 50 intents. Tumours are scikit-learn's. A
+flagged row that is called strange as a whole counts as a failure. To remove a part is to blur a
+seventh of the picture, drop the word, or give the cell its expected value. Where a word is not
+found, the sentence often has a rare word of its own.
 """
 
 import re

@@ -1,4 +1,6 @@
-"""From a new scene to the seven panels of the playground's first screen, in the core. Retraining is
+"""The playground's seven panels, after a change of scene.
+
+From a new scene to the seven panels of the playground's first screen, in the core. Retraining is
 the median over five seeds. Memory is the growth of the peak resident size over a thousand changes
 of scene, after 200 have filled the caches: every tenth retrains, and the others move a cluster.
 """

@@ -1,4 +1,6 @@
-"""In headless Chromium at 1366 x 768 with no GPU, on a study of made-up features. The baseline is
+"""The map in Chromium with no GPU, against `st.plotly_chart`.
+
+In headless Chromium at 1366 x 768 with no GPU, on a study of made-up features. The baseline is
 the same plot and counts through `st.plotly_chart` (WebGL traces), with the same core behind it. The
 page's own clock runs from an arrow key on the slider, or the release of a lasso, to the frame after
 the map or the gallery has changed. Our map and its legend's counts repaint in the browser, and the

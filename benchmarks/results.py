@@ -14,17 +14,9 @@ from ood_core.base.folders import SHIPPED_STUDIES
 from ood_core.detectors.combinations import GUARDED
 from ood_core.judging.judge import Judge
 from ood_core.reproduction.claims import TOY, check_claims
-from ood_core.reproduction.experiments import (
-    BASELINES,
-    ENSEMBLE,
-    EXPERIMENTS,
-    bears_on_claims,
-    network_difference,
-    published_beside,
-    setting_of,
-)
+from ood_core.reproduction.experiments import BASELINES, ENSEMBLE, EXPERIMENTS, bears_on_claims
 from ood_core.reproduction.measuring import METRIC_TITLES, STORED, Entry, Evaluation
-from ood_core.reproduction.networks import DETECTORS, network_grid
+from ood_core.reproduction.networks import network_grid
 from ood_core.reproduction.tables import experiment_table, headline_entries, metric_table
 from ood_core.rows.sets import IN_SET
 from ood_core.study.study import Study
@@ -35,17 +27,9 @@ OF_THE_DEFAULT = (  # two more tuned networks on CIFAR-10 would only weigh that 
     *("cifar10", "cifar10-densenet-tuned", "cifar10-resnet50", "cifar10-dinov2"),
     *("svhn-resnet34-tuned", "fashion", "mnist", "clinc150"),
 )
-IN_FULL = "cifar10-resnet50"  # the paper's own architecture; the app has every study's sets
 METRICS = ("tnr95", "auroc")
 COMPARED = (*BASELINES, ENSEMBLE, Entry("ood_free"), Entry("extended", "own"))
-LEADS = (  # a rival of None is the study's best indicator
-    (Entry("extended", "own"), ENSEMBLE),
-    (Entry("extended", "others"), ENSEMBLE),
-    (Entry("ood_free"), ENSEMBLE),
-    (Entry("ood_free"), None),
-    (Entry("moe", "own"), Entry("extended", "own")),
-    (Entry("moe", "others"), Entry("extended", "others")),
-)
+LEADING = Entry("extended", "own"), Entry("extended", "others"), Entry("ood_free")
 
 
 def markdown(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -54,13 +38,11 @@ def markdown(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def leads(studies: Sequence[Evaluation]) -> str:
-    def cell(on: Evaluation, entry: Entry, rival: Entry | None) -> str:
-        rival = rival or on.best_indicator("auroc")
-        return on.lead(entry, rival, "auroc").text(signed=True) if on.has(entry) else ""
+    def cell(on: Evaluation, entry: Entry) -> str:
+        return on.lead(entry, ENSEMBLE, "auroc").text(signed=True) if on.has(entry) else ""
 
-    pairs = (f"{entry} over {rival or 'the best indicator'}" for entry, rival in LEADS)
-    rows = ([f"`{on.study.name}`", *(cell(on, *pair) for pair in LEADS)] for on in studies)
-    return markdown(["mean AUROC", *pairs], rows)
+    rows = ([f"`{on.study.name}`", *(cell(on, entry) for entry in LEADING)] for on in studies)
+    return markdown([f"mean AUROC, over {ENSEMBLE}", *map(str, LEADING)], rows)
 
 
 def default_judge(studies: Sequence[Study]) -> str:
@@ -81,25 +63,13 @@ def default_judge(studies: Sequence[Study]) -> str:
     return markdown([*headings, "its false alarms"], rows)
 
 
-def networks(studies: Sequence[Evaluation]) -> Iterator[str]:
+def detector_or_network(studies: Sequence[Evaluation]) -> str:
     grid = network_grid(studies, "cifar10", "auroc")
     assert grid
-    rows = (
-        [title, on.study.accuracy.percent, *(grid.estimate(on, it).text() for it in DETECTORS)]
-        for title, on in zip(grid.titles, grid.studies, strict=True)
-    )
-    yield markdown(["CIFAR-10, mean AUROC", "accuracy", *map(studies[0].title, DETECTORS)], rows)
-    yield " ".join(grid.sentences)
+    return " ".join(["In mean AUROC on CIFAR-10:", *grid.sentences])
 
 
-def beside_the_paper(on: Evaluation) -> str:
-    """How the network differs from the paper's, if the paper has one like it."""
-    own = setting_of(on.study)
-    is_theirs = own and any(own in each.settings for each in EXPERIMENTS.values())
-    return network_difference(on.study, own) if own and is_theirs else ""
-
-
-def study_means(studies: Sequence[Evaluation]) -> Iterator[str]:
+def study_means(studies: Sequence[Evaluation]) -> str:
     def cell(on: Evaluation, entry: Entry) -> str:
         return " / ".join(f"{on.estimate(entry, metric).value:.1f}" for metric in METRICS)
 
@@ -107,33 +77,17 @@ def study_means(studies: Sequence[Evaluation]) -> Iterator[str]:
         [f"`{on.study.name}`", f"{on.study.accuracy.share:.1%}", *(cell(on, it) for it in COMPARED)]
         for on in studies
     )
-    yield markdown(["mean TNR / AUROC", "accuracy", *map(studies[0].title, COMPARED)], rows)
-    notes = {on.study.name: beside_the_paper(on) or published_beside(on.study) for on in studies}
-    yield "\n".join(f"- `{name}`: {note}" for name, note in notes.items() if note)
-
-
-def each_set(on: Evaluation) -> Iterator[str]:
-    def row(entry: Entry) -> list[str]:
-        by_set = (
-            " / ".join(f"{on.estimate(entry, metric, name).value:.1f}" for metric in METRICS)
-            for name in on.sets
-        )
-        return [on.title(entry), *by_set, *(on.estimate(entry, m).text() for m in METRICS)]
-
-    sizes = ", ".join(f"{on.set_title(name)} {on.size(name):,}" for name in (IN_SET, *on.sets))
-    yield f"## Each set, on `{on.study.name}`"
-    yield f"Test rows: {sizes}."
-    headings = ["TNR / AUROC", *map(on.set_title, on.sets), "mean TNR", "mean AUROC"]
-    entries = (entry for entry in headline_entries(on, "auroc") if entry.detector != "moe")
-    yield markdown(headings, map(row, entries))
+    return markdown(["mean TNR / AUROC", "accuracy", *map(studies[0].title, COMPARED)], rows)
 
 
 def sections(studies: dict[str, Evaluation]) -> Iterator[str]:
     pictured = [on for name, on in studies.items() if name != TOY]
     yield "## The default judge"
     yield default_judge([studies[name].study for name in OF_THE_DEFAULT])
+    yield "## Each study"
+    yield study_means(pictured)
     yield "## The detector, or the network?"
-    yield from networks(pictured)
+    yield detector_or_network(pictured)
     yield "## What the newer detectors gain"
     yield leads(pictured)
     yield "## The paper's claims"
@@ -142,9 +96,6 @@ def sections(studies: dict[str, Evaluation]) -> Iterator[str]:
         ["claim", "source", "outcome", "evidence"],
         ([f.claim.statement, f.claim.source, f.outcome, f.tally] for f in findings),
     )
-    yield "## Each study"
-    yield from study_means(pictured)
-    yield from each_set(studies[IN_FULL])
 
 
 def main() -> None:

@@ -1,4 +1,6 @@
-"""The 50 nearest of 50,000 rows of 256 features, for 20,000 queries, with the index's making and
+"""The nearest neighbours of as many rows, against one matrix product.
+
+The 50 nearest of 50,000 rows of 256 features, for 20,000 queries, with the index's making and
 the ranked distances included. The baseline is the float32 matrix product alone, 1,000 queries at a
 time, into memory that is set aside beforehand. Medians of five rounds.
 """

@@ -1,4 +1,6 @@
-"""From starting the server to the drawn CIFAR-10 map, in a browser with an empty cache. The
+"""A cold start, against a Streamlit app of one small chart.
+
+From starting the server to the drawn CIFAR-10 map, in a browser with an empty cache. The
 baseline is a Streamlit app of one Plotly chart of three points. They take turns; medians of three,
 after one round that warms the disk's cache.
 """

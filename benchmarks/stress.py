@@ -1,4 +1,6 @@
-"""`stress` from a loaded network to the stored rows, against the time that the same run spends in
+"""A whole run, against the time that it spends in the network.
+
+`stress` from a loaded network to the stored rows, against the time that the same run spends in
 the network: a pass a damaged row, with ODIN's gradient and second look. `cifar10` is left out
 without its pictures. The ResNet-18 has random weights, and reads 224 x 224 pixels of JPEG
 files of 640 x 480, with 120 for training; it damages 10 rows. The rest of the time goes to the

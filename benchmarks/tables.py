@@ -1,4 +1,6 @@
-"""`ood_core.build` on a made-up table of 100,000 rows, with 40 named columns of numbers and 10 of
+"""A build with categories as features, against the same as metadata.
+
+`ood_core.build` on a made-up table of 100,000 rows, with 40 named columns of numbers and 10 of
 categories. Of its rows, 80% train, 10% are iD test rows and 10% OODs. The baseline is the same
 table with the categories as metadata, and without `cells` and `centres`. With categories,
 conformance takes a smaller sample, which pays for them. One round, in processor time.

@@ -1,21 +1,11 @@
 """The tables of docs/detectors.md. `python -m tools.detectors_page FILE` renews them."""
 
+import re
 import sys
 from pathlib import Path
 
 from ood_core.detectors.indicators import INDICATORS
-from ood_core.detectors.indicators.base import Facts
-from ood_core.study.study import open_study
-from ood_core.teaching.taxonomy.readings import (
-    BAYESIAN,
-    DETECTORS,
-    OTHERS,
-    STUDY,
-    TABLE_2,
-    picture_metrics,
-)
-from ood_core.teaching.taxonomy.shipped import shipped_readings
-from ood_core.teaching.taxonomy.truths import Extent
+from ood_core.teaching.taxonomy.readings import BAYESIAN, DETECTORS, OTHERS, TABLE_2
 
 MARKER = "<!-- Everything below is generated. -->"
 
@@ -25,32 +15,16 @@ def _table(headings: list[str], lines: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
 
 
-def _facts_line(facts: Facts) -> list[str]:
+def _catalogue_line(key: str) -> list[str]:
+    facts, file = INDICATORS[key].facts, INDICATORS[key].__module__.replace(".", "/")
+    cited = re.match(r"(.+?(?: and [\w-]+| et al\.)|\w+),.*?(\d{4})", facts.source)
     return [
-        f"`{facts.key}`",
+        f"[`{key}`](../{file}.py)",
         facts.title,
         facts.uncertainty.short,
         ", ".join(sorted(facts.needs)),
-        facts.idea,
-        facts.fails,
-        facts.source,
+        ", ".join(cited.groups()) if cited else facts.source,  # without the paper's title
     ]
-
-
-def _figures() -> str:
-    study = open_study(STUDY)
-    measured = picture_metrics(study)
-    lines = [
-        [
-            f"`{key}`",
-            INDICATORS[key].facts.uncertainty.short,
-            *(f"{each:.2f}" for each in reading.following(Extent.NEAR)),
-            *(f"{each.tnr95:.1f} / {each.auroc:.1f}" for each in measured[key].values()),
-        ]
-        for key, reading in shipped_readings().items()
-        if key in measured
-    ]
-    return _table(["key", "filed", "overlap", "sparsity", *study.ood_sets], lines)
 
 
 def reference() -> str:
@@ -60,21 +34,9 @@ def reference() -> str:
         "Bayesian indicators": BAYESIAN,
         "Newer indicators": tuple(key for key in INDICATORS if key not in DETECTORS),
     }
-    headings = ["key", "name", "kind", "needs", "idea", "fails", "source"]
-    changes = [
-        [f"`{key}`", INDICATORS[key].facts.adaptation or "None."]
-        for keys in groups.values()
-        for key in keys
-    ]
-    tables = {
-        "Measured figures": _figures(),
-        **{
-            title: _table(headings, [_facts_line(INDICATORS[key].facts) for key in keys])
-            for title, keys in groups.items()
-        },
-        "Departures from the sources": _table(["key", "departure"], changes),
-    }
-    return "".join(f"\n\n## {title}\n\n{table}" for title, table in tables.items()) + "\n"
+    headings = ["key", "name", "kind", "needs", "source"]
+    tables = {title: _table(headings, [*map(_catalogue_line, it)]) for title, it in groups.items()}
+    return "".join(f"\n\n### {title}\n\n{table}" for title, table in tables.items()) + "\n"
 
 
 def renewed(page: str) -> str:

@@ -1,4 +1,8 @@
-"""Whether the second of two studies is clearly worse. docs/improving.md has the method."""
+"""Whether the second of two studies is clearly worse.
+
+Each test is McNemar's, one-sided, over groups; a row's damaged copies are one group. It allows for
+the luck of each study's threshold, and for some luck in training. Holm's method corrects them.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,7 @@
-"""How slow work reports on itself, and the bar that shows it on standard error."""
+"""How slow work reports on itself, and the bar that shows it on standard error.
+
+`rich.progress` is not used: it draws nothing in a log, or in a notebook without ipywidgets.
+"""
 
 import sys
 import time

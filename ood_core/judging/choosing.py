@@ -1,4 +1,4 @@
-"""The judges that choose themselves, `best` and `best_pair`. docs/detectors.md has the method."""
+"""The judges that choose themselves, `best` and `best_pair`. See docs/detectors.md."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

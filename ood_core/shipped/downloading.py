@@ -1,4 +1,7 @@
-"""Fills the data folder with public sets, from their mirrors or from a user's archives."""
+"""Fills the data folder with public sets, from their mirrors or from a user's archives.
+
+pooch is not used: it cannot resume, try another mirror or wait for a busy one.
+"""
 
 import shutil
 from collections.abc import Iterable, Iterator, Sequence

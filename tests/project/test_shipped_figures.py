@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchmarks.results import PAGE, leads, networks
+from benchmarks.results import PAGE, detector_or_network, leads
 from ood_core.base.folders import SHIPPED_STUDIES
 from ood_core.reproduction.claims import TOY
 from ood_core.reproduction.experiments import ENSEMBLE
@@ -119,7 +119,7 @@ def test_every_row_of_clinc150_finds_its_sentence(needs_data):
 
 def test_the_docs_give_the_leads_as_they_measure_now():
     studies = [evaluation(name) for name in SHIPPED if name != TOY]
-    for part in (leads(studies), *networks(studies)):
+    for part in (leads(studies), detector_or_network(studies)):
         assert part in PAGE.read_text(encoding="utf-8"), STALE
 
 

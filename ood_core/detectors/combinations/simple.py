@@ -2,6 +2,10 @@
 
 Entropy and density have unlike units, so each rule first puts its members on one scale, taken
 from the iD tuning rows. The calibration rows stay untouched.
+
+On tuning rows, a chosen C gains `extended` under 0.1 points of AUROC. On `cifar10`'s, curved terms,
+scores centred by class, or more rows gain under 0.3. Given only features and logits, no other
+members or weights that were tried gain `ood_free` over 0.15.
 """
 
 from abc import ABC

@@ -1,4 +1,8 @@
-"""A sentence encoder or a sequence classifier in Hugging Face's format, by name or folder."""
+"""A sentence encoder or a sequence classifier in Hugging Face's format, by name or folder.
+
+sentence-transformers is not used: it would replace only the pooling, opens pickled weights, and
+imports the class that a model names.
+"""
 
 import json
 import sys

@@ -1,4 +1,9 @@
-"""Lesson 7: whether each part of a split entropy answers to its own cause, on pictures."""
+"""Lesson 7: whether each part of a split entropy answers to its own cause, on pictures.
+
+It has six classes, at most 10,000 training and 2,000 test pictures, and one run a step. Training
+steps are fixed, so small sets are learnt by heart. Laplace is fitted to the ensemble's first
+member. The rule for passing is ours: the other part moves under a quarter as much, in nats.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
