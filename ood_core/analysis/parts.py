@@ -18,7 +18,7 @@ from ood_core.judging.judge import Judge
 from ood_core.judging.verdicts import Verdict
 from ood_core.scoring.explaining import Reason
 from ood_core.scoring.scorer import Scorer, is_ready
-from ood_core.shipped.kinds import REMADE_IN_SECONDS, ships_without_weights
+from ood_core.shipped.kinds import REMADE_IN_SECONDS, no_network, ships_without_weights
 from ood_core.study import showing
 from ood_core.study.small_bank import left_out
 from ood_core.study.study import Study
@@ -49,10 +49,7 @@ def lacks_model(study: Study) -> bool:
 def check_network(study: Study) -> None:
     """Say what would bring it, where no waiting would."""
     if ships_without_weights(study):
-        raise ExplorerError(
-            f"{study.name} is shipped without its network: open fashion or cifar10, or train it "
-            f"with ⟦run=rebuild {study.name} --out DIR⟧."
-        )
+        raise no_network(study)
     if lacks_model(study):
         raise ExplorerError(
             f"{study.name} was built in Python, which alone has its model: open the app from "

@@ -33,7 +33,7 @@ from ood_core.packs.pack import Pack
 from ood_core.rows.outputs import Head, Model, Outputs
 from ood_core.rows.public_sets import stored_arrays
 from ood_core.rows.sets import RowSet, SetInfo
-from ood_core.shipped.recipes import find_recipe
+from ood_core.shipped.recipes import find_recipe, find_weights, trained_weights_path
 from ood_core.study.scorable import Scorable
 from ood_core.study.small_bank import has_small_bank
 from ood_core.study.study import Study
@@ -61,19 +61,21 @@ class RecipeExtractor(PictureExtractor, ShippedExtractor):
 
     @classmethod
     def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
-        from ood_core.shipped import recipe_networks
-
         provenance, weights = study.manifest.provenance, moved.get("weights")
         recipe = find_recipe(provenance["recipe"])
+        if ships_without_weights(study) and not (weights or find_weights(recipe)):
+            raise no_network(study)
         if not (has_small_bank(study) or stored_arrays(recipe.dataset.test.image_set)):
             raise _no_pictures(study)
+        from ood_core.shipped import recipe_networks  # only now, so that no refusal waits for torch
+
         shape = recipe.dataset.shape
         if recipe.schedule is None:
             return cls(recipe_networks.load_model(recipe, None, 3, 0), partial(_fitted, shape))
         usual = (
             SHIPPED_WEIGHTS / f"{recipe.name}.safetensors",
-            recipe_networks.trained_weights_path(recipe, provenance.get("trial_rows")),
-            recipe_networks.trained_weights_path(recipe),
+            trained_weights_path(recipe, provenance.get("trial_rows")),
+            trained_weights_path(recipe),
         )
         for path in [Path(weights)] if weights else filter(Path.exists, usual):
             model = recipe_networks.load_model(recipe, path, shape[2], len(study.classes))
@@ -132,6 +134,13 @@ def ships_without_weights(study: Study) -> bool:
     provenance = study.manifest.provenance
     trained = study.is_shipped and provenance.get("default_schedule")
     return bool(trained) and not (SHIPPED_WEIGHTS / f"{provenance['recipe']}.safetensors").exists()
+
+
+def no_network(study: Study) -> ExplorerError:
+    return ExplorerError(
+        f"{study.name} is shipped without its network: use fashion or cifar10, or train it "
+        f"with ⟦run=rebuild {study.name} --out DIR⟧."
+    )
 
 
 def _fitted(shape: tuple[int, ...], picture: Image.Image) -> Array:

@@ -10,7 +10,6 @@ from safetensors.torch import load_file, save
 from ood_core.base.arrays import Integers
 from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError
-from ood_core.base.folders import SHIPPED_WEIGHTS, cache_folder
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.pictures.networks.torch_model import TorchModel
 from ood_core.rows.public_sets import ImageSet, load_image_set
@@ -18,22 +17,6 @@ from ood_core.rows.roles import digest_rows
 from ood_core.shipped.networks import NETWORKS, TUNED_NETWORKS, Dinov2, StagedNetwork
 from ood_core.shipped.recipes import Recipe, Source
 from ood_core.shipped.training import train_network
-
-
-def trained_weights_path(recipe: Recipe, rows: int | None = None) -> Path:
-    """A trial on some `rows` has a name of its own, so that it never passes for the real thing."""
-    trial = f"-trial-{rows}" if rows else ""
-    return cache_folder() / "weights" / f"{recipe.name}{trial}.safetensors"
-
-
-def find_weights(recipe: Recipe, rows: int | None = None) -> Path | None:
-    """The weights that `train` last wrote, or else the shipped ones."""
-    candidates = (
-        trained_weights_path(recipe, rows),
-        trained_weights_path(recipe),
-        SHIPPED_WEIGHTS / f"{recipe.name}.safetensors",
-    )
-    return next((path for path in candidates if path.exists()), None)
 
 
 def load_source(source: Source, rows: int | None = None) -> tuple[ImageSet, Integers]:

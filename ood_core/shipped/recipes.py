@@ -1,8 +1,10 @@
 """How each study of public pictures is made: its network, its training and its sets."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ood_core.base.errors import ExplorerError
+from ood_core.base.folders import SHIPPED_WEIGHTS, cache_folder
 from ood_core.rows.roles import TUNING_ROWS
 
 TUNED_SIZE = 64  # pixels, to which a picture is enlarged for a pretrained network
@@ -212,3 +214,19 @@ def find_recipe(name: str) -> Recipe:
 def is_frozen(name: str) -> bool:
     """Whether that study's network is someone else's backbone, so that nothing is trained."""
     return name == CLINC150 or find_recipe(name).schedule is None
+
+
+def trained_weights_path(recipe: Recipe, rows: int | None = None) -> Path:
+    """A trial on some `rows` has a name of its own, so that it never passes for the real thing."""
+    trial = f"-trial-{rows}" if rows else ""
+    return cache_folder() / "weights" / f"{recipe.name}{trial}.safetensors"
+
+
+def find_weights(recipe: Recipe, rows: int | None = None) -> Path | None:
+    """The weights that `train` last wrote, or else the shipped ones."""
+    candidates = (
+        trained_weights_path(recipe, rows),
+        trained_weights_path(recipe),
+        SHIPPED_WEIGHTS / f"{recipe.name}.safetensors",
+    )
+    return next((path for path in candidates if path.exists()), None)

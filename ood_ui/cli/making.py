@@ -35,7 +35,7 @@ def train(
     """Train a study's classifier. Run it again to resume after an interruption."""
     from ood_core.base.stats.rates import Rate
     from ood_core.inputs.models.devices import running_on
-    from ood_core.shipped.recipes import find_recipe, is_frozen
+    from ood_core.shipped.recipes import find_recipe, is_frozen, trained_weights_path
     from ood_core.study.overwriting import OutFile
 
     if out:  # the usual place is in the cache
@@ -47,7 +47,7 @@ def train(
     recipe = find_recipe(study)
     if epochs and recipe.schedule:
         recipe = replace(recipe, schedule=replace(recipe.schedule, epochs=epochs))
-    weights = out or recipe_networks.trained_weights_path(recipe, rows)
+    weights = out or trained_weights_path(recipe, rows)
     test, _ = recipe_networks.load_source(recipe.dataset.test, rows)
     with ProgressBar() as progress, running_on(device):
         recipe_networks.train_recipe(recipe, weights, rows, progress)

@@ -16,7 +16,13 @@ from ood_core.inputs.sources import Sources
 from ood_core.rows.public_sets import load_sentence_set
 from ood_core.rows.roles import TUNING_ROWS, Role, digest_rows, roles_by_digest
 from ood_core.rows.sets import IN_SET, RowSet, SetInfo, SetKind
-from ood_core.shipped.recipes import CLINC150, find_recipe, is_frozen
+from ood_core.shipped.recipes import (
+    CLINC150,
+    find_recipe,
+    find_weights,
+    is_frozen,
+    trained_weights_path,
+)
 from ood_core.shipped.slimming import slim
 from ood_core.study import writing
 from ood_core.study.layouts import queue_layouts, unrated, write_layout
@@ -134,9 +140,9 @@ def _plan(name: str, weights: Path | None, rows: int | None, progress: Progress)
 
     if recipe.schedule is None:
         return recipe_plan(recipe, None, rows, progress)
-    weights = weights or recipe_networks.find_weights(recipe, rows)
+    weights = weights or find_weights(recipe, rows)
     if weights is None:
-        weights = recipe_networks.trained_weights_path(recipe, rows)
+        weights = trained_weights_path(recipe, rows)
         recipe_networks.train_recipe(recipe, weights, rows, progress)
     return recipe_plan(recipe, weights, rows, progress)
 

@@ -17,7 +17,7 @@ from ood_core.reproduction.reporting import report
 from ood_core.rows.public_sets import ImageSet, save_set
 from ood_core.scoring.scorer import Scorer
 from ood_core.shipped import networks, recipe_networks
-from ood_core.shipped.recipes import RECIPES
+from ood_core.shipped.recipes import RECIPES, trained_weights_path
 from ood_core.study.study import open_study
 from ood_core.workflows.build import recipe_plans
 from ood_ui.cli import app
@@ -84,7 +84,7 @@ def test_a_network_is_trained_and_rebuilt_into_a_study(
     assert "of 20" in run("train", name, "--epochs", 1)
     monkeypatch.delattr(recipe_networks, "train_recipe")  # `rebuild` must use what `train` wrote
     run("rebuild", name, "--no-layouts", "--out", tmp_path / "study")
-    recipe_networks.trained_weights_path(recipe).unlink()
+    trained_weights_path(recipe).unlink()
 
     study = open_study(tmp_path / "study")
     results = report(study)
@@ -142,7 +142,7 @@ def test_training_resumes_to_the_weights_of_an_unbroken_run(make_pictures, tmp_p
 
 def test_a_rebuild_does_not_run_the_network_again_on_what_it_has_saved(make_pictures, monkeypatch):
     recipe = make_pictures("mnist", 28, 1)
-    weights = recipe_networks.trained_weights_path(recipe)
+    weights = trained_weights_path(recipe)
     recipe_networks.train_recipe(recipe, weights)
     first = recipe_plans.recipe_plan(recipe, weights)
 

@@ -76,3 +76,11 @@ def test_a_shipped_study_judges_a_picture_with_nothing_downloaded(name, tmp_path
     with pytest.raises(ExplorerError, match=f"download {name}"):
         scorer.score(noise, Judge("ood_free"))
     assert open_study(name).rows["id"].is_unique
+
+
+@pytest.mark.parametrize("name", ["cifar10-resnet50", "svhn-resnet34-tuned"])
+def test_a_study_without_its_network_says_so_and_asks_for_no_download(name, tmp_path, monkeypatch):
+    for variable in ("OOD_EXPLORER_DATA", "OOD_EXPLORER_CACHE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    with pytest.raises(ExplorerError, match=f"shipped without its network.*rebuild {name}"):
+        Scorer(name)
