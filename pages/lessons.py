@@ -11,7 +11,7 @@ with st.spinner("Preparing the lesson"):
 
 asking.heading(lesson.text.title, "lesson", number, course.TOPICS, course.PARTS)
 shares = [2, 3] if navigation.presenting() and asking.is_explained() else [2, 1]
-pictures, words = st.columns(shares, gap="medium")
+pictures, words = st.container(key="lesson").columns(shares, gap="medium")
 if navigation.presenting():
     with pictures:
         course.presented_plot(lesson)

@@ -100,12 +100,7 @@ def stacked(plots: Sequence[Plot], across: Spec, height: int) -> None:
 
 
 def auroc_bars(
-    names: Sequence[str],
-    aurocs: Sequence[float | None],
-    looks: Spec,
-    extra: Spec,
-    height: int,
-    room: int,
+    names: Sequence[str], aurocs: Sequence[float | None], looks: Spec, height: int, room: int
 ) -> None:
     """Bars that start from chance, with `room` for that many. None is one not yet tried."""
     bars = {
@@ -116,15 +111,18 @@ def auroc_bars(
         "x": [0 if auroc is None else auroc - 50 for auroc in aurocs],
         "text": ["?" if auroc is None else f"{auroc:.0f}" for auroc in aurocs],
         "textposition": "outside",
+        "cliponaxis": False,
         "marker": looks,
         "hoverinfo": "skip",
     }
-    across = {"range": [15, 104], "tickvals": [25, 50, 75, 100], "showgrid": True}
+    # Long names leave the axis too short for a long title.
+    ticks = {"tickvals": [25, 50, 75, 100], "ticktext": [25, "50<br>guessing", 75, 100]}
     layout = {
-        "xaxis": {"title": "AUROC (%); 50 is guessing", **across},
+        "xaxis": {"title": "AUROC (%)", "range": [15, 104], "showgrid": True, "tickangle": 0}
+        | ticks,
         "yaxis": {"range": [room - 0.5, -0.5]},
     }
-    chart([bars], layout | extra, height, "Each indicator's AUROC.")
+    chart([bars], layout, height, "Each indicator's AUROC.")
 
 
 def reliability_diagram(bins: Reliability, height: int, with_ece: bool) -> None:

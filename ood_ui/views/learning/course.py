@@ -76,11 +76,12 @@ def pictures(lesson: Lesson) -> None:
             st.markdown(lesson.text.say("Reading", **lesson.setting() | facts))
         else:
             st.markdown("Switch on an indicator.")
-    if lesson.solved and not answers_are_hidden():
-        lesson.postscript()
-    with st.expander("The formula"):
-        _formula(lesson)
-    _credit(lesson)
+    with st.container(key="notes"):
+        if lesson.solved and not answers_are_hidden():
+            lesson.postscript()
+        with st.expander("The formula"):
+            _formula(lesson)
+        _credit(lesson)
 
 
 def _formula(lesson: Lesson) -> None:
@@ -103,14 +104,14 @@ def story(lesson: Lesson, number: int) -> None:
     work, item, setting = notebook().work, _item(number), lesson.setting()
     question = lesson.text.say("Question", **setting)
     if not lesson.solved:
-        st.markdown(lesson.text.say("Setup", **setting))
+        (lead := st.container(key="lead")).markdown(lesson.text.say("Setup", **setting))
     if not lesson.trying:
         asking.prediction_form(
             item, question, lesson.options(), lambda *said: _judged(lesson, number, *said)
         )
     elif not lesson.solved:
-        st.markdown(f"{asking.bold(question)} You said “{plain(work.answers[item].prediction)}”.")
-        st.info(f"**Now try it.** {lesson.text.say('Task', **setting)}")
+        lead.markdown(f"{asking.bold(question)} You said “{plain(work.answers[item].prediction)}”.")
+        lead.info(f"**Now try it.** {lesson.text.say('Task', **setting)}")
         st.button("Do it for me", on_click=lambda: url.write(**lesson.finish))
     else:
         st.markdown(asking.bold(question))

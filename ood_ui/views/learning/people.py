@@ -31,7 +31,6 @@ from ood_ui.views.learning.base import (
     prose,
     read_indicators,
 )
-from ood_ui.widgets.presets import Spec
 from ood_ui.widgets.served import study_address
 
 SHOWN = 8
@@ -99,31 +98,18 @@ class People(Lesson):
         names = [
             indicator_name(key) + " (fails)" * (self.solved and notices[key].fails) for key in KEYS
         ]
+        # The question is about the best of each kind, so those two stand out once it is answered.
+        best = [self.pictures.of_kind(kind)[0].key for kind in Uncertainty] * self.solved
         looks = {
             "color": [palette.OF_UNCERTAINTY[notices[key].uncertainty].now for key in KEYS],
-            "opacity": [1 if key in self.on else 0.45 for key in KEYS],
+            "opacity": [1 if key in (best or self.on) else 0.45 for key in KEYS],
         }
+        names = [
+            f"<b>Best: {name}</b>" if key in best else name
+            for key, name in zip(KEYS, names, strict=True)
+        ]
         aurocs = [notice.auroc if notice else None for notice in tried]
-        charts.auroc_bars(
-            names, aurocs, looks, self._means() if self.solved else {}, height, len(KEYS)
-        )
-
-    def _means(self) -> Spec:
-        """A line across each kind's bars, at the mean of those that work."""
-        shapes, notes = [], []
-        for kind in (Uncertainty.EPISTEMIC, Uncertainty.ALEATORIC):
-            rows = [at for at, key in enumerate(KEYS) if INDICATORS[key].facts.uncertainty is kind]
-            mean = self.pictures.mean_auroc(kind)
-            colour = palette.lettering(palette.OF_UNCERTAINTY[kind]).now
-            ends = {"x0": mean, "x1": mean, "y0": rows[0] - 0.5, "y1": rows[-1] + 0.5}
-            shapes.append(
-                {"type": "line", "line": {"dash": "dot", "color": palette.INK.now}, **ends}
-            )
-            text, side = f"<b>{kind.short} mean {mean:.0f}</b>", int(rows[0] > 0)
-            corner = {"xanchor": "right", "yshift": 1.3 * charts.type_size() * (1 - side)}
-            notes.append(charts.note(text, 1, 1, font={"color": colour}, **corner))
-        margin = {"l": 0, "r": 8, "t": 3 * charts.type_size(), "b": 0}
-        return {"shapes": shapes, "annotations": notes, "margin": margin}
+        charts.auroc_bars(names, aurocs, looks, height, len(KEYS))
 
     def postscript(self) -> None:
         reason, rivals = one_picture(studies.shared_study(named_studies()[STUDY]))

@@ -86,7 +86,7 @@ class ShortFeatures(Lesson):
         names = [*NAMES.values()] if self.trying else ["Mahalanobis"]
         opacities = [1 if key == self.remedy else 0.45 for key in REMEDIES]
         looks = {"color": palette.EU.now, "opacity": opacities}
-        charts.auroc_bars(names, aurocs[: len(names)], looks, {}, height, len(REMEDIES))
+        charts.auroc_bars(names, aurocs[: len(names)], looks, height, len(REMEDIES))
 
     def controls(self) -> None:
         switch("Clue", "clue", CLUES, self.clue, labelled=True)

@@ -135,14 +135,12 @@ def test_lesson_6_shows_every_bar_that_its_result_rests_on():
     assert chart(predict(opened("/lessons?lesson=6&on=knn"), 1))["data"][0]["text"].count("?") == 9
     app = predict(opened("/lessons?lesson=6&on=conformance~knn"), 1)
     bars = chart(app)["data"][0]
-    for kind, line in zip(("EU", "AU"), chart(app)["layout"]["shapes"], strict=True):
-        shown = [
-            int(text)
-            for text, name in zip(bars["text"], bars["y"], strict=True)
-            if name.endswith(kind)
-        ]
-        assert line["x0"] == pytest.approx(sum(shown) / len(shown), abs=0.5)
-        assert f"{line['x0']:.0f}%" in words(app)
+    shown = dict(zip(bars["y"], map(int, bars["text"]), strict=True))
+    best = {name: auroc for name, auroc in shown.items() if "Best" in name}
+    assert [each == 1 for each in bars["marker"]["opacity"]] == [name in best for name in shown]
+    for kind, (name, auroc) in zip(("AU", "EU"), best.items(), strict=True):
+        assert kind in name and auroc == max(shown[each] for each in shown if f"· {kind}" in each)
+        assert f"{auroc}%" in app.warning[0].value
 
 
 def test_a_link_to_the_result_still_asks_first():
