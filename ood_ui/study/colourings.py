@@ -59,10 +59,11 @@ def _flag(judged: JudgedSets, weight: int = 1) -> Flags:
 
 
 def _unlabelled(style: Style) -> Style:
+    """The twin of an OOD's style. Like a false alarm's, it is open: no known OOD is caught."""
     if style.shape == MISSED.shape:
         return Style("unlabelled, accepted", palette.ACCENT, "plus", among="unlabelled")
     label = "unlabelled, " + style.label.replace("caught", "flagged")
-    return style._replace(label=label, among="unlabelled")
+    return style._replace(label=label, shape=f"open {style.shape}", size=3.2, among="unlabelled")
 
 
 def _judged(
@@ -129,7 +130,7 @@ def versus(subject: Subject) -> Paint:
         gained[2] = gained[0]
     if judged.study.lacks_au:
         gained = gained[:1] * 3
-    lost = Style(f"caught only by {second}", palette.ACCENT, "plus", among="OOD")
+    lost = Style(f"caught only by {second}", palette.ACCENT, "wedge", among="OOD")
     both = Style("caught by both", palette.FALSE_ALARM, opacity=0.6, among="OOD")
     oods = [MISSED._replace(label="missed by both"), *gained, lost, both, both, both]
     return _judged(judged, (*_kind_flags(judged), _flag(other, 4)), [QUIET] * 8, oods)

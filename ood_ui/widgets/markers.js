@@ -27,11 +27,16 @@ function disc(x, y, radius, sweep) {
   return `M${short(x - r)} ${short(y)}a${r} ${r} 0 1 ${sweep} ${2 * r} 0a${r} ${r} 0 1 ${sweep} ${-2 * r} 0z`;
 }
 
+/** @param {number[][]} corners @param {number} x @param {number} y @param {number} radius */
+const polygon = (corners, x, y, radius) => `M${corners.map(([u, v]) => `${short(x + u * radius)} ${short(y + v * radius)}`).join("L")}z`;
+
 /** @param {string} shape @param {number} x @param {number} y @param {number} radius */
 export function markerPath(shape, x, y, radius) {
   if (shape === "circle") return disc(x, y, radius, 0);
-  if (shape === "ring") return disc(x, y, radius * 1.15, 0) + disc(x, y, radius * 0.65, 1);
-  return `M${CORNERS[shape].map(([u, v]) => `${short(x + u * radius)} ${short(y + v * radius)}`).join("L")}z`;
+  if (shape === "ring" || shape === "open circle") return disc(x, y, radius * 1.15, 0) + disc(x, y, radius * 0.65, 1);
+  const solid = shape.replace("open ", ""), corners = CORNERS[solid];
+  if (solid === shape) return polygon(corners, x, y, radius);
+  return polygon(corners, x, y, radius * 1.1) + polygon([...corners].reverse(), x, y, radius * 0.6);
 }
 
 /** @param {string} shape @param {string} fill */

@@ -40,7 +40,7 @@ class Threshold(NamedTuple):
 class Style(NamedTuple):
     label: str
     colour: Colour
-    shape: str = "circle"  # one of `palette.SHAPES`, or "ring"
+    shape: str = "circle"  # one of `palette.SHAPES`, the same after "open ", or "ring"
     size: float = 2.5  # a radius
     opacity: float = 0.85
     level: int = 1  # 0, 1 or 2; higher ones are drawn on top, and equal ones shuffled

@@ -79,6 +79,9 @@ def test_every_view_gives_the_figures_of_the_judge_that_it_shows(studies, name, 
         assert not re.search(r"\bnan\b|fit rows|stead(y|ier)|taught", text), (view, text)
         assert ("AU is doubt between classes" in text) != study.has_classes
         assert study.has_classes or not re.search(r"“”|\*\*\*\*|classifier|wrong class", text), text
+        if view.get("colour") in ("verdict", "catch", "versus", "fired"):
+            styles = message(app, "map-canvas")["panels"][0]["layers"][0]["styles"]
+            assert len({(*it["colour"], it["shape"]) for it in styles}) == len(styles), view
         if view.get("tab") == "upset" and study.ood_sets:
             assert message(app, "gallery")["tiles"], view
 
