@@ -25,9 +25,18 @@ def row_title(study: Study, row: int) -> str:
     return ": ".join(filter(None, [study.set_of(row).title, str(study.rows["label"].iat[row])]))
 
 
-def taken_for(study: Study, row: int) -> str:
-    """What follows a row's title in a gallery."""
-    return f" → {study.classes[study.predicted[row]]}" * study.has_classes
+def taken_for(study: Study, row: int, after: pd.DataFrame | None = None) -> str:
+    """What follows a row's title in a gallery. In a comparison, the answer `after` leads."""
+    was = study.classes[study.predicted[row]]
+    now = was if after is None else after["predicted"][row]
+    return (f" → {now}" + f", was {was}" * (now != was)) * study.has_classes
+
+
+def after_words(study: Study, row: int, after: pd.DataFrame) -> str:
+    """What a compared study says: its verdict, and its answer if that has changed."""
+    verdict, answer = after.loc[row]
+    is_new = study.has_classes and answer != study.classes[study.predicted[row]]
+    return ("accepted" if verdict == "none" else "flagged") + f" and taken for “{answer}”" * is_new
 
 
 def rival_words(judged: JudgedSets, rival: JudgedSets | None, row: int) -> str:
@@ -72,6 +81,7 @@ def hover_card(study: Study, row: int, parameters: Mapping[str, str]) -> dict[st
     own = {name: cell for name, cell in metadata_of(study, row).items() if name not in unasked}
     first = sorted(own, key=lambda name: OF_COLUMN + name != parameters.get("colour"))
     lines = [
+        "Before the change:" * ("compared" in parameters),
         f"Predicted: {study.classes[study.predicted[row]]} ({confidence:.0%})" * study.has_classes,
         _fired(judged, row),
         *(listed([f"{name}: {own[name]}"]) for name in first[:MOST_HOVERED]),

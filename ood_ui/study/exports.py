@@ -28,7 +28,7 @@ from ood_ui import url
 from ood_ui.hosting import Hosting
 from ood_ui.refusals import for_page
 from ood_ui.study import studies
-from ood_ui.study.cards import metadata_of, rival_words
+from ood_ui.study.cards import after_words, metadata_of, rival_words
 from ood_ui.study.colourings import OF_COLUMN
 from ood_ui.study.feature_map import colours_caption, map_caption, overview, panels_of
 from ood_ui.study.judged_sets import JudgedSets
@@ -53,7 +53,7 @@ class Excerpt(NamedTuple):
     rows: Integers
     judged: JudgedSets
     rival: JudgedSets | None
-    after: "pd.Series[str] | None" = None  # by row, the verdicts of a study that is compared
+    after: pd.DataFrame | None = None
 
 
 def _zoomed_rows(view: View, panel: Panel) -> list[int]:
@@ -94,8 +94,7 @@ def _example(excerpt: Excerpt, row: int, columns: set[str | None]) -> Example:
     example = Example.of(study, judged.asked, row)
     words = f"{example.words} {rival_words(judged, excerpt.rival, row)}"
     if excerpt.after is not None:
-        after = "accepted" if excerpt.after[row] == "none" else "flagged"
-        words = f"Before: {words} After: {after}."
+        words = f"Before: {words} After: {after_words(study, row, excerpt.after)}."
     cells = {name: cell for name, cell in metadata_of(study, row).items() if name in columns}
     return replace(example, words=words, cells=cells)
 
@@ -142,11 +141,10 @@ def summary_button(name: str, study: Study, judge: Judge, key: str | None = None
 def _table(excerpt: Excerpt) -> pd.DataFrame:
     table = export(excerpt.judged.study, excerpt.judged.asked, excerpt.rows)
     if excerpt.after is not None:
-        place, after = (
-            list(table).index("verdict") + 1,
-            excerpt.after.reindex(excerpt.rows).to_numpy(),
-        )
-        table.insert(place, "verdict_after", after, allow_duplicates=True)
+        for name, column in excerpt.after.loc[excerpt.rows].items():
+            if name in table:
+                place = list(table).index(name) + 1
+                table.insert(place, f"{name}_after", column.to_numpy(), allow_duplicates=True)
     return table
 
 

@@ -95,7 +95,7 @@ class Listing(NamedTuple):
     mixed: bool = False  # it may hold several verdicts, so it gets a filter
     rival: JudgedSets | None = None  # a second detector that the title names
     badge: Style | None = None  # for every row, in place of its verdict's
-    after: "pd.Series[str] | None" = None  # by row, the verdicts of a study that is compared
+    after: pd.DataFrame | None = None  # by row, a compared study's `verdict` and `predicted`
 
 
 def sorted_rows(judged: JudgedSets, rows: Integers) -> Integers:
@@ -149,7 +149,7 @@ def show_listing(
         size = TABLE_LINES * lines - 2
     start = min(url.integer("start", 0, 10**9, 0), len(rows) - 1) // size * size
     shown = rows[start : start + size]
-    captions = [row_title(study, row) + taken_for(study, row) for row in shown]
+    captions = [row_title(study, row) + taken_for(study, row, listing.after) for row in shown]
     gallery(
         "gallery",
         study,

@@ -18,7 +18,7 @@ from ood_core.study.layouts import PROJECTIONS
 from ood_core.study.study import Study
 from ood_ui import navigation, palette, url
 from ood_ui.study import judges, studies
-from ood_ui.study.cards import row_title
+from ood_ui.study.cards import after_words, row_title
 from ood_ui.study.judged_sets import JudgedSets, open_row, show_row
 from ood_ui.study.listing import ANOTHER_LIST, Listing, show_listing
 from ood_ui.study.picture_download import picture_help
@@ -153,7 +153,7 @@ def _maps(
     styles, *groups = _paint(comparison)
     selected = None if part is None else np.isin(np.arange(len(comparison.rows)), part.pairs)
     opened = np.flatnonzero(comparison.rows == open_row(judged))
-    study, query = judged.study, urlencode(judged.parameters)
+    study, query = judged.study, urlencode({**judged.parameters, "compared": 1})
     rows = Rows(study_address(study), comparison.rows, query, bool(pictured_sets(study)))
     sides = (comparison.before, comparison.rows), (comparison.after, comparison.after_rows)
     shared = [name for name in study.projections if name in comparison.after.projections]
@@ -173,6 +173,13 @@ def _maps(
             )
         )
     canvas("compared", panels, height=270, on_row=lambda row: show_row(judged, row))
+
+
+def _after(comparison: Comparison) -> pd.DataFrame:
+    study, rows = comparison.after, comparison.after_rows
+    verdicts, classes = study.verdicts(comparison.judges[1]).names, np.array(study.classes, object)
+    said = {"verdict": verdicts[rows], "predicted": classes[study.predicted[rows]]}
+    return pd.DataFrame(said, comparison.rows)
 
 
 def _turned(judged: JudgedSets, comparison: Comparison, part: Part | None) -> None:
@@ -200,18 +207,12 @@ def _turned(judged: JudgedSets, comparison: Comparison, part: Part | None) -> No
     among = part.pairs if part else comparison.of_kind(kind)
     title = f"{STYLES[turn].label.capitalize()}: {len(rows):,} of {len(among):,}"
     title += f" in {comparison.part_name(part)}" if part else ""
-    now = comparison.after.verdicts(comparison.judges[1]).names[comparison.after_rows]
-    empty, after = "There is none. Choose another list.", pd.Series(now, comparison.rows)
+    empty, after = "There is none. Choose another list.", _after(comparison)
     listing = Listing(judged, title, rows, empty, badge=STYLES[turn], after=after)
     show_listing(view_from(judged), listing, row, columns=9, lines=3)
     for at in np.flatnonzero(comparison.rows == row):
-        was, now = (
-            "flagged" if each[at] else "accepted" for each in (comparison.was, comparison.now)
-        )
-        if turn == NEWLY_WRONG:
-            answer = comparison.after.predicted[comparison.after_rows[at]]
-            now += f" and taken for “{comparison.after.classes[answer]}”"
-        name = row_title(judged.study, comparison.rows[at])
+        own, was = comparison.rows[at], "flagged" if comparison.was[at] else "accepted"
+        name, now = row_title(judged.study, own), after_words(judged.study, own, after)
         st.caption(plain(f"{name}: {was} before, {now} after."))
         navigation.link("feature_map", "Explain it on the map", **url.current())
 

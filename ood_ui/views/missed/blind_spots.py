@@ -104,9 +104,10 @@ def _cell(found: BlindSpots, spot: Spot, highest: float) -> Cell:
 
 
 def _ranking(found: BlindSpots, chosen: Spot) -> None:
-    highest = max(0.1, *map(found.danger, [found.clean, *found.worst]))
-    first = _cell(found, found.clean, highest)
-    clean = [first._replace(text=f"Clean rows: {first.text}"), Cell(), Cell(), Cell()]
+    highest = max(0.1, *map(found.danger, [found.originals, *found.worst]))
+    # The very rows that were damaged: all the clean ones would differ from them by chance.
+    first = _cell(found, found.originals, highest)
+    clean = [first._replace(text=f"Undamaged: {first.text}", value=CLEAN), Cell(), Cell(), Cell()]
     kinds = [
         [
             Cell(path[0].title, path[0].kind, f"{path[0].title}. {path[0].meaning}"),

@@ -96,6 +96,27 @@ def test_compares_exports_hold_both_verdicts(pair):
     assert "After: flagged." in files["HTML report"]().decode()
 
 
+def test_compares_tiles_and_exports_give_the_new_models_answer(pair, tmp_path):
+    worse = built(tmp_path, blobs(150, 0, 1.5), blobs(300, 1), near=blobs(300, 2, 1))
+    link = {"study": "old", "step": "compare", "against": "worse", "turn": "newly_wrong"}
+    with patch(
+        "ood_ui.study.studies.uploads", lambda: {"old": pair[0].folder, "worse": worse.folder}
+    ):
+        tiles = message(shown("improve", **link), "gallery")["tiles"]
+        table = pd.read_parquet(io.BytesIO(exported("improve", **link)["Parquet"]()))
+    was, now = (export(each).set_index("id")["predicted"] for each in (pair[0], worse))
+    assert tiles and all(
+        t["caption"].endswith(f"→ {now[t['id']]}, was {was[t['id']]}") for t in tiles
+    )
+    assert table["predicted_after"].tolist() == now[table["id"]].tolist()
+
+
+def test_blind_spots_give_one_figure_for_undamaged_rows():
+    app = shown("missed", study="fashion", tab="blind")
+    text, value, *_ = message(app, "damage-ranking")["lines"][0][0]
+    assert f"from {text.removeprefix('Undamaged: ')})" in words(app) and value == "clean"
+
+
 def test_the_report_has_a_map_for_each_indicator_as_the_page_has():
     link = {"study": "moons", "judge": "each", "colour": "apart"}
     on_page = message(shown("feature_map", **link), "map-canvas")["panels"]
