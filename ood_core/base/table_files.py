@@ -63,7 +63,7 @@ def _names(columns: tuple[str, ...]) -> pd.Index:
 
 
 def _text_array(cells: list[str]) -> Any:
-    return _TEXT.__from_arrow__(pa.array(cells, pa.large_string()))
+    return pd.arrays.ArrowStringArray(pa.array(cells, pa.large_string()), dtype=_TEXT)
 
 
 def parquet_bytes(table: pd.DataFrame) -> bytes:

@@ -18,8 +18,22 @@ from ood_core.rows.roles import Role
 
 FEW_ROWS = 500  # with more, a threshold for 5% strays by under two points
 FINE_STEPS = 10**6  # an alpha of six decimals is a whole number of them
-MOST_KEPT = 64
 Made = TypeVar("Made")
+
+
+class Kept(dict[Hashable, Any]):
+    """Up to `most` results. Unlike an `lru_cache`, it is made at once, and holds no owner."""
+
+    def __init__(self, most: int) -> None:
+        self.most = most
+
+    def made(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        if (made := self.get(key)) is None:
+            made = make()
+            if len(self) >= self.most:
+                self.clear()
+            self[key] = made
+        return made
 
 
 @dataclass(frozen=True)
@@ -109,23 +123,19 @@ class Calibration:
         self.table = table
         self.columns = columns
         self.scale = RankScale(len(next(iter(table.values()))), grouped)
-        self._sorted: dict[Hashable, Scores] = {}
-        self._own: dict[Hashable, Integers] = {}
-        self._made: dict[Hashable, Any] = {}
+        # What does not depend on the new rows is made once, so that a lone row is quick.
+        self._sorted, self._own, self._kept = Kept(256), Kept(256), Kept(64)
 
     def ranks(self, detector: str | Fit, scores: Scores) -> Integers:
         """`detector` is an indicator's key, or a fitted combination."""
-        key = _key(detector)
-        if key not in self._sorted:
-            self._sorted[key] = np.sort(self._own_scores(detector))
-        return ranks_among(self._sorted[key], scores)
+        ascending = self._sorted.made(_key(detector), lambda: np.sort(self._own_scores(detector)))
+        return ranks_among(ascending, scores)
 
     def own_ranks(self, detector: str | Fit) -> Integers:
         """Each calibration row's. It is among the scores already, so it does not add the 1."""
-        key = _key(detector)
-        if key not in self._own:
-            self._own[key] = self.ranks(detector, self._own_scores(detector)) - 1
-        return self._own[key]
+        return self._own.made(
+            _key(detector), lambda: self.ranks(detector, self._own_scores(detector)) - 1
+        )
 
     def together(self, detectors: Sequence[str | Fit]) -> Integers:
         """Entry r is the `together` rank of a row whose smallest rank by these detectors is r."""
@@ -134,16 +144,16 @@ class Calibration:
             joint = together_table([self.own_ranks(each) for each in detectors])
             return np.append(joint, np.int32(self.scale.never))
 
-        return self._kept(("together", *map(_key, detectors)), table)
+        return self._kept.made(("together", *map(_key, detectors)), table)
 
     def of_evidence(self, kinds: Mapping[str, str]) -> "Calibration":
         """That of each kind's sum of -log rank. `kinds` has the kind of each indicator."""
         table = partial(evidence_by_kind, kinds, self.own_ranks)
-        return self._kept(("evidence", *kinds.items()), lambda: Calibration(table()))
+        return self._kept.made(("evidence", *kinds.items()), lambda: Calibration(table()))
 
     def strata(self, per: str, alpha: float, sharing: Sequence[str | Fit]) -> Strata:
         """For a judge whose false alarms those detectors share."""
-        return self._kept(
+        return self._kept.made(
             ("strata", per, alpha, *map(_key, sharing)),
             lambda: Strata(per, self.columns(per), alpha, self._ties(sharing) <= 1),
         )
@@ -155,15 +165,7 @@ class Calibration:
         ranks within a small stratum are so coarse that joining those would waste the rate.
         """
         key = "within", strata, *map(_key, sharing)
-        return self._kept(key, partial(self._within, strata, sharing))
-
-    def _kept(self, key: Hashable, make: Callable[[], Made]) -> Made:
-        """What does not depend on the new rows is made once, so that a lone row is quick."""
-        if (made := self._made.get(key)) is None:
-            if len(self._made) >= MOST_KEPT:
-                self._made.clear()
-            made = self._made[key] = make()
-        return made
+        return self._kept.made(key, partial(self._within, strata, sharing))
 
     def _within(self, strata: Strata, sharing: Sequence[str | Fit]) -> Integers:
         ties, possible = self._ties(sharing), np.arange(self.scale.never)

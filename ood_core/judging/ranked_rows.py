@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import partial, reduce
 
 import numpy as np
 
 from ood_core.base.arrays import Array, Integers, Mask, Scores, ScoreTable
-from ood_core.base.cache import weakly
 from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.rates import percent
 from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.detectors.combinations.fitting import Fit
 from ood_core.detectors.indicators import PAPER_FOUR, Uncertainty
 from ood_core.detectors.indicators.info import Available
-from ood_core.judging.calibration import FINE_STEPS, Calibration, evidence_by_kind
+from ood_core.judging.calibration import FINE_STEPS, Calibration, Kept, evidence_by_kind
 from ood_core.judging.judge import MODES, SELF_CHOOSING, Judge
 from ood_core.judging.strata import Columns, Strata, no_columns
 from ood_core.judging.verdicts import Verdicts
@@ -43,12 +42,8 @@ class RankedRows:
         self.columns = columns
         self._chosen = chosen
         self.combinations = list(dict.fromkeys(fit.info.detector for fit in fits))
-        # Caches of this instance's own, so that they are freed with it.
-        self._ranks = lru_cache(64)(weakly(self._find_ranks))
-        self._scores = lru_cache(16)(weakly(self._find_scores))
-        self._verdicts = lru_cache(16)(weakly(self._find_verdicts))
+        self._ranks, self._scores, self._verdicts, self._numbers = map(Kept, (64, 16, 16, 4))
         self._latest: tuple[Judge, Verdicts] | None = None
-        self._strata = lru_cache(4)(weakly(self._find_strata))
 
     def take(self, rows: Integers | slice) -> "RankedRows":
         columns, table = self.columns, {key: scores[rows] for key, scores in self.table.items()}
@@ -178,7 +173,7 @@ class RankedRows:
     def strata(self, judge: Judge) -> tuple[list[Mask], Integers]:
         """The calibration rows behind each of the judge's thresholds, and which each row meets."""
         if judge.per:
-            strata, numbers = self._strata(self.resolved(judge))
+            strata, numbers = self._strata(judge)
             return strata.rows, numbers
         rows = len(next(iter(self.table.values())))
         return [np.ones(self.calibration.scale.rows, bool)], np.zeros(rows, int)
@@ -187,14 +182,14 @@ class RankedRows:
         """Which values of the calibration rows `per` has pooled."""
         if not judge.per:
             return []
-        strata = self._strata(self.resolved(judge))[0]
+        strata = self._strata(judge)[0]
         return [*filter(None, [strata.remark(self.calibration.scale.unit)])]
 
     def strangers(self, judge: Judge) -> list[str]:
         """Which values of these rows it has pooled, since no calibration row has them."""
         if not judge.per:
             return []
-        strata = self._strata(self.resolved(judge))[0]
+        strata = self._strata(judge)[0]
         return [*filter(None, [strata.strangers_remark(self.columns(judge.per))])]
 
     def judge_key(self, judge: Judge) -> str:
@@ -251,7 +246,8 @@ class RankedRows:
             return self.table[key]
         if key in SELF_CHOOSING and self._chosen:
             return self.judge_scores(Judge(key))
-        return self._scores(key, fitted_on, ood_set)
+        asked = key, fitted_on, ood_set
+        return self._scores.made(asked, lambda: self.fit(*asked).score(self.table))
 
     def judge_scores(self, judge: Judge) -> Scores:
         """What the judge ranks rows by. A mode, or several thresholds, give -log10 p."""
@@ -268,10 +264,13 @@ class RankedRows:
 
     def ranks(self, key: str, fitted_on: str = "all", ood_set: str | None = None) -> Integers:
         if key in self.indicators:
-            return self._ranks(key, "all", None)
+            return self._ranks.made(key, lambda: self.calibration.ranks(key, self.table[key]))
         if key in SELF_CHOOSING and self._chosen:
             return self.verdicts(Judge(key)).ranks
-        return self._ranks(key, fitted_on, ood_set)
+        asked = key, fitted_on, ood_set
+        return self._ranks.made(
+            asked, lambda: self.calibration.ranks(self.fit(*asked), self.scores(*asked))
+        )
 
     def p_values(self, key: str, fitted_on: str = "all", ood_set: str | None = None) -> Scores:
         return self.calibration.scale.p(self.ranks(key, fitted_on, ood_set))
@@ -279,31 +278,28 @@ class RankedRows:
     def verdicts(self, judge: Judge) -> Verdicts:
         asked, verdicts = self._latest or (None, None)
         if verdicts is None or asked != judge:
-            verdicts = self._verdicts(self.resolved(judge).ranking).at(judge.alpha)
+            own = self.resolved(judge)
+            verdicts = self._verdicts.made(own.ranking, lambda: self._find_verdicts(own))
+            verdicts = verdicts if verdicts.judge == own else verdicts.at(judge.alpha)
             self._latest = judge, verdicts
         return verdicts
-
-    def _find_scores(self, key: str, fitted_on: str, ood_set: str | None) -> Scores:
-        return self.fit(key, fitted_on, ood_set).score(self.table)
 
     def _detector(self, key: str, fitted_on: str, ood_set: str | None) -> str | Fit:
         return key if key in self.indicators else self.fit(key, fitted_on, ood_set)
 
-    def _find_strata(self, judge: Judge) -> tuple[Strata, Integers]:
+    def _strata(self, judge: Judge) -> tuple[Strata, Integers]:
         """With each row's number."""
+        judge = self.resolved(judge)
         assert judge.per
         keys = self.sharing(judge, self.members(judge)[0])
         sharing = [self._detector(key, judge.fitted_on, judge.ood_set) for key in keys]
         strata = self.calibration.strata(judge.per, judge.alpha, sharing)
-        return strata, strata.numbers(self.columns(judge.per))
+        column = partial(self.columns, judge.per)
+        return strata, self._numbers.made(strata, lambda: strata.numbers(column()))
 
     def _own_steps(self, judge: Judge) -> Integers:
         strata, numbers = self._strata(judge)
         return strata.steps[numbers]
-
-    def _find_ranks(self, key: str, fitted_on: str, ood_set: str | None) -> Integers:
-        detector = self._detector(key, fitted_on, ood_set)
-        return self.calibration.ranks(detector, self.scores(key, fitted_on, ood_set))
 
     def _ranks_by_kind(self, key: str, fitted_on: str, ood_set: str | None) -> dict[str, Integers]:
         """From which limit one detector flags each row through EU, and through AU.
@@ -318,7 +314,7 @@ class RankedRows:
             return {self.indicators[key].uncertainty: own}
         evidence, usual = self.evidence(self.fit(key, fitted_on, ood_set).info.members)
         apart = {kind: usual.ranks(kind, scores) for kind, scores in evidence.items()}
-        rarest, joint = np.min(list(apart.values()), axis=0), usual.together(list(apart))
+        rarest, joint = reduce(np.minimum, apart.values()), usual.together(list(apart))
         return {
             kind: np.where(ranks == rarest, own, np.maximum(own, joint[ranks]))
             for kind, ranks in apart.items()
@@ -332,19 +328,20 @@ class RankedRows:
             raise ExplorerError(
                 f"This study has no indicator {unknown[0]!r}: choose from {choices}."
             )
-        scale = replace(scale, fine=bool(judge.per))
-        thresholds = cache(lambda keys: self.thresholds(judge, keys))
+        scale = replace(scale, fine=True) if judge.per else scale
 
         def judged(key: str, ranks: Integers) -> Integers:
-            table, lines = thresholds(self.sharing(judge, key))
+            if not judge.per and judge.detector != "together":
+                return ranks
+            table, lines = self.thresholds(judge, self.sharing(judge, key))
             return table[lines, ranks]
 
         each = {key: judged(key, self.ranks(key, *fit)) for key in shown}
-        smallest = {str(kind): np.full_like(each[shown[0]], scale.never) for kind in Uncertainty}
+        eu, au = np.full((2, len(each[shown[0]])), scale.never, np.int32)
+        smallest: dict[str, Integers] = dict(zip(Uncertainty, (eu, au), strict=True))
         for key in self.members(judge):
             for kind, ranks in self._ranks_by_kind(key, *fit).items():
                 np.minimum(smallest[kind], judged(key, ranks), out=smallest[kind])
-        eu, au = (smallest[kind] for kind in Uncertainty)
         return Verdicts(judge, scale, eu, au, each, self._own_steps(judge) if judge.per else None)
 
 

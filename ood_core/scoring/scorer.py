@@ -22,6 +22,7 @@ from ood_core.inputs.kind import Extractor, ShippedExtractor
 from ood_core.inputs.models.devices import running_on
 from ood_core.inputs.models.trusted_code import SECOND_OPINION
 from ood_core.inputs.registry import restore_extractor
+from ood_core.judging.calibration import Kept
 from ood_core.judging.judge import CLASS, MODES, Judge
 from ood_core.judging.ranked_rows import RankedRows, score_columns
 from ood_core.judging.verdicts import PValueCounts, check_fdr
@@ -102,7 +103,7 @@ class Scorer:
             self.pixel_range = checked_range(pixel_range)
             extractor = extractor.reading_range(self.pixel_range)
         self._faults: dict[str, str] = {}
-        self._progress = progress
+        self._progress, self._checked = progress, Kept(16)
         self._whole_bank: Callable[[Progress], IndicatorBank] | None = None  # if it has a small one
         self.bank = (
             study.bank
@@ -256,23 +257,23 @@ class Scorer:
 
     def checked(self, judge: Judge | None, fdr: float | None = None) -> Judge:
         """The judge to use. One whose rate would not hold is refused before any slow work."""
-        judge = self.runnable(judge)
+        judge = self.study.judge_or_own(judge)
+        return self._checked.made((judge, fdr), partial(self._check, judge, fdr))
+
+    def _check(self, judge: Judge, fdr: float | None) -> Judge:
+        self.runnable(judge)
         if fdr is not None:
             check_fdr(judge, fdr)
         self.study.check_calibrated()
-        self._one_row.check_rate(judge, fdr)
+        self.usual.check_rate(judge, fdr)
         return judge
 
     def runnable(self, judge: Judge | None) -> Judge:
         """The judge to explore with, if this scorer has all that it takes."""
         judge = self.study.judge_or_own(judge)
-        self.require(self._one_row.consulted(judge))
-        self._one_row.verdicts(judge)
+        self.require(self.usual.consulted(judge))
+        self.usual.take(slice(1)).verdicts(judge)
         return judge
-
-    @cached_property
-    def _one_row(self) -> RankedRows:
-        return self.usual.take(slice(1))
 
     @cached_property
     def usual(self) -> RankedRows:

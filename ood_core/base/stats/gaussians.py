@@ -128,16 +128,21 @@ def _whitened(vectors: Floats, whiten: Whitener) -> tuple[Floats, Floats]:
     return white, white
 
 
-def nearest_mean_distance(features: Floats, means: Floats, whiten: Whitener) -> Scores:
-    """Each row's smallest squared Mahalanobis distance to a mean."""
-    origin = means.mean(axis=0)
-    centres, duals = _whitened(means - origin, whiten)
-    lengths = np.vecdot(centres, duals)[:, None]
-    distances = np.empty(len(features))
-    for part in blocks(len(features), max(means.shape)):
-        white, dual = _whitened(features[part] - origin, whiten)
-        distances[part] = np.vecdot(white, dual) + (lengths - 2 * duals @ white.T).min(axis=0)
-    return np.maximum(distances, 0)
+class NearestMean:
+    """Each row's smallest squared Mahalanobis distance to a mean. The means are whitened once."""
+
+    def __init__(self, means: Floats, whiten: Whitener) -> None:
+        self.origin, self.whiten = means.mean(axis=0), whiten
+        centres, duals = _whitened(means - self.origin, whiten)
+        self.lengths, self.twice = np.vecdot(centres, duals)[:, None], 2 * duals
+
+    def __call__(self, features: Floats) -> Scores:
+        distances = np.empty(len(features))
+        for part in blocks(len(features), max(len(self.lengths), len(self.origin))):
+            white, dual = _whitened(features[part] - self.origin, self.whiten)
+            nearest = (self.lengths - self.twice @ white.T).min(axis=0)
+            distances[part] = np.vecdot(white, dual) + nearest
+        return np.maximum(distances, 0)
 
 
 MOST_AXES = 256  # the others share one scale, so wide features cost no square matrix

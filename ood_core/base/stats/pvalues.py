@@ -12,7 +12,7 @@ from ood_core.base.arrays import Floats, Integers, Scores
 
 def ranks_among(ascending: Scores, scores: Scores) -> Integers:
     """1 + the number of calibration scores at or above each score."""
-    return (1 + len(ascending) - np.searchsorted(ascending, scores, side="left")).astype(np.int32)
+    return (1 + len(ascending) - ascending.searchsorted(scores)).astype(np.int32)
 
 
 def p_values(calibration: Scores, scores: Scores) -> Scores:

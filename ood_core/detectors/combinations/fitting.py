@@ -55,7 +55,7 @@ def _stacked(tables: Sequence[ScoreTable]) -> ScoreTable:
 
 def _matrix(table: ScoreTable, members: Sequence[str], k: int | None) -> Floats:
     columns = (table.get(variant_column(key, k or 0), table[key]) for key in members)
-    return np.column_stack(list(columns)).astype(np.float64)
+    return np.array(list(columns), np.float64).T.copy()
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,8 @@ class Fit:
     def score(self, table: ScoreTable) -> Scores:
         # A combiner makes many temporaries. No part is small, since NumPy would round it otherwise.
         matrix = self.matrix(table)
+        if matrix.size < PART_VALUES:
+            return self.combiner.score(matrix)
         parts = np.array_split(matrix, 1 + matrix.size // PART_VALUES)
         return np.concatenate([self.combiner.score(part) for part in parts])
 

@@ -90,7 +90,5 @@ class IndicatorBank:
             own = variants.get(getattr(indicator, "k", 0))
             table[indicator.key] = indicator.score(seen) if own is None else own
             table |= {variant_column(indicator.key, k): scores for k, scores in variants.items()}
-        return {
-            column: np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE).astype(np.float32)
-            for column, scores in table.items()
-        }
+        every = np.array([*table.values()]).clip(-LARGEST_SCORE, LARGEST_SCORE)
+        return dict(zip(table, every.astype(np.float32), strict=True))

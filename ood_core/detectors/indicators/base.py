@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from ood_core.base.arrays import Array, Floats, Scores, blocks
-from ood_core.base.stats.gaussians import LowRank, has_few_rows
+from ood_core.base.stats.gaussians import LowRank, NearestMean, Whitener, has_few_rows
 from ood_core.base.stats.softmax import log_sum_exp
 from ood_core.rows.outputs import Head, Need, Outputs
 
@@ -21,7 +22,14 @@ class Stateful:
         return {name: np.asarray(value) for name, value in vars(self).items() if name.endswith("_")}
 
     def load_state(self, state: Mapping[str, Array]) -> None:
+        self.forget()
         vars(self).update({name: value for name, value in state.items() if name.endswith("_")})
+
+    def forget(self) -> None:
+        """Drop what was worked out from an earlier fit."""
+        for name in [*vars(self)]:
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
 
 
 class Uncertainty(StrEnum):
@@ -153,8 +161,15 @@ class GaussianIndicator(Indicator, ABC):
     """
 
     low_rank = False
+    means_: Floats
+    whitener_: Whitener
+
+    @cached_property
+    def nearest(self) -> NearestMean:
+        return NearestMean(self.means_, self.whitener_)
 
     def fit(self, train: Outputs) -> Self:
+        self.forget()
         self.low_rank = has_few_rows(train.features)
         return super().fit(train)
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ood_core.base.arrays import Array, Floats, Integers, Scores, blocks, run_blocks
-from ood_core.base.stats.gaussians import fit_gaussians, nearest_mean_distance
+from ood_core.base.stats.gaussians import NearestMean, fit_gaussians
 from ood_core.detectors.indicators.base import (
     Facts,
     Family,
@@ -81,7 +81,7 @@ class Conformance(GaussianIndicator, NeighbourIndicator):
         for part in blocks(len(rows), rows.features.shape[1], 2**22):
             for at, vectors in enumerate(self._vectors(rows.features[part], nearest[part])):
                 fit = self.means_[at], self.whiteners_[at]
-                scores[at, part] = nearest_mean_distance(vectors, *fit)
+                scores[at, part] = NearestMean(*fit)(vectors)
         return dict(zip(self.ks_.tolist(), scores, strict=True))
 
     def _vectors(self, features: Floats, nearest: Integers) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from ood_core.base.arrays import Scores
-from ood_core.base.stats.gaussians import fit_gaussians, nearest_mean_distance
+from ood_core.base.stats.gaussians import fit_gaussians
 from ood_core.detectors.indicators.base import Facts, Family, GaussianIndicator, Uncertainty
 from ood_core.rows.outputs import Need, Outputs
 
@@ -45,4 +45,4 @@ class Mahalanobis(GaussianIndicator):
         return self
 
     def score(self, rows: Outputs) -> Scores:
-        return nearest_mean_distance(rows.features, self.means_, self.whitener_)
+        return self.nearest(rows.features)

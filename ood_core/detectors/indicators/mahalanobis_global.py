@@ -1,12 +1,13 @@
 """The distance to the mean of all iD rows (Kaur et al., 2021, Figure 2a)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ood_core.base.arrays import Scores
-from ood_core.base.stats.gaussians import fit_gaussians, nearest_mean_distance
+from ood_core.base.stats.gaussians import NearestMean, fit_gaussians
 from ood_core.detectors.indicators.base import Facts, Family, GaussianIndicator, Uncertainty
 from ood_core.rows.outputs import Need, Outputs
 
@@ -40,5 +41,9 @@ class GlobalMahalanobis(GaussianIndicator):
         self.mean_, self.whitener_ = fit_gaussians(train.features, np.zeros(len(train), int))
         return self
 
+    @cached_property
+    def nearest(self) -> NearestMean:
+        return NearestMean(self.mean_, self.whitener_)
+
     def score(self, rows: Outputs) -> Scores:
-        return nearest_mean_distance(rows.features, self.mean_, self.whitener_)
+        return self.nearest(rows.features)

@@ -1,6 +1,7 @@
 """The smallest reconstruction error over per-class PCA subspaces (Hoffmann, 2007)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -36,6 +37,7 @@ class ClassPCA(Indicator):
     )
 
     def fit(self, train: Outputs) -> Self:
+        self.forget()
         keep = max(1, int(self.share * train.features.shape[1]))
         fits = [_subspace(train.features, rows, keep) for rows in rows_by_class(train.labels)]
         self.means_ = np.stack([mean for mean, _ in fits])
@@ -43,16 +45,23 @@ class ClassPCA(Indicator):
         self.ends_ = np.cumsum([len(components) for _, components in fits])
         return self
 
+    @cached_property
+    def _axes(self) -> Floats:
+        """Shape (classes, d, the most components), filled up with zeros."""
+        sizes = np.diff(self.ends_, prepend=0)
+        axes = np.zeros((len(sizes), sizes.max(), self.means_.shape[1]))
+        axes[np.arange(sizes.max()) < sizes[:, None]] = self.components_
+        return axes.mT
+
     def score(self, rows: Outputs) -> Scores:
         smallest = np.full(len(rows), np.inf)
-        subspaces = list(zip(self.means_, np.split(self.components_, self.ends_[:-1]), strict=True))
         for part in blocks(len(rows), self.means_.shape[1]):
             features = rows.features[part].astype(np.float64)
-            for mean, components in subspaces:
-                centred = features - mean
-                inside = centred @ components.T
-                error = np.vecdot(centred, centred) - np.vecdot(inside, inside)
-                smallest[part] = np.minimum(smallest[part], error)
+            for classes in blocks(len(self.means_), features.size, 2**15):  # a lone row takes all
+                centred = features - self.means_[classes, None]
+                inside = centred @ self._axes[classes]
+                errors = np.vecdot(centred, centred) - np.vecdot(inside, inside)
+                smallest[part] = np.minimum(smallest[part], errors.min(axis=0))
         return np.sqrt(np.maximum(smallest, 0))
 
 

@@ -1,12 +1,13 @@
 """The distance to the nearest class, less that to all the data (Ren et al., 2021)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ood_core.base.arrays import Scores
-from ood_core.base.stats.gaussians import class_moments, nearest_mean_distance, whitener
+from ood_core.base.stats.gaussians import NearestMean, class_moments, whitener
 from ood_core.detectors.indicators.base import Facts, Family, GaussianIndicator, Uncertainty
 from ood_core.rows.outputs import Need, Outputs
 
@@ -46,6 +47,9 @@ class RelativeMahalanobis(GaussianIndicator):
         self.global_whitener_ = whitener(within.plus(between), like=within)
         return self
 
+    @cached_property
+    def overall(self) -> NearestMean:
+        return NearestMean(self.mean_, self.global_whitener_)
+
     def score(self, rows: Outputs) -> Scores:
-        to_class = nearest_mean_distance(rows.features, self.means_, self.whitener_)
-        return to_class - nearest_mean_distance(rows.features, self.mean_, self.global_whitener_)
+        return self.nearest(rows.features) - self.overall(rows.features)

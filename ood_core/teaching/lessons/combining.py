@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_core.base.stats.gaussians import fit_gaussians, nearest_mean_distance
+from ood_core.base.stats.gaussians import NearestMean, fit_gaussians
 from ood_core.base.stats.pvalues import p_values
 from ood_core.base.stats.rates import Rate
 from ood_core.detectors.indicators import PAPER_FOUR
@@ -39,7 +39,7 @@ def caught_by_own_shapes(results: SceneResults, cluster: str) -> Rate:
     classes = (model.labels == label for label in np.unique(model.labels))
     fits = [fit_gaussians(model.train.features[own], model.labels[own]) for own in classes]
     usual, these = (
-        np.min([nearest_mean_distance(features, *fit) for fit in fits], axis=0)
+        np.min([NearestMean(*fit)(features) for fit in fits], axis=0)
         for features in (
             model.held.features[model.held_roles == Role.CALIBRATION],
             results.outputs.features[results.rows_of(cluster)],
