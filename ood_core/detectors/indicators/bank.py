@@ -90,5 +90,6 @@ class IndicatorBank:
             own = variants.get(getattr(indicator, "k", 0))
             table[indicator.key] = indicator.score(seen) if own is None else own
             table |= {variant_column(indicator.key, k): scores for k, scores in variants.items()}
-        every = np.array([*table.values()]).clip(-LARGEST_SCORE, LARGEST_SCORE)
+        every = np.array([*table.values()], np.float64)
+        every.clip(-LARGEST_SCORE, LARGEST_SCORE, out=every)
         return dict(zip(table, every.astype(np.float32), strict=True))

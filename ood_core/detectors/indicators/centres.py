@@ -69,7 +69,7 @@ class NearestCentre(Indicator):
         sample = np.random.default_rng(0).permutation(len(train))[:MOST_ROWS]
         rows = np.union1d(sample, np.arange(len(train))[-LAST_ROWS:])
         self.centres_ = centres_of(train.features[rows])[0]
-        vars(self).pop("_index", None)
+        self.forget()
         return self
 
     def score(self, rows: Outputs) -> Scores:

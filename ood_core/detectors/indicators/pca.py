@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -46,20 +47,26 @@ class ClassPCA(Indicator):
         return self
 
     @cached_property
-    def _axes(self) -> Floats:
-        """Shape (classes, d, the most components), filled up with zeros."""
+    def _runs(self) -> list[tuple[Floats, Floats]]:
+        """Consecutive classes with as many components: their means, and their axes (n, d, r)."""
         sizes = np.diff(self.ends_, prepend=0)
-        axes = np.zeros((len(sizes), sizes.max(), self.means_.shape[1]))
-        axes[np.arange(sizes.max()) < sizes[:, None]] = self.components_
-        return axes.mT
+        firsts = np.flatnonzero(np.diff(sizes)) + 1
+        means, axes = (
+            np.split(self.means_, firsts),
+            np.split(self.components_, self.ends_[firsts - 1]),
+        )
+        return [
+            (own[:, None], lines.reshape(len(own), len(lines) // len(own), own.shape[1]).mT)
+            for own, lines in zip(means, axes, strict=True)
+        ]
 
     def score(self, rows: Outputs) -> Scores:
         smallest = np.full(len(rows), np.inf)
-        for part in blocks(len(rows), self.means_.shape[1]):
-            features = rows.features[part].astype(np.float64)
-            for classes in blocks(len(self.means_), features.size, 2**15):  # a lone row takes all
-                centred = features - self.means_[classes, None]
-                inside = centred @ self._axes[classes]
+        for part, (means, axes) in product(blocks(*rows.features.shape), self._runs):
+            features = rows.features[part]
+            for classes in blocks(len(means), features.size, 2**15):  # a lone row takes all
+                centred = features - means[classes]
+                inside = centred @ axes[classes]
                 errors = np.vecdot(centred, centred) - np.vecdot(inside, inside)
                 smallest[part] = np.minimum(smallest[part], errors.min(axis=0))
         return np.sqrt(np.maximum(smallest, 0))
