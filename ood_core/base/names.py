@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 
 def natural(name: str) -> list[str | int]:
@@ -60,6 +61,14 @@ def counterparts(wanted: Iterable[str], present: Sequence[str]) -> list[str | No
         name if name in exact else None if other in taken else other
         for name, other in zip(names, others, strict=True)
     ]
+
+
+def fitting(wanted: str, names: Sequence[str]) -> list[str]:
+    """That very name, or else those that fit it, with `*` and `?` and in any case."""
+    if wanted in names:
+        return [wanted]
+    pattern = wanted.casefold().replace("[", "[[]")  # brackets are common in names, as units
+    return [name for name in names if fnmatchcase(name.casefold(), pattern)]
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

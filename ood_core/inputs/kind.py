@@ -76,8 +76,12 @@ class Setup:
         return (self.classes, ()) if self.has_classes else (NO_CLASSES, self.classes)
 
 
+@dataclass(frozen=True, kw_only=True)
 class Extractor(ABC):
     """Reads every source of a study in the same way. Threads share one."""
+
+    joining: bool = False  # the rows will join the study, which keeps more of them than a verdict
+    asked: tuple[str, ...] = ()  # the columns of other rows that are wanted in `RowSet.metadata`
 
     key: ClassVar[str]  # of its record in a study's provenance
     pack_key: ClassVar[str]  # and in a pack's, if it has `packed` and `from_pack`
@@ -178,7 +182,7 @@ class Extractor(ABC):
 
     def for_study(self) -> Self:
         """One that reads rows which will join the study, with all that it keeps of them."""
-        return self
+        return replace(self, joining=True)
 
     def grouped_by(self, column: str) -> Self:
         """One that fills `RowSet.groups` from that column, which iD rows must then have."""
@@ -186,7 +190,7 @@ class Extractor(ABC):
 
     def keeping(self, columns: Sequence[str]) -> Self:
         """One that puts those columns of new rows in `RowSet.metadata`, where they have them."""
-        return self
+        return replace(self, asked=tuple(columns))
 
     def reading_range(self, pixel_range: tuple[float, float]) -> Self:
         """One that takes those values for black and white, in pictures of more than 8 bits."""

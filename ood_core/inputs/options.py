@@ -21,6 +21,11 @@ class Choices:
     meta: Sequence[str] = ()
     ignore: Sequence[str] = ()
 
+    @property
+    def as_text(self) -> list[str]:
+        """The columns whose cells are names, even if they look like numbers."""
+        return [*filter(None, (self.label, self.id, self.group))]
+
 
 LARGEST_VALUE = 1e15  # squared distances between such rows still fit in float32
 LONGEST_TEXT = 1000  # characters in a label, an id or a path
@@ -253,6 +258,19 @@ class StudyOptions:
     overwrite: Annotated[bool, Flag("Replace what is there, even if something is lost.")] = False
 
 
+# The options that only a network of pictures or tensors takes.
+FOR_NETWORKS = (
+    "weights",
+    "layer",
+    "model_output",
+    "size",
+    "mean",
+    "std",
+    "transform",
+    "pixel_range",
+)
+
+
 @dataclass(frozen=True, kw_only=True)
 class BuildOptions(TableOptions, ModelOptions, PictureOptions, SentenceOptions, IndicatorOptions):
     """How the sources are to be read and scored."""
@@ -262,10 +280,6 @@ class BuildOptions(TableOptions, ModelOptions, PictureOptions, SentenceOptions, 
     limits: Limits = LIMITS
 
     @property
-    def on_ray(self) -> bool:
-        return bool(self.ray)
-
-    @property
     def choices(self) -> Choices:
         meta = [*self.meta, *(column for column, _ in self.score)]
         return Choices(self.label, self.id, self.group, self.features, meta, self.ignore)
@@ -273,24 +287,17 @@ class BuildOptions(TableOptions, ModelOptions, PictureOptions, SentenceOptions, 
     def wants(self, indicator: str) -> bool:
         return not self.indicators or indicator in self.indicators
 
-    def check_for_pictures(self) -> None:
-        """Refuse what would be passed over, since pictures have no columns of their own."""
-        if self.label or self.features or self.scale:
-            raise ExplorerError("⟦label⟧, ⟦features⟧ and ⟦scale⟧ are for tables: drop them.")
-        if not self.metadata and (self.id or self.group or self.meta or self.ignore):
-            raise ExplorerError("Pictures have no columns: add a table of them with ⟦metadata⟧.")
+    def refuse(self, names: Sequence[str], problem: str) -> None:
+        """Any of those options that was given, since it would be passed over."""
+        if given := [f"⟦{name}⟧" for name in names if getattr(self, name)]:
+            raise ExplorerError(f"{problem}: drop {' and '.join(given)}.")
 
     def __post_init__(self) -> None:
-        if self.on_ray and not all(
-            isinstance(it, str | None) for it in (self.model, self.transform)
-        ):
+        if self.ray and not all(isinstance(it, str | None) for it in (self.model, self.transform)):
             raise ExplorerError(
                 "Workers load the model themselves: give its name or file.py:Class."
             )
-        preprocessing = self.size, self.mean, self.std, self.transform, self.pixel_range
-        if self.model is None and any(
-            (self.model_args, self.weights, self.layer, self.model_output, *preprocessing)
-        ):
+        if self.model is None and any(getattr(self, it) for it in ("model_args", *FOR_NETWORKS)):
             raise ExplorerError("Weights, layers and preprocessing belong to a model: add ⟦model⟧.")
 
 

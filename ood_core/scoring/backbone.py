@@ -43,7 +43,7 @@ class Backbone:
         self._network: TextNetwork | OwnNetwork
         if record.of_text:
             self._network = TextNetwork(spec.model, spec.arguments)
-            probe = tuple(self._network.features([PROBE])[0][0, :PROBED_FEATURES].tolist())
+            probe = tuple(self._network.features([PROBE])[0, :PROBED_FEATURES].tolist())
         else:
             self._network = OwnNetwork.load(spec)
             probe = self._network.probe
@@ -63,7 +63,7 @@ class Backbone:
 
         network = self._network
         if not isinstance(network, OwnNetwork):
-            return network.features(inputs, report)[0]
+            return network.features(inputs, report)
         model = network.backbone().reporting_to(report)
         model.stages = ()
         pictures = LazyPictures(inputs, network.preprocessing, self.record.pixel_range)

@@ -19,6 +19,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent, stretch
 from ood_core.inputs.sources import Piece, whole
 from ood_core.inputs.tables import pieces
+from ood_core.inputs.tables.formats import GivenTable
 from ood_core.judging.judge import Judge
 from ood_core.packs.pack import Pack
 from ood_core.rows.near_copies import grouped
@@ -76,7 +77,7 @@ def _chunks(scorer: Scorer, asked: Asked, piece: Piece, progress: Progress) -> I
             if isinstance(error, NoPicturesError) and isinstance(source, SomeFiles):
                 yield _no_rows(error)
                 continue
-            if isinstance(source, pieces.TableChunk):
+            if isinstance(source, GivenTable):
                 raise ExplorerError(
                     pieces.renumbered(error.template, source.rows_before)
                 ) from error

@@ -273,12 +273,12 @@ class PublicSentenceExtractor(SentenceExtractor, ShippedExtractor):
 
     def study_outputs(self, study: Study, progress: Progress) -> tuple[Outputs, Floats, Integers]:
         table = study.train_rows
-        features, _ = self.network.features(study.sentences(train=True), stretch(progress, 0, 0.9))
+        features = self.network.features(study.sentences(train=True), stretch(progress, 0, 0.9))
         labels = pd.Index(study.classes).get_indexer(pd.Index(table["label"].astype(str)))
         train = replace(Outputs(features, features[:, :0]), labels=labels)
         rows, sentences = rows_to_map(study), study.sentences()
-        mapped, _ = self.network.features([sentences[at] for at in rows], stretch(progress, 0.9, 1))
+        mapped = self.network.features([sentences[at] for at in rows], stretch(progress, 0.9, 1))
         return with_fitted_head(train, table["digest"].to_numpy()), mapped, rows
 
     def row_features(self, study: Study, progress: Progress) -> Floats:
-        return self.network.features(study.sentences(), progress)[0]
+        return self.network.features(study.sentences(), progress)

@@ -14,7 +14,7 @@ from ood_core.base.jobs import Job
 from ood_core.base.progress import Progress, stretch
 from ood_core.inputs.pictures.extractor import PictureExtractor
 from ood_core.inputs.pictures.files import opened
-from ood_core.inputs.pictures.tensor_form import thumbnail
+from ood_core.inputs.pictures.pixels import thumbnail
 from ood_core.inputs.registry import kind_of, live_objects
 from ood_core.inputs.tables.formats import TABLE_SUFFIXES, source_stem
 from ood_core.inputs.tables.kind import TableExtractor

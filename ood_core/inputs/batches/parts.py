@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from ood_core.base.arrays import Array
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import listed
+from ood_core.base.names import fitting, listed
 from ood_core.inputs.batches.given_pictures import (
     Picture,
     array_pictures,
@@ -49,15 +48,11 @@ def plain(value: Any) -> Any:
 
 def column(names: Sequence[str], asked: str | None, usual: Sequence[str] = ()) -> str | None:
     """The one that was asked for, by name or pattern, or else the first with a usual name."""
-    for wanted in [asked] if asked else usual:
-        for name in names:
-            if name == wanted or fnmatchcase(name.casefold(), wanted.casefold()):
-                return name
-    return None
+    return next(iter(matching(names, [asked] if asked else usual)), None)
 
 
 def matching(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(name for each in patterns for name in names if column([name], each)))
+    return list(dict.fromkeys(name for each in patterns for name in fitting(each, names)))
 
 
 def named_parts(item: Any) -> dict[str, Any]:

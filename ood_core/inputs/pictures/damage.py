@@ -12,10 +12,9 @@ from ood_core.base.arrays import Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.inputs.damage import Damage, Damaging, Seed, seed_of
 from ood_core.inputs.pictures.distortions import DISTORTIONS, distorted
-from ood_core.inputs.pictures.files import Album, Prepare, opened
+from ood_core.inputs.pictures.files import About, Album, Look, PictureReader, Prepare, opened
 from ood_core.inputs.pictures.lookup import picture
-from ood_core.inputs.pictures.tensor_form import thumbnail
-from ood_core.rows.measures import OF_PICTURES
+from ood_core.inputs.pictures.pixels import thumbnail
 from ood_core.study.study import Study
 
 SPARE_PIXELS = 128  # beyond the network's, so that its own resizing and cropping lose nothing
@@ -88,9 +87,8 @@ class PictureDamaging(Damaging):
         """Pictures that were made here need no checking, no digests and no measures."""
         if not isinstance(source := self._as_source(damaged), list):
             return source
-        digests, blank = np.zeros(len(source), np.uint64), np.full(len(source), "", object)
-        measures = np.zeros((len(source), len(OF_PICTURES)))
-        return Album(source, digests, blank, blank, [*blank], None, "stored", (), 0, measures)
+        blank, looks = np.full(len(source), "", object), [Look(0)] * len(source)
+        return Album(PictureReader(opening="stored"), source, looks, About(blank, blank))
 
     def handed(self, original: Image.Image) -> Image.Image:
         return original.copy()

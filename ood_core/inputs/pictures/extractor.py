@@ -21,23 +21,18 @@ from ood_core.inputs.models.onnx_networks import OnnxModel
 from ood_core.inputs.options import Choices
 from ood_core.inputs.parts import Parts
 from ood_core.inputs.pictures.damage import PictureDamaging
-from ood_core.inputs.pictures.files import (
-    Album,
-    Prepare,
-    no_pictures,
-    opened,
-)
+from ood_core.inputs.pictures.files import Album, PictureReader, Prepare, no_pictures, opened
 from ood_core.inputs.pictures.lookup import has_picture, picture, set_pictures
 from ood_core.inputs.pictures.parts import Patches, Variants
-from ood_core.inputs.pictures.pixels import Opening, PixelRange
+from ood_core.inputs.pictures.pixels import PixelRange
 from ood_core.inputs.pictures.records import PixelsRecord
 from ood_core.inputs.pictures.resizing import matching_resizing
 from ood_core.inputs.pictures.sources import album_of, pieces, stream_of
 from ood_core.inputs.pictures.streamed import StreamReader
-from ood_core.inputs.pictures.tensor_form import TensorForm, thumbnail
+from ood_core.inputs.pictures.tensor_form import TensorForm
 from ood_core.inputs.sources import Piece
 from ood_core.packs.pack import Pack
-from ood_core.rows.outputs import Head, Model
+from ood_core.rows.outputs import Head, Model, Nudge
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
 from ood_core.study.study import Study
 from ood_core.study.view_part import read_thumbnails
@@ -60,15 +55,20 @@ class PictureExtractor(Extractor):
     built_from_tensors: bool = False
     columns: Choices = field(default_factory=Choices)
     label_names: Sequence[str] = ()  # what the numbered labels of iD rows stand for
-    joining: bool = False  # the rows will join a finished study
-    asked: bool = True  # whether anyone may look at the rows' measured columns
+    nudge: Nudge | None = None  # ODIN's, which shares the pass that finds the features
 
     pack_key = "packed_pixels"
     example_source = "pictures"
 
     @property
-    def opening(self) -> Opening:
-        return (self.form and self.form.opening) or "upright"
+    def reader(self) -> PictureReader:
+        opening = (self.form and self.form.opening) or "upright"
+        return PictureReader(self.pixel_range, opening, self.eight_bit, self.joining, self.asked)
+
+    @property
+    def _stream_reader(self) -> StreamReader:
+        assert self.form
+        return StreamReader(self.form, self.prepare, self.reader, self.label_names)
 
     @property
     def input_side(self) -> int:
@@ -78,12 +78,6 @@ class PictureExtractor(Extractor):
 
     def pieces(self, path: Path) -> list[Piece]:
         return pieces(path, self.form, self.columns)
-
-    def for_study(self) -> Self:
-        return replace(self, joining=True)
-
-    def keeping(self, columns: Sequence[str]) -> Self:
-        return replace(self, asked=any(columns))
 
     def reading_range(self, pixel_range: PixelRange) -> Self:
         return replace(self, pixel_range=pixel_range)
@@ -98,12 +92,11 @@ class PictureExtractor(Extractor):
             return RowSet(info, model.outputs(source), np.arange(len(source), dtype=np.uint64))
         rows = self._open(source, info, progress)
         if isinstance(rows, Stream):
-            return self._streamed(rows, info, progress)
-        rows = rows.measured() if self.asked or self.joining else rows
+            run_again = info.kind is SetKind.IN or self.nudge != self.model.nudge
+            return self._stream_reader.read(rows, info, self.model, progress, run_again)
         place = f" on {info.source}" if info.source else ""
         model = self.model.reporting_to(lambda task, done: progress(task + place, done))
-        read = rows.rows(info, model, self.prepare)
-        return replace(read, thumbnails=_thumbnails(rows)) if info.source else read
+        return rows.rows(info, model, self.prepare)
 
     def _open(self, source: Any, info: SetInfo, progress: Progress) -> Album | Stream:
         if isinstance(source, Album | Stream):
@@ -114,16 +107,7 @@ class PictureExtractor(Extractor):
             if not pictures:
                 stream = stream_of(source, info, self.columns, bool(form.columns), form.names)
         numbered = label_names((), self.label_names) if info.kind is SetKind.IN else ()
-        how = self.pixel_range, self.opening, self.eight_bit, self.columns, numbered
-        return stream or album_of(source, progress, *how)
-
-    def _reader(self) -> StreamReader:
-        assert self.form
-        names = self.label_names
-        return StreamReader(self.form, self.prepare, self.pixel_range, names, self.eight_bit)
-
-    def _streamed(self, rows: Stream, info: SetInfo, progress: Progress) -> RowSet:
-        return self._reader().read(rows, info, self.model, progress, kept=False, run_again=False)
+        return stream or album_of(source, self.reader, progress, self.columns, numbered)
 
     def inputs_again(
         self, study: Study, rows: Integers, head: Head | None, train: bool = False
@@ -208,15 +192,6 @@ class PictureExtractor(Extractor):
             size = self.form.pixel_shape[1::-1]
             trial = [it if isinstance(it, Path) else opened(it).resize(size) for it in trial]
         return trial, tried
-
-
-def _thumbnails(album: Album) -> dict[int, bytes]:
-    """For a study's galleries, of the pictures that are no files."""
-    return {
-        digest: thumbnail(np.asarray(opened(given, album.pixel_range, album.opening)))
-        for digest, given in zip(album.digests.tolist(), album.pictures, strict=True)
-        if not isinstance(given, Path)
-    }
 
 
 def _test_pictures(study: Study, rows: Integers) -> list[Any]:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +27,12 @@ from ood_core.inputs.pictures.pixels import (
     Opening,
     PixelRange,
     UnreadableError,
+    check_plain_range,
     decode,
     range_warnings,
+    thumbnail,
 )
-from ood_core.rows.measures import measure_picture, picture_columns
+from ood_core.rows.measures import OF_PICTURES, measure_picture, picture_columns
 from ood_core.rows.outputs import Model, Outputs
 from ood_core.rows.roles import Digests
 from ood_core.rows.sets import RowSet, SetInfo, with_columns
@@ -67,11 +69,12 @@ def no_pictures(picture: Image.Image) -> Any:
     )
 
 
-def decoded(picture: Picture, pixel_range: PixelRange | None, opening: Opening) -> Decoded:
-    if isinstance(picture, Path | bytes):
-        is_file = isinstance(picture, Path)
-        file = picture if isinstance(picture, Path) else io.BytesIO(picture)
-        with Image.open(file, formats=None if is_file else FORMATS) as image:
+def decoded(picture: Picture | str, pixel_range: PixelRange | None, opening: Opening) -> Decoded:
+    if isinstance(picture, Path | str | bytes):
+        file, formats = (
+            (io.BytesIO(picture), FORMATS) if isinstance(picture, bytes) else (picture, None)
+        )
+        with Image.open(file, formats=formats) as image:
             return decode(image, pixel_range, opening)
     if isinstance(picture, np.ndarray):
         picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
@@ -79,14 +82,14 @@ def decoded(picture: Picture, pixel_range: PixelRange | None, opening: Opening) 
 
 
 def opened(
-    picture: Picture, pixel_range: PixelRange | None = None, opening: Opening = "upright"
+    picture: Picture | str, pixel_range: PixelRange | None = None, opening: Opening = "upright"
 ) -> Image.Image:
     return decoded(picture, pixel_range, opening).picture
 
 
 def first_readable(pictures: Iterable[Picture]) -> Image.Image | None:
-    looks = (_look(None, "upright", True, picture) for picture in pictures)
-    return next((look.picture for look in looks if isinstance(look, _Look)), None)
+    looks = (PictureReader().look(picture, keep=True) for picture in pictures)
+    return next((look.picture for look in looks if isinstance(look, Look)), None)
 
 
 def _in_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
@@ -121,35 +124,6 @@ class LazyPictures:
         return np.stack(arrays)
 
 
-@dataclass(frozen=True, slots=True)
-class _Look:
-    """What one reading of a picture shows."""
-
-    digest: int  # of its pixels, as `digest_rows` has it
-    depth: Depth | None
-    transparent: bool
-    measures: Floats  # none if the picture is kept, since it can be measured later
-    picture: Image.Image | None
-
-
-def _look(
-    pixel_range: PixelRange | None, opening: Opening, keep: bool, picture: Picture
-) -> _Look | str:
-    """Or else why it cannot be read."""
-    if isinstance(picture, Path) and not os.path.isfile(picture):  # noqa: PTH113
-        return "cannot be read as a picture, since there is no such file: check its path"
-    try:
-        read = decoded(picture, pixel_range, opening)
-    except UnreadableError as error:
-        return error.template
-    except Exception:  # Pillow's decoders raise errors of many kinds
-        return "cannot be read as a picture: save it as PNG or JPEG"
-    pixels = (picture if isinstance(picture, np.ndarray) else read.picture).tobytes()
-    digest = int.from_bytes(hashlib.sha256(pixels).digest()[:8])
-    measures = np.empty(0) if keep else measure_picture(read.picture)
-    return _Look(digest, read.depth, read.transparent, measures, read.picture if keep else None)
-
-
 def picture_files(source: Path) -> list[Path]:
     def wanted(names: list[str]) -> list[str]:
         return [name for name in names if name[0] != "." and name.casefold() not in _CLUTTER]
@@ -171,82 +145,106 @@ def class_folder_count(source: Path) -> int:
     return len({parts[0] for parts in within if len(parts) > 1})
 
 
+@dataclass(frozen=True, slots=True)
+class Look:
+    """What one reading of a picture shows. The last three are there if they were wanted."""
+
+    digest: int  # of its pixels, as `digest_rows` has it
+    depth: Depth | None = None
+    transparent: bool = False
+    measures: Floats | None = None
+    thumbnail: bytes = b""
+    picture: Image.Image | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class About:
     """What a source says of each of its pictures. Only a table has groups and metadata."""
 
-    names: Sequence[str]  # for messages
-    ids: Sequence[str]
-    labels: Sequence[str]
+    ids: Array  # such as each file's path within its folder
+    labels: Array  # such as the subfolder that it is in, or ""
     groups: Array | None = None
     metadata: pd.DataFrame | None = None
 
+    def take(self, rows: list[int]) -> "About":
+        groups = None if self.groups is None else self.groups[rows]
+        table = None if self.metadata is None else self.metadata.iloc[rows].reset_index(drop=True)
+        return About(self.ids[rows], self.labels[rows], groups, table)
 
-@dataclass(frozen=True, eq=False)
-class Album:
-    """The readable pictures of one source."""
 
-    pictures: Sequence[Picture]
-    digests: Digests
-    ids: Array  # each file's path within its folder
-    labels: Array  # the subfolder that it is in, or ""
-    paths: list[str]  # absolute; "" for a picture that is no file
-    pixel_range: PixelRange | None
-    opening: Opening
-    depths: Sequence[Depth]  # of those of more than 8 bits
-    transparent: int
-    measures: Floats  # a line for each, which is empty for a lone one until it is `measured`
-    source: str = "those given"
-    skipped: Sequence[str] = ()  # a warning for each file
-    unread: Unread = ()
-    groups: Array | None = None
-    metadata: pd.DataFrame | None = None
+@dataclass(frozen=True)
+class PictureReader:
+    """Checks a source's pictures, in the one pass that also measures them if anyone asks."""
 
-    @classmethod
-    def at(
-        cls,
-        source: Path | SomeFiles,
-        progress: Progress,
-        pixel_range: PixelRange | None = None,
-        opening: Opening = "upright",
-    ) -> "Album":
-        """A folder of pictures, or one file. Those that cannot be read are listed and skipped."""
+    pixel_range: PixelRange | None = None
+    opening: Opening = "upright"
+    eight_bit: bool = False  # as `ModelRecord` has it
+    joining: bool = False  # these two as `Extractor` has them
+    asked: Sequence[str] = ()
+
+    @cached_property
+    def measures(self) -> bool:
+        return self.joining or any(name.casefold() in OF_PICTURES for name in self.asked)
+
+    def look(self, picture: Picture, keep: bool = False) -> Look | str:
+        """Or else why it cannot be read."""
+        is_file = isinstance(picture, Path)
+        if is_file and not os.path.isfile(str(picture)):  # noqa: PTH113
+            return "cannot be read as a picture, since there is no such file: check its path"
+        try:
+            read = decoded(picture, self.pixel_range, self.opening)
+        except UnreadableError as error:
+            return error.template
+        except Exception:  # Pillow's decoders raise errors of many kinds
+            return "cannot be read as a picture: save it as PNG or JPEG"
+        pixels = (picture if isinstance(picture, np.ndarray) else read.picture).tobytes()
+        return Look(
+            int.from_bytes(hashlib.sha256(pixels).digest()[:8]),
+            read.depth,
+            read.transparent,
+            measure_picture(read.picture) if self.measures else None,
+            thumbnail(np.asarray(read.picture)) if self.joining and not is_file else b"",
+            read.picture if keep else None,
+        )
+
+    def check_depths(self, depths: Sequence[Depth], source: str) -> None:
+        """A study that was trained on pictures of 8 bits guesses no range for deeper ones."""
+        if self.eight_bit and not self.pixel_range:
+            check_plain_range(depths, source)
+
+    def folder(self, source: Path | SomeFiles, progress: Progress) -> "Album":
+        """Or one file."""
         some = source if isinstance(source, SomeFiles) else SomeFiles(source, picture_files(source))
         root = some.folder if some.folder.is_dir() else some.folder.parent
         within = [file.relative_to(root) for file in some.files]
+        labels = [class_name(_text(path.parts[0])) if path.parent.name else "" for path in within]
         about = About(
-            names=[_text(str(file)) for file in some.files],
-            ids=[_text(path.as_posix()) for path in within],
-            labels=[
-                class_name(_text(path.parts[0])) if path.parent.name else "" for path in within
-            ],
+            np.array([_text(it.as_posix()) for it in within], object), np.array(labels, object)
         )
         pictures = [file.absolute() for file in some.files]
-        return cls.listed(pictures, about, some.folder, progress, pixel_range, opening)
+        return self.listed(pictures, [*map(_text, some.files)], about, some.folder, progress)
 
-    @classmethod
     def listed(
-        cls,
+        self,
         pictures: Sequence[Picture],
+        names: Sequence[str],
         about: About,
         source: Path,
         progress: Progress,
-        pixel_range: PixelRange | None,
-        opening: Opening,
     ) -> "Album":
-        """Those of a folder or a table."""
-        looks, look = list[_Look | str](), partial(_look, pixel_range, opening, False)
+        """Those of a folder or a table. Any that cannot be read is skipped, and called by name."""
+        looks = list[Look | str]()
         for start in range(0, len(pictures), BATCH):
             progress(f"Checking the pictures in {source.name}", start / len(pictures))
-            looks += _in_threads(look, pictures[start : start + BATCH])
-        kept, skipped, unread, is_table = list[int](), [], [], about.metadata is not None
-        for at, seen in enumerate(looks):
-            if isinstance(seen, _Look):
-                kept.append(at)
+            looks += _in_threads(self.look, pictures[start : start + BATCH])
+        kept, skipped, unread, is_table = dict[int, Look](), [], [], about.metadata is not None
+        for at, look in enumerate(looks):
+            if isinstance(look, Look):
+                kept[at] = look
                 continue
-            skipped.append(f"{about.names[at]} {seen}.")
-            if is_table or Path(about.names[at]).suffix.lower() not in _NOTES:
-                unread.append((len(kept), about.ids[at] or about.names[at].rpartition(", ")[2]))
+            skipped.append(f"{names[at]} {look}.")
+            if is_table or Path(names[at]).suffix.lower() not in _NOTES:
+                unread.append((len(kept), about.ids[at] or names[at].rpartition(", ")[2]))
         if not kept:
             fix = "give a folder of PNG or JPEG files"
             fix = "give PNG or JPEG files, or their paths from the table" if is_table else fix
@@ -254,83 +252,83 @@ class Album:
             error = NoPicturesError(skipped[0] if unread and len(skipped) == 1 else lack)
             error.skipped, error.unread = skipped, unread
             raise error
-        ids, labels = ([each[at] for at in kept] for each in (about.ids, about.labels))
-        return replace(
-            cls._seen([pictures[at] for at in kept], looks, ids, labels, pixel_range, opening),
-            source=_text(str(source)),
-            skipped=skipped,
-            unread=unread,
-            groups=None if about.groups is None else about.groups[kept],
-            metadata=None
-            if about.metadata is None
-            else about.metadata.iloc[kept].reset_index(drop=True),
-        )
+        readable, about = [pictures[at] for at in kept], about.take([*kept])
+        return Album(self, readable, [*kept.values()], about, _text(source), skipped, unread)
 
-    @classmethod
-    def of(
-        cls,
-        pictures: Sequence[Picture],
-        pixel_range: PixelRange | None = None,
-        opening: Opening = "upright",
-    ) -> "Album":
-        """Pictures that a program hands over. None is skipped, so that rows keep their places."""
-        lone = len(pictures) == 1  # as a service has them, with no time to decode it twice
-        looks = _in_threads(partial(_look, pixel_range, opening, lone), pictures)
-        if not looks:
+    def given(self, pictures: Sequence[Picture]) -> "Album":
+        """Those that a program hands over. None is skipped, so that rows keep their places."""
+        if not pictures:
             raise ExplorerError("There are no pictures to score: give at least one.")
+        lone = len(pictures) == 1  # as a service has them, with no time to decode it twice
+        looks = _in_threads(partial(self.look, keep=lone), pictures)
+        ids = np.array([_text(it) if isinstance(it, Path) else "" for it in pictures], object)
         for at, look in enumerate(looks):
             if isinstance(look, str):
-                which = (
-                    str(pictures[at]) if isinstance(pictures[at], Path) else f"Picture {at + 1:,}"
-                )
-                raise ExplorerError(f"{which} {look}.")
-        ids = [_text(str(each)) if isinstance(each, Path) else "" for each in pictures]
-        return cls._seen(pictures, looks, ids, [""] * len(ids), pixel_range, opening)
+                raise ExplorerError(f"{ids[at] or f'Picture {at + 1:,}'} {look}.")
+        return Album(self, pictures, looks, About(ids, np.full(len(ids), "", object)))
 
-    @classmethod
-    def _seen(
-        cls,
-        pictures: Sequence[Picture],
-        looks: Sequence[_Look | str],
-        ids: Sequence[str],
-        labels: Sequence[str],
-        pixel_range: PixelRange | None,
-        opening: Opening,
-    ) -> "Album":
-        read = [look for look in looks if isinstance(look, _Look)]
-        return cls(
-            [look.picture or given for look, given in zip(read, pictures, strict=True)],
-            np.array([look.digest for look in read], np.uint64),
-            np.array(ids, object),
-            np.array(labels, object),
-            [_text(str(it.absolute())) if isinstance(it, Path) else "" for it in pictures],
-            pixel_range,
-            opening,
-            [look.depth for look in read if look.depth],
-            sum(look.transparent for look in read),
-            np.array([look.measures for look in read]),
-        )
+
+@dataclass(frozen=True, eq=False)
+class Album:
+    """The readable pictures of one source."""
+
+    reader: PictureReader
+    pictures: Sequence[Picture]
+    looks: Sequence[Look]
+    about: About
+    source: str = "those given"
+    skipped: Sequence[str] = ()  # a warning for each file
+    unread: Unread = ()
+
+    @property
+    def digests(self) -> Digests:
+        return np.array([look.digest for look in self.looks], np.uint64)
+
+    @property
+    def paths(self) -> list[str]:
+        """Absolute, or "" for a picture that is no file."""
+        return [_text(it.absolute()) if isinstance(it, Path) else "" for it in self.pictures]
+
+    @property
+    def depths(self) -> list[Depth]:
+        """Of those of more than 8 bits."""
+        return [look.depth for look in self.looks if look.depth]
+
+    @property
+    def measures(self) -> list[Floats]:
+        return [look.measures for look in self.looks if look.measures is not None]
+
+    @property
+    def thumbnails(self) -> dict[int, bytes]:
+        return {look.digest: look.thumbnail for look in self.looks if look.thumbnail}
 
     @property
     def warnings(self) -> list[str]:
         return [*self.skipped, *range_warnings(self.depths, self.source)]
 
-    def measured(self) -> "Album":
-        if self.measures.size:
-            return self
-        return replace(self, measures=measure_picture(opened(self.pictures[0]))[None])
-
     def inputs(self, prepare: Prepare) -> LazyPictures:
-        return LazyPictures(self.pictures, prepare, self.pixel_range, self.opening)
+        pictures = [look.picture or it for look, it in zip(self.looks, self.pictures, strict=True)]
+        return LazyPictures(pictures, prepare, self.reader.pixel_range, self.reader.opening)
 
     def rows(self, info: SetInfo, model: Model, prepare: Prepare) -> RowSet:
-        outputs = model.outputs(self.inputs(prepare))
-        check_finite(outputs, self.paths)
-        paths = np.array(self.paths, object)
-        rows = RowSet(info, outputs, self.digests, self.labels, self.ids, paths)
-        rows = replace(rows, groups=self.groups, metadata=self.metadata, unread=self.unread)
-        rows = replace(rows, warnings=self.warnings)
-        return with_columns(rows, picture_columns(self.measures)) if self.measures.size else rows
+        check_finite(outputs := model.outputs(self.inputs(prepare)), paths := self.paths)
+        rows = RowSet(
+            info,
+            outputs,
+            self.digests,
+            pictures=np.array(paths, object),
+            thumbnails=self.thumbnails,
+            warnings=self.warnings,
+            unread=self.unread,
+            **vars(self.about),
+        )
+        return with_measures(rows, self.measures)
+
+
+def with_measures(rows: RowSet, measures: Sequence[Floats]) -> RowSet:
+    """If every row was measured."""
+    is_whole = len(measures) == len(rows)
+    return with_columns(rows, picture_columns(np.array(measures))) if is_whole else rows
 
 
 def check_finite(outputs: Outputs, paths: Sequence[str]) -> None:
@@ -343,6 +341,6 @@ def check_finite(outputs: Outputs, paths: Sequence[str]) -> None:
         )
 
 
-def _text(name: str) -> str:
+def _text(name: str | Path) -> str:
     """A file's name as text that can be stored, even if its bytes are not UTF-8."""
-    return name.encode(errors="replace").decode()
+    return str(name).encode(errors="replace").decode()

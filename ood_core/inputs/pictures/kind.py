@@ -21,7 +21,7 @@ from ood_core.inputs.models.spec import anchored_reference, bare_name
 from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.pictures import loading
 from ood_core.inputs.pictures.extractor import PictureExtractor
-from ood_core.inputs.pictures.files import Album, LazyPictures, Prepare
+from ood_core.inputs.pictures.files import Album, LazyPictures, PictureReader, Prepare
 from ood_core.inputs.pictures.records import ModelRecord
 from ood_core.inputs.pictures.sources import (
     album_of,
@@ -31,9 +31,10 @@ from ood_core.inputs.pictures.sources import (
     training_album,
 )
 from ood_core.inputs.pictures.streamed import check_columns
-from ood_core.inputs.pictures.tables import PictureTable, is_table
+from ood_core.inputs.pictures.tables import PictureTable
 from ood_core.inputs.sources import Sources
-from ood_core.rows.outputs import Head, Model, Nudge
+from ood_core.inputs.tables.formats import is_table
+from ood_core.rows.outputs import Head, Model
 from ood_core.rows.sets import RowSet, SetInfo, SetKind
 from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
@@ -71,7 +72,6 @@ class OwnModelExtractor(PictureExtractor):
     model: "TorchModel"
     network: "OwnNetwork"
     record: ModelRecord
-    nudge: Nudge | None = None  # ODIN's, which shares the pass that finds the features
     opened: Mapping[SetInfo, Album | Stream] = field(default_factory=dict)  # a build's sources
     spans: Mapping[SetInfo, tuple[float, float]] = field(default_factory=dict)
 
@@ -91,9 +91,7 @@ class OwnModelExtractor(PictureExtractor):
         if isinstance(train, Stream):  # its classes are known only once it has been read
             again = sources.test is None or bool(options.group)
             step, steady = extractor._part(info, progress), sources.test is None
-            read = extractor._reader().read(
-                train, info, extractor.model, step, kept=True, run_again=again, steady=steady
-            )
+            read = extractor._stream_reader.read(train, info, extractor.model, step, again, steady)
             shown = train.shown
             present = present_classes(read.labels, shown, options.classes)
             own = network.logit_classes(present, options.classes, record.label_names)
@@ -104,15 +102,15 @@ class OwnModelExtractor(PictureExtractor):
                 read = replace(read, outputs=outputs)
         else:
             shown = str(sources.train)
-            present = present_classes(train.labels, shown, options.classes)
-            numbered = None if train.metadata is None else record.label_names  # by a table
+            present = present_classes(train.about.labels, shown, options.classes)
+            numbered = None if train.about.metadata is None else record.label_names  # by a table
             own = network.logit_classes(present, options.classes, numbered)
             names = tuple(own or sorted(present))
             names = names if numbered is None else label_names(numbered, names)
             extractor = extractor._recording(fitted_head=own is None, label_names=names)
             digest = hashlib.sha256(extractor.record.model_dump_json().encode()).hexdigest()[:16]
             scratch = extractor.model.cache = cache_folder() / "outputs" / digest
-            extractor.model.elsewhere = SpreadPictures(extractor.record) if options.on_ray else None
+            extractor.model.elsewhere = SpreadPictures(extractor.record) if options.ray else None
             read = extractor.read(sources.train, info, progress)
         opened = extractor.opened.values()
         albums = [each for each in opened if isinstance(each, Album)]
@@ -139,27 +137,25 @@ class OwnModelExtractor(PictureExtractor):
                 "it with ⟦features⟧. For sentences, name theirs with ⟦text⟧."
             )
         elif not table:
-            options.check_for_pictures()
+            options.refuse(("label", "features"), "Columns are for tables, and this is a folder")
+            if not options.metadata and (
+                options.id or options.group or options.meta or options.ignore
+            ):
+                raise ExplorerError(
+                    "Pictures have no columns: add a table of them with ⟦metadata⟧."
+                )
         network = loading.loaded(table or sources.train, stream, options, progress)
         train = stream or training_album(table or sources.train, options, progress)
         names = label_names(
             named.class_names if (named := stream or table) else (), options.classes
         )
-        ends = train.pixel_range if isinstance(train, Album) else options.pixel_range
+        ends = train.reader.pixel_range if isinstance(train, Album) else options.pixel_range
         eight_bit = not (isinstance(train, Album) and train.depths)
-        columns, opening = network.form.columns, network.form.opening or "upright"
-        choices = replace(options.choices, features=columns or options.features)
+        reader = PictureReader(ends, network.form.opening or "upright", eight_bit, joining=True)
+        choices = replace(options.choices, features=network.form.columns or options.features)
         others: dict[SetInfo, Album | Stream] = {
-            each: stream_of(source, each, choices, bool(columns), taken)
-            or album_of(
-                source,
-                progress,
-                ends,
-                opening,
-                eight_bit,
-                choices,
-                names * (each.kind is SetKind.IN),
-            )
+            each: stream_of(source, each, choices, bool(network.form.columns), taken)
+            or album_of(source, reader, progress, choices, names * (each.kind is SetKind.IN))
             for source, each in sources.scored()
         }
         # The test rows first, since training rows are often augmented.
@@ -178,13 +174,13 @@ class OwnModelExtractor(PictureExtractor):
         )
         opened, nudged = {info: train, **others}, options.wants(Odin.facts.key)
         spans = progress_spans(opened, NUDGED_COST if nudged and network.differentiable else 1)
-        extractor = replace(cls._of(network, record), opened=opened, spans=spans)
+        extractor = replace(cls._of(network, record), opened=opened, spans=spans, joining=True)
         extractor._check_sources(None if sources.test is None else info)
         return extractor
 
     def _recording(self, **news: Any) -> Self:
         made = self._of(self.network, self.record.model_copy(update=news))
-        return replace(made, opened=self.opened, spans=self.spans)
+        return replace(made, opened=self.opened, spans=self.spans, joining=True)
 
     @classmethod
     def restore(cls, study: Study, moved: Mapping[str, Any]) -> Self:
@@ -258,11 +254,6 @@ class OwnModelExtractor(PictureExtractor):
     def _part(self, info: SetInfo, progress: Progress) -> Progress:
         return stretch(progress, *self.spans.get(info, (0, 1)))
 
-    def _streamed(self, rows: Stream, info: SetInfo, progress: Progress) -> RowSet:
-        inside = info.kind is SetKind.IN
-        kept, again = self.joining or bool(self.opened), inside or self.nudge != self.model.nudge
-        return self._reader().read(rows, info, self.model, progress, kept=kept, run_again=again)
-
     def _prepare_any_size(self) -> Prepare | None:
         own = self.network.preprocessing
         return replace(own, shape=None) if own.takes_pictures else None
@@ -274,6 +265,6 @@ class OwnModelExtractor(PictureExtractor):
         for info, each in self.opened.items():
             if isinstance(each, Stream):
                 loading.check_inputs(self.network, each)
-                self._reader().check(each, steady=info != may_change)
+                self._stream_reader.check(each, steady=info != may_change)
             else:
                 each.inputs(self.prepare)[:1]

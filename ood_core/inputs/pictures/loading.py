@@ -43,8 +43,9 @@ def loaded(
 
     live = None if isinstance(options.model, str) else unwrapped(options.model)
     transform = None if isinstance(options.transform, str) else options.transform
-    if options.scale or (live is not None and options.model_args):
-        raise ExplorerError("scale is for tables, and model_args for a model's name: drop them.")
+    options.refuse(["scale"], "A network's features are used as they are")
+    if live is not None:
+        options.refuse(["model_args"], "The model is made already")
     renamed = {
         "model": options.model if live is None else type(live).__name__,
         "arguments": options.model_args,

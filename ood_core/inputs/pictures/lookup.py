@@ -14,7 +14,8 @@ from PIL import Image
 from ood_core.base.arrays import Array, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.rates import Rate
-from ood_core.inputs.pictures.pixels import PixelRange, checked_range, read_picture
+from ood_core.inputs.pictures.files import opened
+from ood_core.inputs.pictures.pixels import PixelRange, checked_range
 from ood_core.rows.public_sets import (
     MATCHED_BY_POSITION,
     ImageSet,
@@ -91,18 +92,14 @@ def picture(study: Study, row: int, train: bool = False) -> Image.Image | None:
     if info.image_set is None:
         try:
             if path := str(table["picture"].iat[row]):
-                return read_picture(Path(path), recorded_range(study))
+                return opened(path, recorded_range(study))
             digest = int(table["digest"].to_numpy()[row])
-            return read_picture(io.BytesIO(read_thumbnails(study.part("view"), digest)[digest]))
+            return opened(read_thumbnails(study.part("view"), digest)[digest])
         except (OSError, ValueError, KeyError, ExplorerError, Image.DecompressionBombError):
             return None
-    if (found := indexed_set(info.image_set)) is None:
-        return None
-    keys = (table[column].to_numpy()[row : row + 1] for column in ("digest", "position"))
-    if (at := found.locate(*keys)[0]) < 0:
-        return None
-    pixels = found.pictures.images[at]
-    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    for pixels in set_pictures(table[row : row + 1], info.image_set)[0]:
+        return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    return None
 
 
 def png_bytes(image: Image.Image, largest: int | None = None) -> bytes:

@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -28,6 +27,8 @@ OVERSHOOT = 1.25  # as resampling leaves it
 LITTLE = 0.25  # of a range, as 14 bits are of 16
 # For a stranger's bytes, since Pillow hands some other formats to outside programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
+THUMBNAIL = 128  # pixels
+LARGEST_EXACT = 64  # pixels; smaller thumbnails are PPM or PGM, and larger ones JPEG
 _NATIVE = "L" if sys.byteorder == "little" else "B"
 _NEW_SUBFILE_TYPE, _PREVIEW_OR_MASK = 254, 0b101
 
@@ -54,11 +55,15 @@ class Decoded:
     transparent: bool
 
 
-def read_picture(
-    file: Path | str | io.BytesIO, pixel_range: PixelRange | None = None
-) -> Image.Image:
-    with Image.open(file) as opened:
-        return decode(opened, pixel_range).picture
+def thumbnail(levels: Array) -> bytes:
+    """A picture file of those bytes, H x W or H x W x 3."""
+    height, width = levels.shape[:2]
+    if max(height, width) <= LARGEST_EXACT:  # a PNG would take longer than a small network does
+        return b"P%d %d %d 255\n" % (levels.ndim + 3, width, height) + levels.tobytes()
+    picture, buffer = Image.fromarray(levels), io.BytesIO()
+    picture.thumbnail((THUMBNAIL, THUMBNAIL))
+    picture.save(buffer, "jpeg", quality=90)
+    return buffer.getvalue()
 
 
 def decode(

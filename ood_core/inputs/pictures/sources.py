@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,22 +18,28 @@ from ood_core.inputs.batches import loaders
 from ood_core.inputs.batches.given_pictures import array_pictures, as_picture, is_one_picture
 from ood_core.inputs.batches.streams import Stream, is_of_torch
 from ood_core.inputs.models.classes import label_names
-from ood_core.inputs.options import LIMITS, BuildOptions, Choices
-from ood_core.inputs.pictures.files import Album, SomeFiles, first_readable, picture_files
+from ood_core.inputs.options import BuildOptions, Choices
+from ood_core.inputs.pictures.files import (
+    Album,
+    PictureReader,
+    SomeFiles,
+    first_readable,
+    picture_files,
+)
 from ood_core.inputs.pictures.pixels import (
-    Opening,
-    PixelRange,
-    check_plain_range,
     common_range,
     range_text,
 )
 from ood_core.inputs.pictures.resizing import Resizing, matching_resizing
-from ood_core.inputs.pictures.tables import PictureTable, as_text, is_table
+from ood_core.inputs.pictures.tables import PictureTable
 from ood_core.inputs.pictures.tensor_form import OtherInput, TensorForm, are_pixels
-from ood_core.inputs.sources import Piece, Source, whole
-from ood_core.inputs.tables import headers
-from ood_core.inputs.tables.formats import TABLE_SUFFIXES, read_source
-from ood_core.inputs.tables.pieces import TableChunk, table_pieces
+from ood_core.inputs.sources import Piece, Source, as_source, whole
+from ood_core.inputs.tables.formats import (
+    GivenTable,
+    given_table,
+    is_table,
+)
+from ood_core.inputs.tables.pieces import table_pieces
 from ood_core.rows.sets import SetInfo
 
 CHUNK_PICTURES = 512
@@ -41,20 +47,13 @@ CHUNK_PICTURES = 512
 
 def album_of(
     source: Any,
+    reader: PictureReader,
     progress: Progress,
-    pixel_range: PixelRange | None = None,
-    opening: Opening = "upright",
-    eight_bit: bool = False,
-    choices: Choices | None = None,
-    numbered: Sequence[str] = (),
+    choices: Choices,
+    numbered: Sequence[str],
 ) -> Album:
-    """A study that was trained on `eight_bit` pictures guesses no range for deeper ones.
-
-    `choices` are of a table's columns, and `numbered` is what its numbered labels stand for.
-    """
-    is_path = isinstance(source, str | PathLike)
-    is_read = isinstance(source, PictureTable)
-    table = source if is_read else PictureTable.at(source, choices or Choices())
+    """`choices` are of a table's columns, and `numbered` is what its numbered labels stand for."""
+    table = source if isinstance(source, PictureTable) else PictureTable.at(source, choices)
     if not table and (isinstance(source, pd.DataFrame | Mapping) or is_table(source)):
         raise ExplorerError(
             "This study runs a model on pictures: give it those, or a table's file that has them "
@@ -63,18 +62,16 @@ def album_of(
     if is_of_torch(source):
         raise ExplorerError("This study prepares its own pictures: give those, not tensors.")
     if table:
-        album = table.album(progress, pixel_range, opening, numbered)
-    elif is_path or isinstance(source, SomeFiles):
-        place = Path(source).expanduser() if is_path else source
-        album = Album.at(place, progress, pixel_range, opening)
+        album = table.album(reader, progress, numbered)
+    elif isinstance(source, str | PathLike | SomeFiles):
+        album = reader.folder(as_source(source), progress)
     else:
         lone = is_one_picture(source) or isinstance(source, np.ndarray)
         pictures: list[Any] = []
         for each in source if isinstance(source, Iterable) and not lone else [source]:
             pictures += array_pictures(each) if isinstance(each, np.ndarray) else [as_picture(each)]
-        album = Album.of(pictures, pixel_range, opening)
-    if eight_bit and not pixel_range:
-        check_plain_range(album.depths, album.source)
+        album = reader.given(pictures)
+    reader.check_depths(album.depths, album.source)
     return album
 
 
@@ -83,18 +80,11 @@ def stream_of(
 ) -> Stream | None:
     """None for a path to pictures. A table's file is read if the model may take `tables`."""
     shown = info.source or f"The {type(source).__name__}"
-    if isinstance(source, SomeFiles) or (isinstance(source, TableChunk) and not tables):
-        return None
-    if isinstance(source, TableChunk):
-        shown = str(source.path)
-        source = headers.tidied(source.table, shown).to_pandas()
-    elif isinstance(source, str | PathLike):
-        path = Path(source).expanduser()
-        if not (tables and path.suffix in TABLE_SUFFIXES):
-            return None
-        source, shown = headers.tidied(read_source(path, str(path), LIMITS), shown), str(path)
-        source = source.to_pandas()
-    return Stream(source, shown, choices, taken)
+    if tables and is_table(source):
+        given = given_table(source, shown, ())
+        return Stream(given.table.to_pandas(), given.shown, choices, taken)
+    is_stored = isinstance(source, str | PathLike | SomeFiles | GivenTable)
+    return None if is_stored else Stream(source, shown, choices, taken)
 
 
 def pieces(path: Path, form: TensorForm | None, choices: Choices) -> list[Piece]:
@@ -102,7 +92,7 @@ def pieces(path: Path, form: TensorForm | None, choices: Choices) -> list[Piece]
     if form and form.columns:
         return table_pieces(path, ())
     if is_table(path):
-        return table_pieces(path, as_text(choices))
+        return table_pieces(path, choices.as_text)
     if len(files := picture_files(path)) <= CHUNK_PICTURES:
         return whole(path)
     parts = (files[at : at + CHUNK_PICTURES] for at in range(0, len(files), CHUNK_PICTURES))
@@ -111,10 +101,14 @@ def pieces(path: Path, form: TensorForm | None, choices: Choices) -> list[Piece]
 
 def training_album(source: Path | PictureTable, options: BuildOptions, progress: Progress) -> Album:
     """Read over the user's range, or else over the pictures' own."""
-    read = partial(album_of, source, progress, numbered=label_names((), options.classes))
-    train = read(options.pixel_range)
-    settled = None if options.pixel_range else common_range(train.depths, train.source)
-    return read(settled) if settled else train
+    reader, names = (
+        PictureReader(options.pixel_range, joining=True),
+        label_names((), options.classes),
+    )
+    train = album_of(source, reader, progress, options.choices, names)
+    if options.pixel_range or not (ends := common_range(train.depths, train.source)):
+        return train
+    return album_of(source, replace(reader, pixel_range=ends), progress, options.choices, names)
 
 
 def example_picture(source: Source, stream: Stream | None) -> Image.Image | None:
@@ -182,7 +176,7 @@ def progress_spans(
     opened: dict[SetInfo, Album | Stream], cost: float
 ) -> dict[SetInfo, tuple[float, float]]:
     """Each source's part of one progress bar. The first's rows cost 1, and the others' `cost`."""
-    sizes = [len(it.ids) if isinstance(it, Album) else it.expected for it in opened.values()]
+    sizes = [len(it.looks) if isinstance(it, Album) else it.expected for it in opened.values()]
     if None in sizes:
         return {}
     work = np.cumsum([0, *np.multiply(np.array(sizes), [1] + [cost] * (len(sizes) - 1))])
@@ -195,6 +189,6 @@ def picture_facts(albums: Sequence[Album]) -> dict[str, str]:
     if ranges := sorted({depth.read_as for album in albums for depth in album.depths}):
         ends = " or ".join(map(range_text, ranges))
         facts["Pixel range"] = f"{ends} is black to white, in pictures of more than 8 bits"
-    if count := sum(album.transparent for album in albums):
+    if count := sum(look.transparent for album in albums for look in album.looks):
         facts["Transparency"] = f"laid on white, in {count:,} of the pictures"
     return facts

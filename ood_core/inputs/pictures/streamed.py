@@ -1,7 +1,7 @@
 """Runs a network over a stream's batches as they come, in one pass."""
 
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from tempfile import SpooledTemporaryFile
@@ -19,20 +19,24 @@ from ood_core.inputs.batches.parts import IDS, LABELS, Batch, column, matching
 from ood_core.inputs.batches.streams import Stream
 from ood_core.inputs.models.onnx_networks import OnnxModel
 from ood_core.inputs.options import LIMITS
-from ood_core.inputs.pictures.files import Album, Prepare, check_finite, opened
+from ood_core.inputs.pictures.files import (
+    PictureReader,
+    Prepare,
+    check_finite,
+    opened,
+    with_measures,
+)
 from ood_core.inputs.pictures.pixels import (
     Depth,
-    PixelRange,
-    check_plain_range,
     range_warnings,
-    read_picture,
+    thumbnail,
 )
-from ood_core.inputs.pictures.tensor_form import TensorForm, thumbnail
+from ood_core.inputs.pictures.tensor_form import TensorForm
 from ood_core.rows.labels import JOINER
-from ood_core.rows.measures import measure_pixels, picture_columns
+from ood_core.rows.measures import measure_pixels
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Digests, digest_rows
-from ood_core.rows.sets import RowSet, SetInfo, SetKind, with_columns
+from ood_core.rows.sets import RowSet, SetInfo, SetKind
 
 if TYPE_CHECKING:
     from ood_core.inputs.pictures.networks.torch_model import TorchModel
@@ -96,8 +100,8 @@ class _Chunk:
     pixels: Array
     digests: Digests
     paths: Sequence[str]
-    thumbnails: Sequence[bytes]
-    measures: Sequence[Floats] | Floats
+    thumbnails: Mapping[int, bytes]
+    measures: Sequence[Floats]
     depths: Sequence[Depth] = ()
 
 
@@ -105,46 +109,41 @@ class _Chunk:
 class StreamReader:
     form: TensorForm
     prepare: Prepare
-    pixel_range: PixelRange | None
+    pictures: PictureReader
     label_names: Sequence[str]  # what the numbered labels of iD rows stand for
-    eight_bit: bool = False  # as `ModelRecord` has it
 
     def check(self, stream: Stream, steady: bool) -> None:
         """Ahead of the slow work. `steady` rows must be the same in every pass."""
-        first = [chunk.digests for chunk in self._chunks(stream.first, stream.shown, False)]
+        first = self._digests(stream.first, stream.shown)
         if steady and stream.is_indexed:
-            digests = np.concatenate(first)
-            self._changes(stream, digests, len(digests), steady)
+            self._changes(stream, first, len(first), steady)
 
-    def _chunks(self, batch: Batch, shown: str, pictured: bool) -> Iterator[_Chunk]:
-        given, form, opening = batch.inputs, self.form, self.form.opening or "upright"
+    def _digests(self, batch: Batch, shown: str) -> Digests:
+        bare = replace(self, pictures=replace(self.pictures, joining=False, asked=()))
+        return np.concatenate([chunk.digests for chunk in bare._chunks(batch, shown)])
+
+    def _chunks(self, batch: Batch, shown: str) -> Iterator[_Chunk]:
+        given, form = batch.inputs, self.form
         inputs = given if isinstance(given, list) else form.rows(given, shown)
         others = {it.name: it.rows(batch.others, len(inputs), shown) for it in form.others}
         size = int(np.clip(CHUNK_VALUES // np.prod(form.shape), 16, CHUNK_ROWS))
-        for start in range(0, len(inputs), size):
-            part = inputs[start : start + size]
-            if isinstance(part, list):
-                album = Album.of(part, self.pixel_range, opening)
-                unfiled = part if pictured and not all(album.paths) else []
-                small = [
-                    thumbnail(np.asarray(opened(it, self.pixel_range, opening))) for it in unfiled
-                ]
-                pixels = album.inputs(self.prepare)[:]
-                yield _Chunk(
-                    pixels,
-                    album.digests,
-                    album.paths,
-                    small,
-                    album.measured().measures,
-                    album.depths,
-                )
+        for rows in (slice(at, at + size) for at in range(0, len(inputs), size)):
+            if isinstance(part := inputs[rows], list):
+                album = self.pictures.given(part)
+                seen = album.digests, album.paths, album.thumbnails, album.measures, album.depths
+                yield _Chunk(album.inputs(self.prepare)[:], *seen)
             else:
-                pixels = form.pixels(part, shown)
-                levels: Array = form.levels(pixels) if pictured and form.is_picture else np.empty(0)
-                seen = [*map(thumbnail, levels)], measure_pixels(levels) if len(levels) else ()
-                beside = {name: rows[start : start + size] for name, rows in others.items()}
-                digests = digest_rows(form.joined(part.astype(np.float32, copy=False), beside))
-                yield _Chunk(form.joined(pixels, beside), digests, [""] * len(part), *seen)
+                yield self._of_tensors(part, {name: it[rows] for name, it in others.items()}, shown)
+
+    def _of_tensors(self, rows: Array, others: Mapping[str, Array], shown: str) -> _Chunk:
+        form, thumbnails, measures = self.form, {}, []
+        pixels = form.pixels(rows, shown)
+        digests = digest_rows(form.joined(rows.astype(np.float32, copy=False), others))
+        if form.is_picture and self.pictures.measures:
+            measures = [*measure_pixels(levels := form.levels(pixels))]
+            if self.pictures.joining:
+                thumbnails = dict(zip(digests.tolist(), map(thumbnail, levels), strict=True))
+        return _Chunk(form.joined(pixels, others), digests, [""] * len(rows), thumbnails, measures)
 
     def read(
         self,
@@ -152,14 +151,13 @@ class StreamReader:
         info: SetInfo,
         model: "TorchModel | OnnxModel",
         progress: Progress,
-        *,
-        kept: bool,
         run_again: bool,
         steady: bool = True,
     ) -> RowSet:
-        """Rows that are `kept` in a study get thumbnails, and are checked for changing."""
+        """Rows that are joining a study are checked for changing."""
+        joining = self.pictures.joining
         if self.form.opening == "upright":
-            stream = stream.opened_by(partial(read_picture, pixel_range=self.pixel_range))
+            stream = stream.opened_by(partial(opened, pixel_range=self.pictures.pixel_range))
         spool, quiet, expected = Spool(run_again), model.reporting_to(silent), stream.expected
         quiet.cache = None  # a stream cannot be resumed
         task = "Running the network" + (f" on {info.source}" if info.source else "")
@@ -167,28 +165,26 @@ class StreamReader:
         thumbnails, measures = dict[int, bytes](), list[Floats]()
         for batch in stream.batches():
             tables.append(batch.table)
-            for chunk in self._chunks(batch, stream.shown, kept):
+            for chunk in self._chunks(batch, stream.shown):
                 progress(task, min(1, len(paths) / (expected or np.inf)))
                 made.append(replace(quiet.outputs(chunk.pixels), inputs=None))
                 spool.add(chunk.pixels)
                 digests.append(chunk.digests)
                 paths += chunk.paths
                 depths += chunk.depths
-                measures.extend(chunk.measures)
-                thumbnails.update(zip(chunk.digests.tolist(), chunk.thumbnails, strict=False))
+                measures += chunk.measures
+                thumbnails |= chunk.thumbnails
                 LIMITS.check(stream.shown, at_least=True, rows=len(paths))
         outputs = replace(_stacked(made), inputs=spool.inputs(), model=model)
         check_finite(outputs, paths)
         table = pd.concat(tables, ignore_index=True).reindex(range(len(paths)))
         rows = RowSet(info, outputs, np.concatenate(digests), pictures=np.array(paths, object))
         rows = self._described(replace(rows, thumbnails=thumbnails), table, stream)
-        if len(measures) == len(rows):
-            rows = with_columns(rows, picture_columns(np.array(measures)))
-        if self.eight_bit and not self.pixel_range:
-            check_plain_range(depths, stream.shown)
+        rows = with_measures(rows, measures)
+        self.pictures.check_depths(depths, stream.shown)
         warnings = [*range_warnings(depths, stream.shown)]
-        warnings += self._changes(stream, rows.digests, SECOND_LOOK, steady) if kept else []
-        is_indexed = isinstance(stream.source, pd.DataFrame) and not kept
+        warnings += self._changes(stream, rows.digests, SECOND_LOOK, steady) if joining else []
+        is_indexed = isinstance(stream.source, pd.DataFrame) and not joining
         return replace(rows, warnings=warnings, index=stream.source.index if is_indexed else None)
 
     def _described(self, rows: RowSet, table: pd.DataFrame, stream: Stream) -> RowSet:
@@ -220,8 +216,7 @@ class StreamReader:
         """Thresholds and rates come from `steady` rows, so those may not change."""
         again: list[int] = []
         for batch in stream.second_pass():
-            for chunk in self._chunks(batch, stream.shown, pictured=False):
-                again += chunk.digests.tolist()
+            again += self._digests(batch, stream.shown).tolist()
             if len(again) >= most:
                 break
         if not (new := len(again) - int(np.isin(np.array(again, np.uint64), digests).sum())):

@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,36 +16,18 @@ from ood_core.base.names import class_name, counterparts, listed
 from ood_core.base.progress import Progress
 from ood_core.inputs.batches.given_pictures import Picture
 from ood_core.inputs.batches.parts import INPUTS, LABELS, column
-from ood_core.inputs.options import LIMITS, Choices
-from ood_core.inputs.pictures.files import About, Album
-from ood_core.inputs.pictures.pixels import Opening, PixelRange
-from ood_core.inputs.tables import cells, headers
+from ood_core.inputs.options import Choices
+from ood_core.inputs.pictures.files import About, Album, PictureReader
+from ood_core.inputs.tables import cells
 from ood_core.inputs.tables.columns import NAMING_COLUMNS, Columns
-from ood_core.inputs.tables.formats import TABLE_SUFFIXES, read_source
-from ood_core.inputs.tables.parquet import PARQUET
-from ood_core.inputs.tables.pieces import TableChunk
+from ood_core.inputs.tables.formats import given_table, is_table
 from ood_core.inputs.tables.sheet import Sheet
-from ood_core.inputs.tables.workbooks import file_and_sheet
 
 _USUAL = (*INPUTS[:5], *NAMING_COLUMNS[:7], "img_path", *INPUTS[5:])
 
 
-def is_table(source: Any) -> bool:
-    """A file, or a folder that holds nothing but the parts of one."""
-    if not isinstance(source, str | PathLike):
-        return isinstance(source, TableChunk)
-    path = file_and_sheet(Path(source).expanduser())[0]
-    if not path.is_dir():
-        return path.suffix.lower() in TABLE_SUFFIXES
-    files = (
-        it for it in path.rglob("[!._]*") if it.is_file() and it.suffix not in (".md", ".json")
-    )
-    is_part = (file.suffix.lower() in PARQUET for file in files)
-    return next(is_part, False) and all(is_part)
-
-
 def _holds_files(own: pa.ChunkedArray) -> bool:
-    kind = own.type.value_type if pa.types.is_dictionary(own.type) else own.type
+    kind = cells.value_type(own)
     if pa.types.is_struct(kind):
         return bool({"bytes", "path"} & set(kind.names))
     return bool(pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
@@ -65,7 +46,7 @@ def _picture_column(table: pa.Table, shown: str, asked: Sequence[str]) -> str | 
 
 @dataclass(frozen=True, eq=False)
 class PictureTable:
-    sheet: Sheet  # whose `text` is the column of pictures
+    sheet: Sheet
     rows_before: int = 0
 
     @classmethod
@@ -73,22 +54,20 @@ class PictureTable:
         """None if the source is no table, or has no pictures."""
         if not is_table(source):
             return None
-        if not isinstance(source, TableChunk):
-            path = Path(source).expanduser()
-            source = TableChunk(read_source(path, str(path), LIMITS, as_text(choices)), path, 0)
-        table = headers.tidied(source.table, shown := str(source.path))
+        given = given_table(source, "", choices.as_text)
+        table, shown = given.table, given.shown
         if not (name := _picture_column(table, shown, choices.features)):
             return None
         others = [each for each in table.column_names if each != name]
         label = choices.label or column(others, None, LABELS)
         choices = replace(choices, label=label, features=())
-        columns = Columns.of_sentences(table, shown, name, choices, training)
-        return cls(Sheet(columns, source.path.absolute().parent), source.rows_before)
+        columns = Columns.of_inputs(table, shown, name, choices, training)
+        return cls(Sheet(columns, given.folder), given.rows_before)
 
     @cached_property
     def _files(self) -> list[tuple[bytes | None, str]]:
         """Each row's bytes, and its path."""
-        own = self.sheet.table[self.sheet.columns.text].to_pylist()
+        own = self.sheet.table[self.sheet.columns.inputs].to_pylist()
         parts = (it if isinstance(it, dict) else {"bytes": it, "path": it} for it in own)
         return [
             (
@@ -135,30 +114,16 @@ class PictureTable:
         meant = {"-1": ""} | {str(at): name for at, name in enumerate(names)}
         return np.array([meant.get(label, label) for label in labels], object)
 
-    def album(
-        self,
-        progress: Progress,
-        pixel_range: PixelRange | None = None,
-        opening: Opening = "upright",
-        numbered: Sequence[str] = (),
-    ) -> Album:
+    def album(self, reader: PictureReader, progress: Progress, numbered: Sequence[str]) -> Album:
         """`numbered` is what numbered labels stand for, if the table does not say."""
-        sheet, paths = self.sheet, [path for _, path in self._files]
-        own_ids = sheet.text(sheet.columns.id)
-        rows = range(self.rows_before + 1, self.rows_before + len(paths) + 1)
-        ids = paths if own_ids is None else [a or b for a, b in zip(own_ids, paths, strict=True)]
+        sheet, paths = self.sheet, np.array([path for _, path in self._files], object)
+        names = [
+            f"{sheet.shown}, row {row:,}" + (f" ({listed([path])})" if path else "")
+            for row, path in enumerate(paths, self.rows_before + 1)
+        ]
+        own = sheet.text(sheet.columns.id)
+        ids = paths if own is None else np.where(own == "", paths, own)
         about = About(
-            names=[
-                f"{sheet.shown}, row {row:,}" + (f" ({listed([path])})" if path else "")
-                for row, path in zip(rows, paths, strict=True)
-            ],
-            ids=ids,
-            labels=self._labels(numbered).tolist(),
-            groups=sheet.text(sheet.columns.group, class_name),
-            metadata=sheet.metadata(LIMITS, codes=sheet.codes()),
+            ids, self._labels(numbered), sheet.groups(), sheet.metadata(codes=sheet.codes())
         )
-        return Album.listed(self.pictures, about, Path(sheet.shown), progress, pixel_range, opening)
-
-
-def as_text(choices: Choices) -> list[str]:
-    return [*filter(None, (choices.label, choices.id, choices.group))]
+        return reader.listed(self.pictures, names, about, Path(sheet.shown), progress)

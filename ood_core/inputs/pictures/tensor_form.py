@@ -5,7 +5,6 @@ pictures travel in the same layout: a vector is one pixel, with a channel for ea
 row of several inputs, one after the other.
 """
 
-import io
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -24,8 +23,6 @@ from ood_core.inputs.pictures.resizing import Resizing
 
 ROUNDING = 0.01  # how far pixels may leave [0, 1]
 EXACT = 2**24  # the largest whole number that a pixel can carry
-THUMBNAIL = 128  # pixels
-LARGEST_EXACT = 64  # pixels; smaller thumbnails are PPM or PGM, and larger ones JPEG
 
 
 def shape_text(shape: Sequence[int]) -> str:
@@ -231,14 +228,3 @@ def are_pixels(rows: Array, mean: Sequence[float], std: Sequence[float]) -> bool
     return _in_unit_range(
         np.moveaxis(rows, 1, 3) * np.array(std, np.float32) + np.array(mean, np.float32)
     )
-
-
-def thumbnail(levels: Array) -> bytes:
-    """A picture file of those bytes, H x W or H x W x 3."""
-    height, width = levels.shape[:2]
-    if max(height, width) <= LARGEST_EXACT:  # a PNG would take longer than a small network does
-        return b"P%d %d %d 255\n" % (levels.ndim + 3, width, height) + levels.tobytes()
-    picture, buffer = Image.fromarray(levels), io.BytesIO()
-    picture.thumbnail((THUMBNAIL, THUMBNAIL))
-    picture.save(buffer, "jpeg", quality=90)
-    return buffer.getvalue()

@@ -87,7 +87,7 @@ def coincide(values: Floats) -> bool:
     return bool(len(values) * np.prod([(own**2).sum() for own in shares]) > 1)
 
 
-def told_apart(digests: Digests) -> Digests:
+def distinct_digests(digests: Digests) -> Digests:
     """Equal rows get digests of their own, which only the same table has again."""
     repeats = pd.Series(digests).groupby(digests).cumcount().to_numpy(np.uint64)
     return digest_rows(np.column_stack([digests, repeats, np.full(len(digests), digests.sum())]))

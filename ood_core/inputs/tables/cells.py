@@ -1,6 +1,7 @@
 """Turns a table's columns into arrays, and names the cell that will not turn."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ood_core.base.arrays import Array, Floats, blocks
+from ood_core.base.arrays import Array, Floats, Mask, blocks
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import listed
+from ood_core.base.names import class_name, listed
 from ood_core.inputs.options import LARGEST_VALUE, LONGEST_TEXT
 
 NO_LABEL = ("NA", "NaN", "nan", "<NA>", "#N/A", "\\N")
@@ -44,12 +45,12 @@ def is_list(kind: pa.DataType) -> bool:
     return any(test(kind) for test in tests)
 
 
-def _value_type(column: pa.ChunkedArray) -> pa.DataType:
+def value_type(column: pa.ChunkedArray) -> pa.DataType:
     return column.type.value_type if pa.types.is_dictionary(column.type) else column.type
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
-    return _is_text(_value_type(column))
+    return _is_text(value_type(column))
 
 
 def _share(text: pa.ChunkedArray, pattern: str) -> float:
@@ -58,7 +59,7 @@ def _share(text: pa.ChunkedArray, pattern: str) -> float:
 
 def is_numeric(column: pa.ChunkedArray) -> bool:
     """Text that is mostly numbers counts, so that one bad cell cannot drop a feature unseen."""
-    kind = _value_type(column)
+    kind = value_type(column)
     if not _is_text(kind):
         return is_number(kind) or kind == pa.bool_()
     # Cut short before they are decoded, since one long text may be repeated in every row.
@@ -80,13 +81,13 @@ def is_numeric(column: pa.ChunkedArray) -> bool:
 
 def is_time(column: pa.ChunkedArray) -> bool:
     if not is_text(column):
-        return bool(pa.types.is_temporal(_value_type(column)))
-    return _share(column[:SAMPLE].cast(_value_type(column)), _TIME_LIKE) >= 0.5
+        return bool(pa.types.is_temporal(value_type(column)))
+    return _share(column[:SAMPLE].cast(value_type(column)), _TIME_LIKE) >= 0.5
 
 
 def list_width(column: pa.ChunkedArray) -> int:
     """How many numbers a row it holds, if it holds lists of one length; or else 0."""
-    kind = _value_type(column)
+    kind = value_type(column)
     if not (_is_text(kind) or pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)):
         return 0
     if not len(sample := column[:100].drop_null()):
@@ -103,7 +104,7 @@ def list_width(column: pa.ChunkedArray) -> int:
 
 def is_plain(column: pa.ChunkedArray) -> bool:
     """Whether it holds one number, text, truth or time a row."""
-    kind = _value_type(column)
+    kind = value_type(column)
     tests = is_number, _is_text, pa.types.is_boolean, pa.types.is_temporal, pa.types.is_null
     return any(test(kind) for test in tests)
 
@@ -125,7 +126,7 @@ def decoded_bytes(column: pa.ChunkedArray) -> int:
 
 def typed(column: pa.ChunkedArray, categorical: bool) -> "pd.Series[Any]":
     """The column for a DataFrame, in which a gap changes no type."""
-    kind = _value_type(column)
+    kind = value_type(column)
     if pa.types.is_decimal(kind):
         column = column.cast(pa.float64())
     elif pa.types.is_time(kind) or pa.types.is_null(kind):
@@ -163,6 +164,10 @@ def texts(
             f"The column {name} of {shown} has over {longest:,} characters in a cell: shorten it."
         )
     return [*words, ""], encoded.indices.cast(pa.int64()).fill_null(len(words)).to_numpy()
+
+
+def distinct_labels(table: pa.Table, name: str, shown: str) -> set[str]:
+    return set(map(class_name, texts(table[name], shown, name)[0])) - {"", *NO_LABEL}
 
 
 def _word(value: object) -> str:
@@ -231,6 +236,18 @@ def column_matrix(table: pa.Table, names: Sequence[str], shown: str) -> Floats:
         matrix[first : first + len(batch)] = np.array(columns).T
         first += len(batch)
     return _checked(matrix, shown, names)
+
+
+def rows_with_gaps(*matrices: Floats) -> Mask:
+    gaps = np.zeros(len(matrices[0]), bool)
+    for matrix in (each for each in matrices if each.size):
+        for part in blocks(*matrix.shape):
+            gaps[part] |= np.isnan(matrix[part]).any(axis=1)
+    return gaps
+
+
+def blank_rows(table: pa.Table) -> Mask:
+    return np.asarray(reduce(pc.and_, map(pc.is_null, table.columns)))
 
 
 def check_no_total(features: Floats, shown: str, last_row: int) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +15,17 @@ from ood_core.inputs.options import Choices
 from ood_core.inputs.tables import cells, headers
 from ood_core.inputs.tables.categories import is_category
 from ood_core.inputs.tables.false_features import Suspects, is_counter
-from ood_core.inputs.tables.headers import LOGIT, is_pattern, matching
+from ood_core.inputs.tables.headers import LOGIT, PREFIX, is_pattern, matching
+from ood_core.inputs.tables.label_columns import with_text_labels
 from ood_core.inputs.tables.shape import Predictions, TableShape
 from ood_core.rows.labels import are_several, labels_in
 
-PREFIX = "feature_"
 # What a table about pictures may call the column that names them, the most exact first.
 NAMING_COLUMNS = (
     *("path", "filepath", "file_path", "image_path", "file", "filename", "file_name"),
     *("image", "picture", "id", "image_id", "image_name", "name"),
 )
+_IDS = ("id", "uuid", "guid")
 _PROBABILITY = re.compile(r"(?:probability|proba|probs|prob)[_ .](.+)", re.IGNORECASE)
 _PROBABILITY_LISTS = ("probabilities", "probability", "probs", "proba")
 
@@ -52,7 +54,7 @@ class Columns:
     id: str | None = None
     group: str | None = None
     image: str | None = None
-    text: str | None = None
+    inputs: str | None = None  # sentences, or pictures, from which a model makes the features
     feature_list: str | None = None
     features: list[str] = field(default_factory=list)  # if there is no list of them
     categories: list[str] = field(default_factory=list)  # the last of those
@@ -62,8 +64,11 @@ class Columns:
     counters: list[str] = field(default_factory=list)  # these two are kept from the features
     outputs: list[str] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)  # of --meta and --ignore
-    strangers: list[str] = field(default_factory=list)  # like features, and new to the study
-    doubts: list[str] = field(default_factory=list)
+    extra: list[str] = field(default_factory=list)  # like features, and new to the study
+    warnings: list[str] = field(init=False)  # of all its reading
+
+    def __post_init__(self) -> None:
+        self.warnings = headers.remark_on(self.table)
 
     def used_as(self, *uses: Use) -> list[str]:
         return [name for name in self.table.column_names if self.uses.get(name) in uses]
@@ -103,6 +108,11 @@ class Columns:
         self._take(found, use)
         return found[0]
 
+    def _take_naming(self, told: Choices | TableShape, needed: bool) -> None:
+        self.label = self.take_one(Use.LABEL, told.label, needed)
+        self.id = self.take_one(Use.ID, told.id, needed)
+        self.group = self.take_one(Use.GROUP, told.group, needed)
+
     def _take_chosen(self, choices: Choices, patterns: bool) -> None:
         """Of two patterns that fit, the longer wins. A bare `*` waits for what is left."""
         asked = [(each, Use.LEFT_OUT) for each in choices.ignore]
@@ -113,13 +123,14 @@ class Columns:
             if is_pattern(wanted) == patterns and wanted != "*":
                 self._take(matching(wanted, names), use)
 
-    def _take_standard(self, choices: Choices, ids: Sequence[str]) -> None:
+    def _take_standard(self, choices: Choices, ids: Sequence[str] = _IDS) -> None:
         self._take_chosen(choices, patterns=False)
         self.label = self.label or self._take_first(["label"], Use.LABEL)
         self.id = self.id or self._take_first(ids, Use.ID)
         self.image = self._take_first(["image"], Use.IMAGE)
         self._take_chosen(choices, patterns=True)
         self._take([n for n in self._free if n.casefold() in ("label", "id")], Use.METADATA)
+        self._take_indexes()
 
     def _take_indexes(self) -> None:
         self._take([n for n in self._free if headers.is_index(self.table, n)], Use.LEFT_OUT)
@@ -148,8 +159,7 @@ class Columns:
         """Whatever else a classifier gave is metadata, since it would leak the label."""
         if not self.label:
             return
-        labels = set(map(class_name, cells.texts(self.table[self.label], self.shown, "label")[0]))
-        classes = labels_in(labels := labels - {"", *cells.NO_LABEL})
+        classes = labels_in(labels := cells.distinct_labels(self.table, self.label, self.shown))
         if not (self.logit_list or self.logits):
             self._take_by_name(classes)
         suspects = Suspects(self.table, self.shown, self._free, self.label, classes)
@@ -229,7 +239,7 @@ class Columns:
         if training:
             self._take_other_predictors()
         if lists:
-            self.doubts.append(
+            self.warnings.append(
                 f"The lists of numbers in {listed([*lists])} of {self.shown} are not its features: "
                 "if they should be, give ⟦features⟧."
             )
@@ -238,9 +248,8 @@ class Columns:
     def are_named(self) -> bool:
         """Whether the features are measurements with names, and no network's or picture's."""
         names = self.features
-        if not names or all(name.casefold().startswith(PREFIX) for name in names):
-            return bool(self.categories)
-        return bool(self.categories) or headers.outside_layers(names) == names
+        are_named = not headers.are_prefixed(names) and headers.outside_layers(names) == names
+        return are_named or bool(self.categories)
 
     @property
     def optional(self) -> list[str]:
@@ -286,19 +295,16 @@ class Columns:
                 self.uses[name] = Use.LEFT_OUT
 
     @classmethod
-    def inferred(cls, table: pa.Table, shown: str, choices: Choices) -> "Columns":
+    def inferred(cls, table: pa.Table, shown: str, choices: Choices) -> Self:
         """Those of a training table."""
-        self = cls(table, shown)
-        self.label = self.take_one(Use.LABEL, choices.label)
-        self.id = self.take_one(Use.ID, choices.id)
-        self.group = self.take_one(Use.GROUP, choices.group)
+        self = cls(with_text_labels(table, shown, choices.label), shown)
+        self._take_naming(choices, needed=True)
         for wanted in choices.features:
             self._named("features", wanted)
         # Training rows need no scores of the user's own.
         asked = *(each for each in choices.meta if not headers.is_score(each)), *choices.ignore
-        self.absent = [each for each in asked if not matching(each, table.column_names)]
-        self._take_standard(choices, ["id", "uuid", "guid"])
-        self._take_indexes()
+        self.absent = [each for each in asked if not matching(each, self.table.column_names)]
+        self._take_standard(choices)
         self._take_logits()
         self._infer_classifier()
         if "*" in choices.features:
@@ -311,21 +317,19 @@ class Columns:
         return self
 
     @classmethod
-    def matched(cls, table: pa.Table, shown: str, shape: TableShape) -> "Columns":
+    def matched(cls, table: pa.Table, shown: str, shape: TableShape) -> Self:
         """Those of a later table. It may lack some of `shape.features`."""
-        self, choices = cls(table, shown), Choices(meta=shape.meta, ignore=shape.ignore)
+        self = cls(with_text_labels(table, shown, shape.label), shown)
+        choices = Choices(meta=shape.meta, ignore=shape.ignore)
         own = self._take(filter(None, counterparts(shape.features, self._free)), Use.FEATURE)
         own_list = self._take_first([shape.feature_list], Use.FEATURE)
-        self.label = self.take_one(Use.LABEL, shape.label, needed=False)
-        self.id = self.take_one(Use.ID, shape.id, needed=False)
-        self.group = self.take_one(Use.GROUP, shape.group, needed=False)
+        self._take_naming(shape, needed=False)
         given = counterparts(shape.predictions.names if shape.predictions else [], self._free)
         if shape.predictions and all(given):
             self.predictions = shape.predictions.spelt(
                 self._take(filter(None, given), Use.PROBABILITY)
             )
         self._take_standard(choices, ["id"])
-        self._take_indexes()
         if shape.least_probability and not self.predictions and any(found := self._probabilities()):
             self._take_probabilities(*found)
         elif not self.predictions:
@@ -340,7 +344,7 @@ class Columns:
             prefixed = [name for name in self._free if name.casefold().startswith(PREFIX)]
             by_prefix = any(name.casefold().startswith(PREFIX) for name in own)
             if not self.feature_list:
-                self.strangers = prefixed if by_prefix or prefixed else self._numeric()
+                self.extra = prefixed if by_prefix or prefixed else self._numeric()
         else:
             self._infer_features(training=False)
             self._fit_width(shape.width)
@@ -348,7 +352,7 @@ class Columns:
         return self
 
     @classmethod
-    def about_pictures(cls, table: pa.Table, shown: str, choices: Choices) -> "Columns":
+    def about_pictures(cls, table: pa.Table, shown: str, choices: Choices) -> Self:
         """Those of a table that has no features. Its `id` names a picture."""
         self = cls(table, shown)
         self.id = self.take_one(Use.ID, choices.id) or self._take_first(NAMING_COLUMNS, Use.ID)
@@ -365,17 +369,14 @@ class Columns:
         return self
 
     @classmethod
-    def of_sentences(
-        cls, table: pa.Table, shown: str, text: str, choices: Choices, training: bool
-    ) -> "Columns":
-        """Those of a table whose features a model will make of the column `text`."""
-        self = cls(table, shown)
-        self.text = self.take_one(Use.TEXT, text)
-        self.label = self.take_one(Use.LABEL, choices.label, training)
-        self.id = self.take_one(Use.ID, choices.id, training)
-        self.group = self.take_one(Use.GROUP, choices.group, training)
-        self._take_standard(choices, ["id", "uuid", "guid"])
-        self._take_indexes()
+    def of_inputs(
+        cls, table: pa.Table, shown: str, inputs: str, choices: Choices, training: bool
+    ) -> Self:
+        """Those of a table whose column `inputs` has the sentences or pictures for a model."""
+        self = cls(with_text_labels(table, shown, choices.label), shown)
+        self.inputs = self.take_one(Use.TEXT, inputs)
+        self._take_naming(choices, training)
+        self._take_standard(choices)
         self._finish(choices)
         return self
 

@@ -2,33 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ood_core.base.arrays import Floats, Integers, Mask
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import class_name, class_order, counterparts, listed
+from ood_core.base.names import class_order, counterparts, listed
 from ood_core.base.progress import Progress
 from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.inputs.kind import Packed, Packing, Setup
 from ood_core.inputs.models.spec import ModelReference, is_onnx
 from ood_core.inputs.models.user_code import named_object
-from ood_core.inputs.options import LIMITS, BuildOptions, Limits
+from ood_core.inputs.options import FOR_NETWORKS, BuildOptions
 from ood_core.inputs.parts import Parts
-from ood_core.inputs.sources import Piece, Source, Sources
+from ood_core.inputs.sources import Source, Sources
 from ood_core.inputs.tables import cells, headers
-from ood_core.inputs.tables.arrays import memory_table
 from ood_core.inputs.tables.columns import Columns, Use
 from ood_core.inputs.tables.estimators import Estimator, own_classes, own_columns
-from ood_core.inputs.tables.formats import TABLE_SUFFIXES, read_source, remark_on
-from ood_core.inputs.tables.kind import TableExtractor
-from ood_core.inputs.tables.pieces import TableChunk, table_pieces
+from ood_core.inputs.tables.formats import GivenTable, is_table
+from ood_core.inputs.tables.kind import TableExtractor, built_from
 from ood_core.inputs.tables.shape import EstimatorRecord, TableShape
 from ood_core.inputs.tables.stored_rows import stored_cells
 from ood_core.rows.outputs import Head
@@ -38,10 +33,6 @@ from ood_core.study.study import Study
 
 ANSWERS = "probabilities"  # the column
 _PICKLES = (".pkl", ".pickle", ".joblib", ".skops")
-_FOR_NETWORKS = (
-    *("model_args", "weights", "layer", "model_output"),
-    *("size", "mean", "std", "transform", "pixel_range"),
-)
 
 
 def _is_estimator(model: Any) -> bool:
@@ -67,73 +58,41 @@ def _loaded(model: Any) -> Any:
     return model
 
 
-class _Given(NamedTuple):
-    """A source, and the table that it holds."""
-
-    source: Source
-    table: pa.Table
-    shown: str
-
-    @classmethod
-    def read(cls, source: Source, shown: str, limits: Limits, as_text: Sequence[str]) -> Self:
-        if isinstance(source, str | PathLike):
-            path = Path(source).expanduser()
-            source = TableChunk(read_source(path, str(path), limits, as_text), path, 0)
-        if isinstance(source, pd.Series):
-            source = source.to_frame().T.infer_objects()
-        if isinstance(source, TableChunk):
-            shown, table = str(source.path), source.table
-        else:
-            table = memory_table(source, shown, "id")
-        if not len(table):
-            raise ExplorerError(f"{shown} is empty: give a table with some rows.")
-        return cls(source, headers.tidied(table, shown), shown)
-
-    @property
-    def frame(self) -> pd.DataFrame | None:
-        """The program's own, whose columns are the table's first."""
-        own = self.source[0] if isinstance(self.source, tuple) else self.source
-        return own if isinstance(own, pd.DataFrame) else None
-
-    def column(self, name: str) -> "pd.Series[Any]":
-        at, frame = self.table.column_names.index(name), self.frame
-        if frame is not None and at < frame.shape[1]:
-            return frame.iloc[:, at].reset_index(drop=True)
-        column = self.table[name]
-        if name in headers.categoricals(self.table) or cells.is_text(column):
-            return cells.typed(column, name in headers.categoricals(self.table))
-        return column.to_pandas(date_as_object=False)
-
-    def vectors(self, name: str) -> pd.DataFrame:
-        if not (found := next(filter(None, counterparts([name, "features"], self.names)), None)):
-            raise ExplorerError(
-                f"{self.shown} has no list of features, which the model takes: give an array."
-            )
-        return pd.DataFrame(cells.list_matrix(self.table[found], self.shown, found))
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.table.column_names)
-
-    def answered(self, answers: Floats) -> Source:
-        blank = reduce(pc.and_, map(pc.is_null, self.table.columns)).combine_chunks()  # stays so
-        column = pa.FixedSizeListArray.from_arrays(answers.ravel(), answers.shape[1], mask=blank)
-        if isinstance(self.source, pd.DataFrame):
-            return self.source.assign(**{ANSWERS: pd.arrays.ArrowExtensionArray(column)})
-        table = self.table.drop_columns(headers.matching(ANSWERS, self.names))
-        table = table.append_column(ANSWERS, column)
-        return replace(self.source, table=table) if isinstance(self.source, TableChunk) else table
+def _column(given: GivenTable, name: str) -> "pd.Series[Any]":
+    if (own := given.own_column(name)) is not None:
+        return own
+    column, is_declared = given.table[name], name in headers.categoricals(given.table)
+    if is_declared or cells.is_text(column):
+        return cells.typed(column, is_declared)
+    return column.to_pandas(date_as_object=False)
 
 
-def _label(given: _Given, classes: Sequence[str], taken: Sequence[str]) -> str:
+def _vectors(given: GivenTable, name: str) -> pd.DataFrame:
+    names = given.table.column_names
+    if not (found := next(filter(None, counterparts([name, "features"], names)), None)):
+        raise ExplorerError(
+            f"{given.shown} has no list of features, which the model takes: give an array."
+        )
+    return pd.DataFrame(cells.list_matrix(given.table[found], given.shown, found))
+
+
+def _with_answers(given: GivenTable, answers: Floats) -> GivenTable:
+    blank = pa.array(cells.blank_rows(given.table))  # stays so
+    column = pa.FixedSizeListArray.from_arrays(answers.ravel(), answers.shape[1], mask=blank)
+    table = given.table.drop_columns(headers.matching(ANSWERS, given.table.column_names))
+    return replace(given, table=table.append_column(ANSWERS, column), frame=None)
+
+
+def _label(given: GivenTable, classes: Sequence[str], taken: Sequence[str]) -> str:
     """The column called so, or else the one beside the model's own that holds its classes."""
+    table, names = given.table, given.table.column_names
 
     def holds_them(name: str) -> bool:
-        words = set(map(class_name, cells.texts(given.table[name], given.shown, name)[0])) - {""}
+        words = cells.distinct_labels(table, name, given.shown)
         return len(words) > 1 and None not in counterparts(words, classes)
 
-    others = [n for n in given.names if n not in taken and cells.is_plain(given.table[n])]
-    found = headers.matching("label", given.names) or [*filter(holds_them, others if taken else [])]
+    others = [name for name in names if name not in taken and cells.is_plain(table[name])]
+    found = headers.matching("label", names) or [*filter(holds_them, others if taken else [])]
     if len(found) != 1:
         raise ExplorerError(
             f"{given.shown} has no label column among {listed(found or others)}: add the classes "
@@ -142,10 +101,9 @@ def _label(given: _Given, classes: Sequence[str], taken: Sequence[str]) -> str:
     return found[0]
 
 
-def _classes(given: _Given, label: str, own: list[str]) -> list[str]:
+def _classes(columns: Columns, own: list[str]) -> list[str]:
     """XGBoost knows its classes only as 0, 1, 2, which `LabelEncoder` gives in sorted order."""
-    words = set(map(class_name, cells.texts(given.table[label], given.shown, label)[0]))
-    present = class_order(words - {"", *cells.NO_LABEL})
+    present = class_order(cells.distinct_labels(columns.table, str(columns.label), columns.shown))
     if None not in counterparts(present, own):
         return own
     if own not in ([], [str(at) for at in range(len(present))]):
@@ -174,19 +132,16 @@ class EstimatorExtractor(TableExtractor):
 
     @classmethod
     def accepts(cls, sources: Sources, options: BuildOptions) -> bool:
-        if is_onnx(options.model):
+        if is_onnx(model := options.model):
             from ood_core.inputs.models.onnx_files import takes_pictures
 
-            return not takes_pictures(Path(options.model).expanduser())
-        model = options.model
-        if isinstance(model, str):
-            is_table = isinstance(
-                sources.train, pd.DataFrame
-            ) or sources.train_set.source.lower().endswith(TABLE_SUFFIXES)
-            if is_table and not ModelReference(model=model).is_named:
-                return _is_estimator(named_object(model))
-            return model.lower().endswith(_PICKLES)
-        return _is_estimator(model)
+            return not takes_pictures(Path(model).expanduser())
+        if not isinstance(model, str):
+            return _is_estimator(model)
+        has_columns = isinstance(sources.train, pd.DataFrame) or is_table(sources.train)
+        if has_columns and not ModelReference(model=model).is_named:
+            return _is_estimator(named_object(model))
+        return model.lower().endswith(_PICKLES)
 
     @classmethod
     def made(cls, study: Scorable) -> bool:
@@ -200,19 +155,17 @@ class EstimatorExtractor(TableExtractor):
 
     @classmethod
     def set_up(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Setup:
-        if unused := [name for name in _FOR_NETWORKS if getattr(options, name)]:
-            raise ExplorerError(f"⟦{unused[0]}⟧ is for networks of pictures: drop it.")
+        options.refuse(("model_args", *FOR_NETWORKS), "The model is no network of pictures")
         model, info = _loaded(options.model), sources.train_set
-        as_text = [*filter(None, (options.label, options.id, options.group))]
-        given = _Given.read(sources.train, info.source, options.limits, as_text)
-        named, own = own_columns(model, given.names, given.shown), own_classes(model)
+        given = built_from(sources.train, info, options)
+        named, own = own_columns(model, given.table.column_names, given.shown), own_classes(model)
         options = replace(options, label=options.label or _label(given, own, [*named.values()]))
         columns = Columns.inferred(given.table, given.shown, options.choices)
         if columns.feature_list and not named:
-            frame = given.vectors(columns.feature_list)
+            frame = _vectors(given, columns.feature_list)
         else:
             named = named or {name: name for name in _unnamed_columns(model, columns, options)}
-            frame = pd.DataFrame({name: given.column(source) for name, source in named.items()})
+            frame = pd.DataFrame({name: _column(given, source) for name, source in named.items()})
         progress("Running the model", 0)
         estimator = Estimator.of(model, frame, [*named.values()], given.table, columns.features)
         answers, warnings = estimator.probabilities(frame, given.shown)
@@ -223,9 +176,10 @@ class EstimatorExtractor(TableExtractor):
         options = replace(
             options,
             meta=[*options.meta, *(name for name in spare if name.casefold() != ANSWERS)],
-            classes=options.classes or _classes(given, str(columns.label), own),
+            classes=options.classes or _classes(columns, own),
         )
-        setup = super().set_up(replace(sources, train=given.answered(answers)), options, progress)
+        answered = replace(sources, train=_with_answers(given, answers))
+        setup = super().set_up(answered, options, progress)
         plain = setup.extractor
         assert isinstance(plain, cls)
         file = str(Path(options.model).expanduser().absolute()) if is_onnx(options.model) else None
@@ -243,7 +197,7 @@ class EstimatorExtractor(TableExtractor):
             train=replace(setup.train, info=info),
             record=shape,
             facts=facts,
-            warnings=[*remark_on(given.table), *warnings, *setup.warnings],
+            warnings=[*warnings, *setup.warnings],
         )
 
     @property
@@ -311,33 +265,28 @@ class EstimatorExtractor(TableExtractor):
         return replace(packed, record=shape, takes=takes, trial=trial)
 
     @property
-    def _as_text(self) -> list[str]:
-        texts = [column.source for column in self._record.columns if column.holds == "str"]
-        named = self.shape.label, self.shape.id, self.shape.group, self.group
-        return [*filter(None, named), *texts]
+    def as_text(self) -> list[str]:
+        return [*super().as_text, *(it.source for it in self._record.columns if it.holds == "str")]
 
-    def pieces(self, path: Path) -> list[Piece]:
-        return table_pieces(path, self._as_text)
-
-    def _answered(self, source: Source, shown: str) -> tuple[Source, list[str]]:
-        given = _Given.read(source, shown, LIMITS, self._as_text)
+    def _answered(self, source: Source, shown: str) -> tuple[GivenTable, list[str]]:
+        given = self._given(source, shown)
         if self.estimator is None:
             answers = (ANSWERS, "prob_*", f"{headers.LOGIT}*")
-            free = [name for name in given.names if name not in self.shape.features]
+            free = [name for name in given.table.column_names if name not in self.shape.features]
             if any(headers.matching(each, free) for each in answers):
-                return given.source, remark_on(given.table)
+                return given, []
             raise ExplorerError(
                 f"{given.shown} has no {ANSWERS}, and your {self._record.name} is not stored: give "
                 f"it again as ⟦model⟧, or add the column {ANSWERS}, with its predict_proba."
             )
         if self._record.columns:
-            frame = self.estimator.inputs(given.table, given.frame, given.shown)
+            frame = self.estimator.inputs(given)
         else:
-            frame = given.vectors(self.shape.feature_list or "features")
+            frame = _vectors(given, self.shape.feature_list or "features")
         probabilities, warnings = self.estimator.probabilities(frame, given.shown)
-        return given.answered(probabilities), [*remark_on(given.table), *warnings]
+        return _with_answers(given, probabilities), warnings
 
     def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
-        source, warnings = self._answered(source, info.source or "The table")
+        source, warnings = self._answered(source, info.source)
         rows = super().read(source, info, progress)
         return replace(rows, warnings=[*warnings, *rows.warnings])

@@ -18,6 +18,7 @@ from ood_core.base.names import class_name, counterparts, listed
 from ood_core.inputs.models.user_code import blaming
 from ood_core.inputs.tables import cells, headers
 from ood_core.inputs.tables.categories import as_written, is_category
+from ood_core.inputs.tables.formats import GivenTable
 from ood_core.inputs.tables.shape import Cell, EstimatorRecord, ModelColumn
 
 EXAMPLES, EXAMPLE_CELLS = 64, 4096
@@ -152,14 +153,12 @@ class Estimator:
             pairs = zip(frame.items(), sources, strict=False)
             columns = [_described(str(name), source, values) for (name, values), source in pairs]
             examples = _made_up(frame, columns, table)
-        was_fitted_on_one = hasattr(model, "n_features_in_") and not hasattr(
-            model, "feature_names_in_"
-        )
+        had_array = hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_")
         record = EstimatorRecord(
             name=type(model).__name__,
             classes=tuple(own_classes(model)),
             columns=tuple(columns),
-            takes_array=was_fitted_on_one or not sources,
+            takes_array=had_array or not sources,
             examples=examples,
         )
         self = cls(model, record)._without_unused(frame[:TRIED_ROWS], features)
@@ -209,12 +208,11 @@ class Estimator:
     def usual(self, name: Any) -> Any:
         return self.examples[name].iloc[0]
 
-    def inputs(self, table: pa.Table, given: pd.DataFrame | None, shown: str) -> pd.DataFrame:
-        """A column of the program's own frame is `given` as it is, if it has the right type."""
-        columns, names, taken = self.record.columns, table.column_names, {}
-        for column, name in zip(
-            columns, counterparts([it.source for it in columns], names), strict=True
-        ):
+    def inputs(self, given: GivenTable) -> pd.DataFrame:
+        """A column of the program's own frame is taken as it is, if it has the right type."""
+        columns, table, shown, taken = self.record.columns, given.table, given.shown, {}
+        found = counterparts([it.source for it in columns], table.column_names)
+        for column, name in zip(columns, found, strict=True):
             if name is None and column.is_used:
                 raise ExplorerError(
                     f"{shown} lacks the column {listed([column.source])}, which the model takes: "
@@ -223,11 +221,9 @@ class Estimator:
             if name is None:
                 taken[column.name] = pd.Series([self.usual(column.name)] * len(table))
                 continue
-            at = names.index(name)
-            own = given.iloc[:, at] if given is not None and at < given.shape[1] else None
-            if own is None or str(own.dtype) != column.dtype:
+            if (own := given.own_column(name)) is None or str(own.dtype) != column.dtype:
                 own = _read(table, name, column, self.examples[column.name].tolist(), shown)
-            taken[column.name] = own.reset_index(drop=True)
+            taken[column.name] = own
         return pd.DataFrame(taken)
 
     def _answers(self, frame: pd.DataFrame, shown: str = "") -> Floats:

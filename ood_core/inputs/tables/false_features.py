@@ -1,4 +1,4 @@
-"""Finds the numbers in a table that are no features: a classifier's outputs, and counters.
+"""Finds the numbers in a table that are no features: a classifier's outputs, counters and labels.
 
 An output, such as `y_pred_proba`, would leak the label. Its name makes it a suspect, and its values
 decide. A serial number or a clock would flag all later rows. That a column rises says little, since
@@ -285,3 +285,19 @@ def counts_on(values: Floats, last: float) -> bool:
     """Whether later rows take up the count where the training rows left it."""
     steps = np.diff(values)
     return len(values) >= FEWEST and bool(values[0] >= last and steps.any() and (steps >= 0).all())
+
+
+FEW_VALUES = 20  # a `y` with more is a coordinate
+
+
+def check_no_label(table: pa.Table, shown: str, features: Sequence[str]) -> None:
+    """With no labels, a column of classes would become a feature, which new rows lack."""
+    for name in features:
+        said = words(name)
+        is_y = said in (["y"], ["y", "true"]) and len(table[name].unique()) <= FEW_VALUES
+        if is_y or {"label", "labels"} & {*said} or said in (["target"], ["class"], ["classes"]):
+            raise ExplorerError(
+                f"{shown} has no column called label, but has {listed([name])}: if that "
+                "holds the classes, name it with ⟦label⟧; for a study without classes, name it "
+                "with ⟦meta⟧ or among ⟦features⟧."
+            )

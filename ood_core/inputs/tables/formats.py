@@ -5,17 +5,21 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 from pyarrow import json as arrow_json
 
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
-from ood_core.inputs.options import Limits
+from ood_core.inputs.options import LIMITS, Limits
 from ood_core.inputs.tables import cells
-from ood_core.inputs.tables.arrays import arrays_table, read_arrays
+from ood_core.inputs.tables.arrays import arrays_table, memory_table, read_arrays
 from ood_core.inputs.tables.delimited import (
     BLOCK,
     Dialect,
@@ -24,7 +28,7 @@ from ood_core.inputs.tables.delimited import (
     read_delimited,
     times_as_written,
 )
-from ood_core.inputs.tables.headers import TEXT_COLUMNS, matching
+from ood_core.inputs.tables.headers import REMARK, TEXT_COLUMNS, matching, tidied
 from ood_core.inputs.tables.parquet import PARQUET, read_parquet
 from ood_core.inputs.tables.workbooks import file_and_sheet, sheet_text, table_sheets
 
@@ -81,20 +85,12 @@ def metadata_places(path: Path) -> list[Path]:
     return [path.with_name(f"{start}{word}.tsv") for word in ("metadata", "meta")]
 
 
-def _metadata_file(path: Path) -> Path | None:
-    return next((each for each in metadata_places(path) if each.is_file()), None)
-
-
 def is_projector(path: Path) -> bool:
     if not (_VECTORS.fullmatch(path.name) and path.is_file()):
         return False
     first = _first_cells(path)
     by_pandas = first == [str(at) for at in range(len(first))]
     return all(map(_NUMBER.fullmatch, filter(None, first))) and bool(first[0]) and not by_pandas
-
-
-def set_name(path: Path) -> str:
-    return _VECTORS.sub(r"\1", path.name) or path.resolve().parent.name
 
 
 def read_projector(path: Path, shown: str, limits: Limits, as_text: Sequence[str]) -> pa.Table:
@@ -104,7 +100,7 @@ def read_projector(path: Path, shown: str, limits: Limits, as_text: Sequence[str
     filled = [name for name in names if numbers[name].null_count < len(numbers)]
     matrix = cells.column_matrix(numbers, filled, shown)
     vectors = pa.FixedSizeListArray.from_arrays(matrix.ravel(), len(filled))
-    if (beside := _metadata_file(path)) is None:
+    if (beside := next(filter(Path.is_file, metadata_places(path)), None)) is None:
         return pa.table({"features": vectors})
     header, opener = _first_cells(beside), partial(pa.input_stream, beside)
     if len(header) > 1:
@@ -126,7 +122,6 @@ DELIMITED = (".csv", ".tsv", ".tab", ".txt")
 JSON_LINES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (*DELIMITED, *PARQUET, ".npz", ".xlsx", *JSON_LINES, ".gz")
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".xlsm", ".ods", ".numbers")  # refused, with what to do
-_REMARK = b"remark"
 _KINDS = {".npz": "an .npz file", ".xlsx": "an Excel workbook", ".gz": "gzip"}
 _DAMAGE = (pa.ArrowException, OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
 
@@ -136,7 +131,7 @@ def source_stem(path: Path) -> str:
     if sheet := file_and_sheet(path)[1]:
         return sheet
     if is_projector(path):
-        return set_name(path)
+        return _VECTORS.sub(r"\1", path.name) or path.resolve().parent.name
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
@@ -150,10 +145,69 @@ def named_source(text: str) -> tuple[str, Path]:
     return (whole.resolve().name if plain_folder else source_stem(whole)), whole
 
 
-def remark_on(table: pa.Table) -> list[str]:
-    """What its reader wanted the user to know."""
-    remark = (table.schema.metadata or {}).get(_REMARK)
-    return [remark.decode(errors="replace")] if remark else []
+def is_table(source: Any) -> bool:
+    """Whether it is a table's file, a folder that holds nothing but its parts, or read from one."""
+    if not isinstance(source, str | PathLike):
+        return isinstance(source, GivenTable)
+    path = file_and_sheet(Path(source).expanduser())[0]
+    if not path.is_dir():
+        return path.suffix.lower() in TABLE_SUFFIXES
+    files = (
+        it for it in path.rglob("[!._]*") if it.is_file() and it.suffix not in (".md", ".json")
+    )
+    is_part = (file.suffix.lower() in PARQUET for file in files)
+    return next(is_part, False) and all(is_part)
+
+
+@dataclass(frozen=True, eq=False)
+class GivenTable:
+    """The table that a source holds, or a chunk of it."""
+
+    table: pa.Table
+    shown: str  # what messages call the source
+    folder: Path | None = None  # what its paths are relative to; None to follow none
+    rows_before: int = 0
+    frame: pd.DataFrame | None = None  # a program's own, whose columns are the table's first
+    index: pd.Index | None = None  # its names for the rows
+
+    def own_column(self, name: str) -> "pd.Series[Any] | None":
+        """In the type that the program gave it."""
+        at, frame = self.table.column_names.index(name), self.frame
+        if frame is None or at >= frame.shape[1]:
+            return None
+        return frame.iloc[:, at].reset_index(drop=True)
+
+
+def given_table(
+    source: Any,
+    shown: str,
+    as_text: Sequence[str],
+    limits: Limits = LIMITS,
+    uploaded: bool = False,
+    id_name: str | None = None,
+) -> GivenTable:
+    """From a path, a chunk or a program's rows, which are `shown` so. Its names are tidied.
+
+    If it is `uploaded`, no path in it is followed, and messages give no folder.
+    """
+    if isinstance(source, str | PathLike):
+        path = Path(source).expanduser()
+        shown = path.name if uploaded else str(path)
+        source = GivenTable(
+            read_source(path, shown, limits, as_text), shown, path.absolute().parent
+        )
+    elif not isinstance(source, GivenTable):
+        table = memory_table(source, shown, id_name or "id")
+        own = source[0] if isinstance(source, tuple) else source  # scikit-learn's X and y
+        frame = own if isinstance(own, pd.DataFrame) else None
+        row = source.to_frame().columns if isinstance(source, pd.Series) else None
+        index = source.index if isinstance(source, pd.DataFrame) else row
+        source = GivenTable(table, shown, frame=frame, index=index)
+    table, shown = source.table, source.shown
+    if not (len(table) and table.num_columns):
+        raise ExplorerError(f"{shown} is empty: give a table with some rows.")
+    limits.check(shown, rows=len(table))
+    return replace(source, table=tidied(table, shown), folder=None if uploaded else source.folder)
 
 
 def read_source(path: Path, shown: str, limits: Limits, as_text: Sequence[str] = ()) -> pa.Table:
@@ -222,7 +276,7 @@ def _read(
     if suffix == ".xlsx":
         text, remark = sheet_text(path, sheet, shown, limits)
         table = read_delimited(partial(pa.BufferReader, text), shown, limits, as_text)
-        return table.replace_schema_metadata({_REMARK: remark})
+        return table.replace_schema_metadata({REMARK: remark})
     if is_projector(path):
         return read_projector(path, shown, limits, as_text)
     opener = text_opener(path)

@@ -3,19 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 
 from ood_core.base.errors import ExplorerError
+from ood_core.base.names import fitting, natural
 from ood_core.rows.roles import numbered
 
 STANDARD = ("label", "id", "image", "features", "embedding", "logits")
 TEXT_COLUMNS = ("label", "id", "image", "uuid", "guid")
-LOGIT = "logit_"
+PREFIX, LOGIT = "feature_", "logit_"
 CATEGORY = b"category"  # marks the field of a column whose numbers are only names
 DOUBTED = b"doubted"  # and those of a text file whose header may be its first row
+REMARK = b"remark"  # among a table's own marks: what its reader wants the user to know
 LONG_COUNT = 16  # no row counts so far by chance
 LAYER = 16  # so many numbered columns are a network's layer, or a picture's pixels
 _UNNAMED = re.compile(r"unnamed: ?\d+(\.\d+|-\d+)?|__index_level_\d+__|__null_dask_index__")
@@ -40,6 +42,11 @@ def tidied(table: pa.Table, shown: str) -> pa.Table:
     return table.rename_columns(numbered(names)).replace_schema_metadata(table.schema.metadata)
 
 
+def remark_on(table: pa.Table) -> list[str]:
+    remark = (table.schema.metadata or {}).get(REMARK)
+    return [remark.decode(errors="replace")] if remark else []
+
+
 def is_score(name: str) -> bool:
     return name.casefold().startswith("score_")
 
@@ -49,11 +56,8 @@ def is_pattern(text: str) -> bool:
 
 
 def matching(wanted: str, names: Sequence[str]) -> list[str]:
-    """The column of that name, or else those that fit it, with `*` and `?` and in any case."""
-    if (wanted := tidy_name(wanted)) in names:
-        return [wanted]
-    pattern = wanted.casefold().replace("[", "[[]")  # brackets are common in names, as units
-    return [name for name in names if fnmatchcase(name.casefold(), pattern)]
+    """The columns that a user's name or pattern means."""
+    return fitting(tidy_name(wanted), names)
 
 
 def series(name: str) -> str:
@@ -70,6 +74,31 @@ def outside_layers(names: Sequence[str]) -> list[str]:
     """Those that are not among many numbered alike, as a network's features and pixels are."""
     sizes = Counter(map(series, names))
     return [name for name in names if sizes[series(name)] < LAYER]
+
+
+def are_prefixed(names: Sequence[str]) -> bool:
+    return all(name.casefold().startswith(PREFIX) for name in names)
+
+
+@lru_cache(16)
+def _numbered_alike(names: tuple[str, ...]) -> bool:
+    return are_prefixed(names) and len(set(map(series, names))) <= 1
+
+
+def are_numbered(names: Sequence[str]) -> bool:
+    """As `feature_0` and `feature_1` are, whose numbers are their places in an array."""
+    return _numbered_alike(tuple(names))
+
+
+def array_order(names: Sequence[str]) -> list[str]:
+    return sorted(names, key=natural) if are_numbered(names) else list(names)
+
+
+def certain_order(names: Sequence[str]) -> tuple[str, ...] | None:
+    """An array's, where names leave no doubt: `feature_0`, or `x0`, `x1` in that order."""
+    order = array_order(names)
+    by_number = len(set(map(series, names))) <= 1 and order == sorted(names, key=natural)
+    return tuple(order) if by_number else None
 
 
 def may_be_a_row(names: Sequence[str], table: pa.Table) -> bool:

@@ -13,20 +13,20 @@ import pandas as pd
 from ood_core.base.arrays import Floats, Integers, Mask, blocks
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import counterparts, listed
-from ood_core.base.progress import Progress, silent
+from ood_core.base.progress import Progress
 from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.inputs.kind import Extractor, Packed, Packing, Setup
-from ood_core.inputs.options import LARGEST_VALUE, LIMITS, BuildOptions, Choices, Limits
+from ood_core.inputs.options import LARGEST_VALUE, LIMITS, BuildOptions, Limits
 from ood_core.inputs.parts import Parts
 from ood_core.inputs.sources import Piece, Source, Sources
-from ood_core.inputs.tables.arrays import memory_table
 from ood_core.inputs.tables.categories import filled, fit_coding, one_hot
-from ood_core.inputs.tables.columns import PREFIX, Columns, Use
+from ood_core.inputs.tables.columns import Columns, Use
 from ood_core.inputs.tables.damage import TableDamaging
-from ood_core.inputs.tables.headers import LAYER, is_pattern, matching, series
+from ood_core.inputs.tables.formats import GivenTable, given_table
+from ood_core.inputs.tables.headers import LAYER, PREFIX, is_pattern, matching, series
 from ood_core.inputs.tables.parts import as_table, row_cells
-from ood_core.inputs.tables.pieces import TableChunk, table_pieces
-from ood_core.inputs.tables.reader import TableReader
+from ood_core.inputs.tables.pieces import table_pieces
+from ood_core.inputs.tables.reader import lone_row, read_rows, read_training
 from ood_core.inputs.tables.shape import Scale, TableShape
 from ood_core.inputs.tables.sheet import Sheet
 from ood_core.inputs.tables.stored_rows import (
@@ -94,22 +94,12 @@ def scaled(features: Floats, scale: Scale) -> Floats:
     return result
 
 
-def unscaled(features: Floats, scale: Scale | None, columns: Integers | slice) -> Floats:
-    """Those columns, in the table's own units."""
-    own = features[:, columns]
-    if scale is None:
-        return own
-    return own * np.array(scale.spreads)[columns] + np.array(scale.centres)[columns]
-
-
 @dataclass(frozen=True)
 class TableExtractor(Extractor):
     shape: TableShape
     uploaded: bool = False
     limits: Limits = LIMITS
     group: str | None = None
-    building: bool = False
-    asked: tuple[str, ...] = ()
 
     key = pack_key = "table"
     precedence = 0
@@ -124,23 +114,26 @@ class TableExtractor(Extractor):
     def set_up(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Setup:
         if options.metadata:
             raise ExplorerError("⟦metadata⟧ is for pictures: give a table those columns itself.")
-        reader = TableReader(None, options.uploaded, options.limits, options.choices)
-        info = sources.train_set
-        sheet = _sheet(sources.train, info.source, reader, progress)
-        optional = [] if options.features else sheet.columns.optional
-        others = _other_columns(sources, options) if optional or sheet.columns.absent else {}
-        doubts = _check_named(sheet.columns.absent, [*chain(*others.values())])
+        info, choices = sources.train_set, options.choices
+        _report(sources.train, progress)
+        given = built_from(sources.train, info, options)
+        columns = Columns.inferred(given.table, given.shown, choices)
+        optional = [] if options.features else columns.optional
+        others = {
+            each.source: built_from(source, each, options).table.column_names
+            for source, each in (sources.scored() if optional or columns.absent else ())
+        }
+        doubts = _check_named(columns.absent, [*chain(*others.values())])
         for shown, names in others.items():
             pairs = zip(optional, counterparts(optional, names), strict=True)
-            if lacking := [n for n, found in pairs if not (found or n in reader.choices.meta)]:
-                reader.choices = replace(reader.choices, meta=[*reader.choices.meta, *lacking])
-                sheet = reader.sheet(sheet.table, sheet.shown, sheet.folder)
+            if lacking := [n for n, found in pairs if not (found or n in choices.meta)]:
+                choices = replace(choices, meta=[*choices.meta, *lacking])
+                columns = Columns.inferred(given.table, given.shown, choices)
                 doubts.append(f"{shown} lacks {listed(lacking)}, so that is kept as metadata.")
-        train, shape = reader.training(sheet, info, options.classes), reader.shape
-        assert shape is not None
-        extractor = cls(shape, options.uploaded, options.limits, options.group, building=True)
-        read = replace(train, warnings=reader.warnings)
-        return Setup(extractor, read, shape.classes, shape, _facts(sheet.columns, shape), doubts)
+        sheet = Sheet(columns, given.folder, options.limits)
+        train, shape = read_training(sheet, info, choices, options.classes)
+        extractor = cls(shape, options.uploaded, options.limits, options.group, joining=True)
+        return Setup(extractor, train, shape.classes, shape, _facts(columns, shape), doubts)
 
     def settled(self, setup: Setup, train: RowSet, options: BuildOptions) -> Setup:
         shape, features, facts = self.shape, train.outputs.features, setup.facts
@@ -213,43 +206,43 @@ class TableExtractor(Extractor):
     def from_pack(cls, pack: Pack) -> Self:
         return cls(cls.recorded(pack, TableShape), uploaded=True)
 
-    def for_study(self) -> Self:
-        return replace(self, building=True)
-
     def grouped_by(self, column: str) -> Self:
         return replace(self, group=column)
 
-    def keeping(self, columns: Sequence[str]) -> Self:
-        return replace(self, asked=tuple(columns))
+    @property
+    def as_text(self) -> list[str]:
+        return [*filter(None, (self.shape.label, self.shape.id, self.shape.group, self.group))]
 
     def pieces(self, path: Path) -> list[Piece]:
-        return table_pieces(
-            path, TableReader(self.shape, choices=Choices(group=self.group)).as_text
-        )
+        return table_pieces(path, self.as_text)
 
     def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
-        kept = self.building or info.kind is SetKind.IN
-        reader = TableReader(
-            self.shape, self.uploaded, self.limits, Choices(group=self.group), kept, self.asked
-        )
-        if lone := reader.lone_row(source, info):
+        shape, joining = self.shape, self.joining or info.kind is SetKind.IN
+        if not (joining or self.asked) and (lone := lone_row(source, info, shape)):
             return self.on_scale(lone)
-        rows = self.on_scale(reader.rows(_sheet(source, info.source, reader, progress), info))
-        index = None
-        if not kept and isinstance(source, pd.DataFrame | pd.Series):
-            index = source.index if isinstance(source, pd.DataFrame) else source.to_frame().columns
-        return replace(rows, warnings=reader.warnings, index=index)
+        _report(source, progress)
+        given = self._given(source, info.source)
+        wanted = {"group": self.group or shape.group, "meta": (*shape.meta, *self.asked)}
+        columns = Columns.matched(given.table, given.shown, shape.model_copy(update=wanted))
+        if info.kind is SetKind.IN:
+            columns.take_one(Use.GROUP, self.group)
+        sheet = Sheet(columns, given.folder, self.limits)
+        rows = self.on_scale(read_rows(sheet, info, shape, joining, self.asked))
+        return rows if joining else replace(rows, index=given.index)
+
+    def _given(self, source: Source, shown: str) -> GivenTable:
+        how = self.as_text, self.limits, self.uploaded, self.shape.id
+        return given_table(source, shown or "The table", *how)
 
 
-def _sheet(source: Source, name: str, reader: TableReader, progress: Progress) -> Sheet:
-    if isinstance(source, TableChunk):
-        folder = None if reader.uploaded else source.path.absolute().parent
-        return reader.sheet(source.table, str(source.path), folder)
+def built_from(source: Source, info: SetInfo, options: BuildOptions) -> GivenTable:
+    how = options.choices.as_text, options.limits, options.uploaded, options.id
+    return given_table(source, info.source, *how)
+
+
+def _report(source: Source, progress: Progress) -> None:
     if isinstance(source, str | PathLike):
         progress(f"Reading {Path(source).name}", 0)
-        return reader.open(Path(source).expanduser())
-    shown, id_name = name or "The table", (reader.shape or reader.choices).id or "id"
-    return reader.sheet(memory_table(source, shown, id_name), shown)
 
 
 def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
@@ -286,16 +279,6 @@ def _facts(columns: Columns, shape: TableShape) -> dict[str, str]:
         if names := columns.used_as(use):
             facts[title] = listed(names, 40)
     return facts
-
-
-def _other_columns(sources: Sources, options: BuildOptions) -> dict[str, list[str]]:
-    """Those of each table but the training one."""
-    unread = Choices(ignore=["?*"])  # so that no time goes on what each column holds
-    reader = TableReader(None, options.uploaded, options.limits, unread)
-    return {
-        info.source: _sheet(source, info.source, reader, silent).table.column_names
-        for source, info in sources.scored()
-    }
 
 
 def _check_named(absent: Sequence[str], others: Sequence[str]) -> list[str]:

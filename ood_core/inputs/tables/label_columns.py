@@ -1,16 +1,12 @@
-"""A table's labels, however a row's several are written, and a label column that was not named."""
+"""A table's labels, however a row's several are written."""
 
 import numpy as np
 import pyarrow as pa
 
-from ood_core.base.errors import ExplorerError
-from ood_core.base.names import class_name, listed
+from ood_core.base.names import class_name
 from ood_core.inputs.tables import cells
-from ood_core.inputs.tables.columns import Columns
-from ood_core.inputs.tables.headers import matching, words
+from ood_core.inputs.tables.headers import matching
 from ood_core.rows.labels import JOINER, are_marks, marked_labels, parts
-
-FEW_VALUES = 20  # a `y` with more is a coordinate
 
 
 def _is_marked(table: pa.Table, names: list[str], shown: str) -> bool:
@@ -38,16 +34,3 @@ def with_text_labels(table: pa.Table, shown: str, wanted: str | None) -> pa.Tabl
     if len({*map(len, lists)}) == 1 and {"0", "1"} >= {it for each in lists for it in each}:
         labels = marked_labels(np.array(lists) == "1") if len(lists[0]) > 1 else labels
     return table.set_column(names.index(name), name, pa.array(labels, pa.string()))
-
-
-def check_none_is_meant(columns: Columns) -> None:
-    """With no labels, a column of classes would become a feature, which new rows lack."""
-    for name in columns.features:
-        said = words(name)
-        is_y = said in (["y"], ["y", "true"]) and len(columns.table[name].unique()) <= FEW_VALUES
-        if is_y or {"label", "labels"} & {*said} or said in (["target"], ["class"], ["classes"]):
-            raise ExplorerError(
-                f"{columns.shown} has no column called label, but has {listed([name])}: if that "
-                "holds the classes, name it with ⟦label⟧; for a study without classes, name it "
-                "with ⟦meta⟧ or among ⟦features⟧."
-            )

@@ -7,7 +7,6 @@ import numpy as np
 from ood_core.base.arrays import Array, Floats
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import class_order, counterparts, listed
-from ood_core.inputs.options import Limits
 from ood_core.inputs.tables import false_features
 from ood_core.inputs.tables.columns import Use
 from ood_core.inputs.tables.headers import LOGIT
@@ -26,7 +25,7 @@ def _counting(keys: Sequence[str]) -> bool:
 
 
 def logit_classes(
-    sheet: Sheet, present: list[str], classes: Sequence[str], limits: Limits
+    sheet: Sheet, present: list[str], classes: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """The training table's logits' keys, and the class that each stands for."""
     if sheet.columns.predictions:
@@ -36,7 +35,7 @@ def logit_classes(
         keys = [str(at) for at in range(max(2, sheet.numbers([], by_position).shape[1]))]
     if not keys:
         return [], present
-    limits.check(sheet.shown, classes=len(keys))
+    sheet.limits.check(sheet.shown, classes=len(keys))
     if classes and len(classes) != len(keys):
         raise ExplorerError(
             f"⟦classes⟧ names {len(classes):,} classes and {sheet.shown} has {len(keys):,} "
@@ -89,7 +88,7 @@ def least_probability(sheet: Sheet, classes: Sequence[str]) -> float:
 
 
 def _in_class_order(
-    logits: Floats, sheet: Sheet, shape: TableShape, labels: Array | None, warnings: list[str]
+    logits: Floats, sheet: Sheet, shape: TableShape, labels: Array | None
 ) -> Floats:
     """A list has no names. Labels, if there are any, can tell the two likely orders apart."""
     order = shape.array_logits or shape.logits
@@ -111,7 +110,7 @@ def _in_class_order(
         if right(shape.logits) > 1.2 * right(order) + 5:
             order = shape.logits
     if shape.guesses_order:
-        warnings.append(
+        sheet.warn(
             f"The logits of {sheet.shown} have no names, and are taken in the order "
             f"{listed(order, 12)}: if theirs is another, give them as {LOGIT}<class> columns."
         )
@@ -122,10 +121,8 @@ def _in_class_order(
 def _by_name(sheet: Sheet, shape: TableShape) -> Floats:
     named = sheet.columns.logits
     keys = shape.classes if set(named) == set(shape.classes) != set(shape.logits) else shape.logits
-    found, prefix = (
-        counterparts(keys, [*named]),
-        _prefix(sheet, bool(shape.least_probability) and not shape.logits_are_probabilities),
-    )
+    found = counterparts(keys, [*named])
+    prefix = _prefix(sheet, bool(shape.least_probability) and not shape.logits_are_probabilities)
     if missing := [prefix + key for key, it in zip(keys, found, strict=True) if it is None]:
         lacking = [shape.logit_list] if shape.logit_list and not named else missing
         if shape.predictions:
@@ -134,16 +131,14 @@ def _by_name(sheet: Sheet, shape: TableShape) -> Floats:
             f"{sheet.shown} lacks the training table's column {listed(lacking, 3)}: "
             "give both the same columns."
         )
-    return sheet.numbers([named[key] for key in found if key is not None], None)
+    return sheet.numbers([named[key] for key in found if key is not None])
 
 
-def read_logits(
-    sheet: Sheet, shape: TableShape, labels: Array | None, warnings: list[str]
-) -> Floats:
+def read_logits(sheet: Sheet, shape: TableShape, labels: Array | None) -> Floats:
     columns = sheet.columns
     if not shape.logits:
         if columns.logits or columns.logit_list:
-            warnings.append(
+            sheet.warn(
                 f"The logits of {sheet.shown} are not used, since the training table had none."
             )
         return np.empty((len(sheet.table), 0), np.float32)
@@ -162,7 +157,7 @@ def read_logits(
             f"{len(shape.logits):,}: give both the same logits."
         )
     if columns.logit_list:
-        logits = _in_class_order(logits, sheet, shape, labels, warnings)
+        logits = _in_class_order(logits, sheet, shape, labels)
     if least := shape.least_probability:
         if columns.has_probabilities or shape.logits_are_probabilities:
             against = np.log(np.maximum(1 - logits, ROUNDING)) if shape.several_labels else 0

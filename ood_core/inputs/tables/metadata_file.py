@@ -14,11 +14,10 @@ import pandas as pd
 
 from ood_core.base.arrays import Array, Integers
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import class_name, listed
-from ood_core.inputs.options import LIMITS, Choices
-from ood_core.inputs.tables import headers
+from ood_core.base.names import listed
+from ood_core.inputs.options import Choices
 from ood_core.inputs.tables.columns import NAMING_COLUMNS, Columns
-from ood_core.inputs.tables.formats import read_source
+from ood_core.inputs.tables.formats import given_table
 from ood_core.inputs.tables.sheet import Sheet
 from ood_core.rows.sets import RowSet, with_columns
 
@@ -38,29 +37,26 @@ def _names_of(path: str, own_id: str) -> Iterator[str]:
 
 @dataclass(frozen=True, eq=False)
 class MetadataFile:
-    shown: str
-    key_column: str
+    sheet: Sheet
     keys: Sequence[str]  # one a line; "" where it names nothing
     folder: Path
     table: pd.DataFrame
     written: pd.DataFrame  # the same, with codes such as `1.10` as the file spells them
-    groups: Array | None
 
     @classmethod
     def read(cls, path: Path, choices: Choices) -> Self:
-        shown, as_text = str(path), [*NAMING_COLUMNS, *filter(None, (choices.id, choices.group))]
-        table = headers.tidied(read_source(path, shown, LIMITS, as_text), shown)
-        sheet = Sheet(Columns.about_pictures(table, shown, choices), None)
+        given = given_table(path, "", [*NAMING_COLUMNS, *filter(None, (choices.id, choices.group))])
+        sheet = Sheet(Columns.about_pictures(given.table, shown := given.shown, choices))
         keys = [key and _key(key) for key in np.asarray(sheet.text(sheet.columns.id))]
         if twice := [key for key, count in Counter(keys).items() if key and count > 1]:
             raise ExplorerError(
                 f"{shown} has two lines for {listed(twice, 3)}: keep one, or give each picture's "
                 "path with its folders."
             )
-        groups, folder = sheet.text(sheet.columns.group, class_name), path.absolute().parent
-        about = sheet.metadata(LIMITS)
-        written = sheet.metadata(LIMITS, codes=[*about.columns])
-        return cls(shown, str(sheet.columns.id), keys, folder, about, written, groups)
+        about = sheet.metadata()
+        return cls(
+            sheet, keys, path.absolute().parent, about, sheet.metadata(codes=[*about.columns])
+        )
 
     def _lines(self, sets: Sequence[RowSet]) -> list[Integers]:
         """Each row's line, or -1."""
@@ -83,12 +79,12 @@ class MetadataFile:
 
         Lines are expected to be left over unless the sets are the `whole` study.
         """
-        lines, warnings = self._lines(sets), []
+        lines, shown, warnings = self._lines(sets), self.sheet.shown, [*self.sheet.columns.warnings]
         every = np.concatenate(lines)
         if (every < 0).all():
             example = [] if sets[0].ids is None else sets[0].ids[:1].tolist()
             raise ExplorerError(
-                f"The column {listed([self.key_column])} of {self.shown} names none of the "
+                f"The column {listed([str(self.sheet.columns.id)])} of {shown} names none of the "
                 f"pictures: give it paths such as {listed(example)}, or name another with ⟦id⟧."
             )
         for rows, found in zip(sets, lines, strict=True):
@@ -96,28 +92,26 @@ class MetadataFile:
                 names = [] if rows.ids is None else rows.ids[found < 0].tolist()
                 warnings.append(
                     f"{lacking:,} of the {len(rows):,} pictures in {rows.info.source} have no line "
-                    f"in {self.shown}: {listed(names, 3)}."
+                    f"in {shown}: {listed(names, 3)}."
                 )
         digests = np.concatenate([rows.digests for rows in sets])
         pictures = pd.Series(digests[every >= 0]).groupby(every[every >= 0]).nunique()
         if shared := [self.keys[at] for at in pictures.index[pictures > 1]]:
             warnings.append(
-                f"{len(shared):,} lines of {self.shown} each fit several pictures, which all get "
+                f"{len(shared):,} lines of {shown} each fit several pictures, which all get "
                 f"them ({listed(shared, 3)}): give each picture's path with its folders."
             )
         spare = [self.keys[at] for at in np.setdiff1d(range(len(self.keys)), every)]
         if whole and (spare := [key for key in spare if key]):
-            warnings.append(
-                f"{len(spare):,} lines of {self.shown} name no picture: {listed(spare, 3)}."
-            )
-        return [
-            *map(partial(self._joined, self.table if whole else self.written), sets, lines)
-        ], warnings
+            warnings.append(f"{len(spare):,} lines of {shown} name no picture: {listed(spare, 3)}.")
+        joined = partial(self._joined, self.table if whole else self.written)
+        return [*map(joined, sets, lines)], warnings
 
     def _joined(self, table: pd.DataFrame, rows: RowSet, lines: Integers) -> RowSet:
         if (lines < 0).any():  # or gaps would turn whole numbers into floats
             whole = table.select_dtypes(["integer", "bool"])
             table = table.astype(whole.convert_dtypes().dtypes.to_dict())
-        groups = None if self.groups is None else np.where(lines < 0, "", self.groups[lines])
+        own = self.sheet.groups()
+        groups = rows.groups if own is None else np.where(lines < 0, "", own[lines])
         joined = replace(rows, metadata=table.reindex(lines).reset_index(drop=True), groups=groups)
         return with_columns(joined, rows.metadata)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,18 +15,11 @@ from ood_core.inputs.options import LIMITS
 from ood_core.inputs.sources import Piece, whole
 from ood_core.inputs.tables import formats, parquet
 from ood_core.inputs.tables.delimited import Opener, find_dialect, open_text, read_delimited
-from ood_core.inputs.tables.formats import is_projector, read_json_lines
+from ood_core.inputs.tables.formats import GivenTable, is_projector, read_json_lines
 
 CHUNK_ROWS = 16_384
 CHUNK_VALUES = 2**21
 CHUNK_BYTES = 2**23  # of text
-
-
-@dataclass(frozen=True, eq=False)
-class TableChunk:
-    table: pa.Table
-    path: Path
-    rows_before: int
 
 
 def renumbered(message: str, rows_before: int) -> str:
@@ -36,6 +29,13 @@ def renumbered(message: str, rows_before: int) -> str:
         return f"{int(found[0].replace(',', '')) + rows_before:,}"
 
     return re.sub(r"(?<=, row )\d+(,\d{3})*", shifted, message)
+
+
+def chunks_of(path: Path, tables: Iterable[pa.Table], before: int = 0) -> Iterator[GivenTable]:
+    """Tables that follow each other in that file, after so many rows."""
+    for table in tables:
+        yield GivenTable(table, str(path), path.absolute().parent, before)
+        before += len(table)
 
 
 def table_pieces(path: Path, as_text: Sequence[str]) -> list[Piece]:
@@ -69,11 +69,10 @@ def _parquet_pieces(path: Path) -> list[Piece]:
     return pieces
 
 
-def _parquet_chunks(path: Path, part: Path, groups: list[int], before: int) -> Iterator[TableChunk]:
+def _parquet_chunks(path: Path, part: Path, groups: list[int], before: int) -> Iterator[GivenTable]:
     with formats.reading(path, str(path)):
-        for table in parquet.group_tables(path, part, groups, CHUNK_ROWS, CHUNK_VALUES):
-            yield TableChunk(table, path, before)
-            before += len(table)
+        tables = parquet.group_tables(path, part, groups, CHUNK_ROWS, CHUNK_VALUES)
+        yield from chunks_of(path, tables, before)
 
 
 def line_blocks(lines: Iterable[str], separator: str = "") -> Iterator[list[str]]:
@@ -93,7 +92,7 @@ def line_blocks(lines: Iterable[str], separator: str = "") -> Iterator[list[str]
         yield block
 
 
-def _json_chunks(path: Path, as_text: Sequence[str]) -> Iterator[TableChunk]:
+def _json_chunks(path: Path, as_text: Sequence[str]) -> Iterator[GivenTable]:
     """Each has a column for every key in the file, as if it had been read whole."""
     keys = {each.name: each for chunk in _text_chunks(path, as_text) for each in chunk.table.schema}
     for chunk in _text_chunks(path, as_text):
@@ -103,7 +102,7 @@ def _json_chunks(path: Path, as_text: Sequence[str]) -> Iterator[TableChunk]:
         yield replace(chunk, table=table)
 
 
-def _text_chunks(path: Path, as_text: Sequence[str]) -> Iterator[TableChunk]:
+def _text_chunks(path: Path, as_text: Sequence[str]) -> Iterator[GivenTable]:
     shown, opener, before = str(path), formats.text_opener(path), 0
     with formats.reading(path, shown), as_utf8(shown), open_text(opener) as file:
         dialect = None if formats.is_json_lines(path) else find_dialect(opener, shown, as_text)
@@ -120,5 +119,5 @@ def _text_chunks(path: Path, as_text: Sequence[str]) -> Iterator[TableChunk]:
                 )
             except ExplorerError as error:
                 raise ExplorerError(renumbered(error.template, before)) from error
-            yield TableChunk(table, path, before)
+            yield from chunks_of(path, [table], before)
             before += len(table)

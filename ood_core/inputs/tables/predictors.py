@@ -5,11 +5,10 @@ import pandas as pd
 
 from ood_core.base.arrays import Integers
 from ood_core.inputs.tables.categories import spelt_category
-from ood_core.inputs.tables.headers import outside_layers
+from ood_core.inputs.tables.headers import are_prefixed, outside_layers
 from ood_core.inputs.tables.kind import TableExtractor
 from ood_core.inputs.tables.reader import MOST_NAMED
 from ood_core.inputs.tables.shape import TableShape
-from ood_core.inputs.tables.sheet import are_prefixed
 from ood_core.inputs.tables.stored_rows import cells_of, stored_cells
 from ood_core.rows.sets import RowSet
 from ood_core.study.scorable import Scorable

@@ -1,30 +1,29 @@
-"""A table whose columns have each been given a use."""
+"""Reads the labels, ids, numbers and metadata of a table whose columns each have a use."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ood_core.base.arrays import Array, Floats, Mask, blocks
+from ood_core.base.arrays import Array, Floats
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import class_name, counterparts, listed, natural, plain_number
-from ood_core.inputs.options import Limits
+from ood_core.base.names import class_name, counterparts, listed, plain_number
+from ood_core.inputs.options import LIMITS, Limits
 from ood_core.inputs.tables import cells, headers
 from ood_core.inputs.tables.categories import as_written, codes_of
 from ood_core.inputs.tables.cells import MOST_CODES, WRITTEN
-from ood_core.inputs.tables.columns import PREFIX, Columns, Use
-from ood_core.inputs.tables.shape import TableShape
+from ood_core.inputs.tables.columns import Columns, Use
+from ood_core.rows.labels import labels_in
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
     columns: Columns
-    folder: Path | None  # what its `image` column is relative to; None to ignore that column
+    folder: Path | None = None  # what its paths are relative to; None to follow none
+    limits: Limits = LIMITS
 
     @property
     def table(self) -> pa.Table:
@@ -33,6 +32,9 @@ class Sheet:
     @property
     def shown(self) -> str:
         return self.columns.shown
+
+    def warn(self, warning: str) -> None:
+        self.columns.warnings.append(warning)
 
     def text(self, name: str | None, tidy: Callable[[str], str] = str.strip) -> Array | None:
         if name is None:
@@ -46,7 +48,46 @@ class Sheet:
         absent = set(cells.NO_LABEL) - set(classes)
         return self.text(self.columns.label, lambda x: "" if x.strip() in absent else class_name(x))
 
-    def numbers(self, names: Sequence[str], list_name: str | None) -> Floats:
+    def classes(self, named: Sequence[str]) -> list[str]:
+        """Or the several labels. There may be one, or none."""
+        columns, shown, most = self.columns, self.shown, self.limits.values
+        if (labels := self.text(columns.label, class_name)) is None:
+            headers.check_is_header(self.table, shown)
+            return []
+        known = [*dict.fromkeys([*named, *columns.logits])]
+        if absent := _absent_labels(set(labels), known):
+            self.warn(
+                f"The label {listed(sorted(absent))} in {shown} is taken for a gap: "
+                "if it is a class, name all the classes with ⟦classes⟧."
+            )
+        present = labels_in(set(labels) - absent, known)
+        self.limits.check(shown, classes=len(present))
+        if len(labels) * len(present) > most:
+            raise ExplorerError(
+                f"{shown} has {len(present):,} classes, and so many allow at most "
+                f"{most // len(present):,} rows, not {len(labels):,}: "
+                "merge some labels, or give a sample of its rows."
+            )
+        return present
+
+    def ids(self) -> Array | None:
+        if (ids := self.text(self.columns.id)) is None:
+            return None
+        if cells.is_rounded(self.table[self.columns.id]):
+            raise ExplorerError(
+                f"The ids in {self.shown} are floats too large to be exact: give them as text."
+            )
+        given = ids[ids != ""]
+        if repeats := len(given) - len(set(given)):
+            self.warn(
+                f"{repeats:,} ids in {self.shown} repeat an earlier one, and get -2, -3 and so on."
+            )
+        return ids
+
+    def groups(self) -> Array | None:
+        return self.text(self.columns.group, class_name)
+
+    def numbers(self, names: Sequence[str], list_name: str | None = None) -> Floats:
         """With NaN for a gap."""
         if list_name:
             return cells.list_matrix(self.table[list_name], self.shown, list_name)
@@ -57,12 +98,8 @@ class Sheet:
         numeric = names[: len(names) - len(known)]
         pairs = zip(names[len(numeric) :], known, strict=True)
         codes = [codes_of(self.table, name, self.shown, own) for name, own in pairs]
-        numbers = self.numbers(numeric, None) if numeric else np.empty((len(self.table), 0))
+        numbers = self.numbers(numeric) if numeric else np.empty((len(self.table), 0))
         return np.column_stack([numbers, *codes]) if codes else numbers
-
-    def blank_rows(self) -> Mask:
-        blank: Mask = np.asarray(reduce(pc.and_, map(pc.is_null, self.table.columns)))
-        return blank
 
     def codes(self) -> list[str]:
         """The metadata whose text, such as `01`, would not survive being read as numbers."""
@@ -84,11 +121,7 @@ class Sheet:
                 )
 
     def metadata(
-        self,
-        limits: Limits,
-        whole: bool = True,
-        asked: Sequence[str] = (),
-        codes: Sequence[str] = (),
+        self, whole: bool = True, asked: Sequence[str] = (), codes: Sequence[str] = ()
     ) -> pd.DataFrame:
         """Unless it is `whole`, only those `asked` for, and any that may hold a user's scores.
 
@@ -100,7 +133,7 @@ class Sheet:
             names.append(group)
         found = filter(None, counterparts(asked, self.table.column_names))
         names += [name for name in found if name not in names and cells.is_plain(self.table[name])]
-        limits.check(self.shown, bytes=sum(cells.decoded_bytes(self.table[n]) for n in names))
+        self.limits.check(self.shown, bytes=sum(cells.decoded_bytes(self.table[n]) for n in names))
         categories = headers.categoricals(self.table)
         spelt = counterparts(dict.fromkeys([*asked, *codes]), names)
         columns = {n: as_written(self.table, n) if n in spelt else self.table[n] for n in names}
@@ -113,100 +146,12 @@ class Sheet:
         return pd.DataFrame(kept, pd.RangeIndex(len(self.table)))
 
 
-MOST_SET_ASIDE = 0.25  # of a table's rows; beyond that, the rest would not stand for it
-
-
-def rows_with_gaps(*matrices: Floats) -> Mask:
-    gaps = np.zeros(len(matrices[0]), bool)
-    for matrix in (each for each in matrices if each.size):
-        for part in blocks(*matrix.shape):
-            gaps[part] |= np.isnan(matrix[part]).any(axis=1)
-    return gaps
-
-
-def _gappy_columns(sheet: Sheet, features: Floats, names: Sequence[str], rows: Mask) -> list[str]:
-    """Those with the most gaps in `rows` come first."""
-    columns, counts = sheet.columns, np.isnan(features[rows]).sum(axis=0)
-    if not counts.any():
-        return [" or ".join(columns.used_as(Use.LOGIT, Use.PROBABILITY)[:3])]
-    if columns.feature_list:
-        return [columns.feature_list]
-    return [names[at] for at in np.argsort(-counts, kind="stable") if counts[at]]
-
-
-def refuse_gaps(sheet: Sheet, features: Floats, names: Sequence[str], gaps: Mask) -> None:
-    first = int(gaps.argmax())
-    name = _gappy_columns(sheet, features, names, np.arange(len(gaps)) == first)[:1]
-    where = f"{sheet.shown}, row {first + 1:,}"
-    if sheet.blank_rows()[first]:
-        raise ExplorerError(f"{where} is empty, and every row gets a verdict: fill or remove it.")
-    raise ExplorerError(
-        f"{where}, column {listed(name)} is empty or NaN: "
-        "give it a finite number, or remove the row."
-    )
-
-
-def set_aside(
-    sheet: Sheet, features: Floats, names: Sequence[str], gaps: Mask, ids: Array | None
-) -> list[str]:
-    """What to say of those rows. A wholly blank one is not worth a word."""
-    blank = sheet.blank_rows()
-    if blank.all():
-        raise ExplorerError(f"{sheet.shown} is empty: give a table with some rows.")
-    if not len(rows := np.flatnonzero(gaps & ~blank)):
-        return []
-    lacking = listed(_gappy_columns(sheet, features, names, gaps & ~blank))
-    if len(rows) > MOST_SET_ASIDE * (~blank).sum():
-        raise ExplorerError(
-            f"{len(rows):,} of the {(~blank).sum():,} rows of {sheet.shown} are empty or NaN in "
-            f"{lacking}, from row {rows[0] + 1:,}: fill them, or name such columns with ⟦meta⟧."
-        )
-    named = [f"{at + 1}" + (f" ({ids[at]})" if ids is not None and ids[at] else "") for at in rows]
-    count = "1 row of {} is" if len(rows) == 1 else f"{len(rows):,} rows of {{}} are"
-    return [
-        f"{count.format(sheet.shown)} set aside for a gap in {lacking}: "
-        f"row{'s' * (len(rows) > 1)} {listed(named, 20)}."
-    ]
-
-
-def are_prefixed(names: Sequence[str]) -> bool:
-    return all(name.casefold().startswith(PREFIX) for name in names)
-
-
-@lru_cache(16)
-def _numbered_alike(names: tuple[str, ...]) -> bool:
-    return are_prefixed(names) and len(set(map(headers.series, names))) <= 1
-
-
-def are_numbered(names: Sequence[str]) -> bool:
-    """As `feature_0` and `feature_1` are, whose numbers are their places in an array."""
-    return _numbered_alike(tuple(names))
-
-
-def array_order(names: Sequence[str]) -> list[str]:
-    return sorted(names, key=natural) if are_numbered(names) else list(names)
-
-
-def certain_order(names: Sequence[str]) -> tuple[str, ...] | None:
-    """An array's, where names leave no doubt: `feature_0`, or `x0`, `x1` in that order."""
-    order = array_order(names)
-    by_number = len(set(map(headers.series, names))) <= 1 and order == sorted(names, key=natural)
-    return tuple(order) if by_number else None
-
-
-def check_order(shown: str, shape: TableShape, names: Sequence[str]) -> None:
-    """One of the two tables has no names for its features."""
-    if shape.array_features is None:
-        raise ExplorerError(
-            f"The features of {shown} have no names, and the training table's do "
-            f"({listed(shape.features)}): give a table with those columns, such as "
-            "pandas.DataFrame(array, columns=names)."
-        )
-    if certain_order(names) is None:
-        raise ExplorerError(
-            f"The features of {shown} have names ({listed(names)}), and the training table's do "
-            f"not: call them {PREFIX}0, {PREFIX}1 and so on, in the training table's order."
-        )
+def _absent_labels(labels: set[str], classes: Sequence[str]) -> set[str]:
+    """R's NA and its like, unless it is named as a class, or stands among codes such as EU."""
+    absent = labels & set(cells.NO_LABEL) - {*classes}
+    others = labels - absent - {""}
+    codes = all(len(each) == 2 and each.isalpha() and each.isupper() for each in others)
+    return absent - {"NA"} if codes else absent
 
 
 def _is_code(word: str) -> bool:

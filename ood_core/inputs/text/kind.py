@@ -22,13 +22,13 @@ from ood_core.inputs.models.classes import text_classes
 from ood_core.inputs.models.devices import running_on
 from ood_core.inputs.models.hub import PROMPT, usual_prompt
 from ood_core.inputs.models.spec import ModelReference, bare_name
-from ood_core.inputs.options import LIMITS, BuildOptions, Choices
+from ood_core.inputs.options import FOR_NETWORKS, LIMITS, BuildOptions, Choices
 from ood_core.inputs.sources import Piece, Sources
 from ood_core.inputs.tables.columns import Use
 from ood_core.inputs.text.damage import SentenceDamaging
 from ood_core.inputs.text.onnx_network import OnnxText, Tokenizing
 from ood_core.inputs.text.parts import Words
-from ood_core.inputs.text.reader import SentenceReader
+from ood_core.inputs.text.reader import SentenceReader, sentence_rows
 from ood_core.inputs.text.windows import Familiar, windows_of
 from ood_core.packs.pack import Pack
 from ood_core.rows.outputs import Head, Outputs
@@ -45,10 +45,6 @@ PROBED_FEATURES = 32
 SENTENCES = 1024  # that a worker is given at once
 TOKENIZER = "tokenizer.json"  # among a pack's files
 FEW_CUT = 0.01  # a share of iD rows, and so the most by which windows could raise false alarms
-_NOT_FOR_TEXT = (
-    *("features", "scale", "metadata", "weights", "layer", "size", "mean", "std", "transform"),
-    *("model_output", "pixel_range"),
-)
 
 
 class TextRecord(Record):
@@ -70,9 +66,7 @@ class PackedTextRecord(TextRecord):
 class SentenceExtractor(Extractor):
     network: "TextNetwork | OnnxText"
     record: TextRecord
-    building: bool = False
-    needs_group: bool = False
-    asked: tuple[str, ...] = ()
+    group: str | None = None  # a column that iD rows must have
     on_ray: bool = False
 
     key, pack_key = "text", "packed_text"
@@ -86,11 +80,11 @@ class SentenceExtractor(Extractor):
     @classmethod
     def set_up(cls, sources: Sources, options: BuildOptions, progress: Progress) -> Setup:
         spec, info = _spec(options), sources.train_set
-        reader = SentenceReader(choices=options.choices, text=str(options.text))
-        sheet = reader.sentence_sheet(sources.train, info.source, training=True)
-        present = reader.classes_of(sheet, options.classes)
+        reader = SentenceReader(str(options.text), options.choices)
+        sheet = reader.open(sources.train, info.source, training=True)
+        present = sheet.classes(options.classes)
         for source, other in sources.scored():  # a wrong path is found before the slow work
-            replace(reader, warnings=[]).sentence_sheet(source, other.source)
+            reader.open(source, other.source)
         progress(f"Loading {options.model}", 0)
         with running_on(options.device):
             network = _network(spec)
@@ -98,19 +92,19 @@ class SentenceExtractor(Extractor):
             if not declared and (prompt := usual_prompt(spec.arguments.get(BASE, spec.model))):
                 spec = spec.model_copy(update={"arguments": spec.arguments | {PROMPT: prompt}})
                 network = _network(spec)
-        probe = network.features([PROBE])[0][0]
+        probe = network.features([PROBE])[0]
         LIMITS.check(spec.model, features=len(probe))
         own_classes = text_classes(present, options.classes, network.class_names)
         record = TextRecord(
             spec=spec,
-            text=str(sheet.columns.text),
+            text=str(sheet.columns.inputs),
             columns=options.choices,
             classes=tuple(own_classes or present),
             fitted_head=not own_classes,
             probe=probe[:PROBED_FEATURES].tolist(),
             windows=True,
         )
-        extractor = cls(network, record, building=True, needs_group=True, on_ray=options.on_ray)
+        extractor = cls(network, record, options.group, bool(options.ray), joining=True)
         warnings = []
         if network.class_names and not own_classes and len(present) > 1:
             warnings.append(
@@ -118,8 +112,7 @@ class SentenceExtractor(Extractor):
                 f"{info.source}, so its own head is not used: to keep its own, name all its "
                 "classes with ⟦classes⟧."
             )
-        rows = reader.sentences(sheet, info, record.classes)
-        train = extractor._embedded(rows, reader.warnings, progress)
+        train = extractor._embedded(sentence_rows(sheet, info, record.classes), progress)
         made = "what its last layer is given" if network.class_names else network.pooling
         prefix = f', after "{network.pooling.prompt}"' if network.pooling.prompt else ""
         facts = {
@@ -135,7 +128,7 @@ class SentenceExtractor(Extractor):
     def restore(cls, study: Study, moved: Mapping[str, str]) -> Self:
         record = cls.recorded(study, TextRecord)
         network = _network(record.spec.moved(moved.get("model"), None))
-        probe = network.features([PROBE])[0][0, :PROBED_FEATURES]
+        probe = network.features([PROBE])[0, :PROBED_FEATURES]
         allowed = 0.01 * np.abs(record.probe).max()  # a GPU rounds in its own way
         if len(probe) != len(record.probe) or np.abs(probe - record.probe).max() > allowed:
             raise ExplorerError(
@@ -196,44 +189,43 @@ class SentenceExtractor(Extractor):
         return replace(self, record=self.record.model_copy(update=update))
 
     def completed(self, rows: RowSet, head: Head | None, progress: Progress) -> RowSet:
-        familiar, network = self.record.familiar, self.network
-        if familiar and not len(rows.outputs.labels):  # training rows are not judged
-            texts, features = np.asarray(rows.texts), rows.outputs.features.copy()
-            if (long := network.lengths(texts.tolist()) > network.longest).any():
-                windows = [windows_of(it, network.lengths, network.longest) for it in texts[long]]
-                made, _ = self._features([it for own in windows for it in own], rows, progress)
-                parts = np.split(made, np.cumsum([*map(len, windows)])[:-1])
-                features[long] = familiar.judged(features[long], parts)
-                rows = self._with_features(rows, features)
+        if not len(rows.outputs.labels):  # training rows are not judged
+            long = self.network.lengths(np.asarray(rows.texts).tolist()) > self.network.longest
+            rows = self._judged_whole(rows, long, progress) if long.any() else rows
         return super().completed(rows, head, progress)
 
-    def for_study(self) -> Self:
-        return replace(self, building=True)
+    def _judged_whole(self, rows: RowSet, long: Mask, progress: Progress) -> RowSet:
+        familiar, network = self.record.familiar, self.network
+        if not familiar:
+            return replace(rows, warnings=[*rows.warnings, _cut(rows, long.sum(), network.longest)])
+        texts, features = np.asarray(rows.texts)[long], rows.outputs.features.copy()
+        windows = [windows_of(text, network.lengths, network.longest) for text in texts]
+        made = self._features([it for own in windows for it in own], rows, progress)
+        parts = np.split(made, np.cumsum([*map(len, windows)])[:-1])
+        features[long] = familiar.judged(features[long], parts)
+        return self._with_features(rows, features)
 
     def grouped_by(self, column: str) -> Self:
-        update = {"columns": replace(self.record.columns, group=column)}
-        return replace(self, record=self.record.model_copy(update=update), needs_group=True)
+        return replace(self, group=column)
 
-    def keeping(self, columns: Sequence[str]) -> Self:
-        return replace(self, asked=tuple(columns))
+    @property
+    def _reader(self) -> SentenceReader:
+        columns = self.record.columns
+        return SentenceReader(self.record.text, replace(columns, group=self.group or columns.group))
 
     def pieces(self, path: Path) -> list[Piece]:
-        return SentenceReader(choices=self.record.columns, text=self.record.text).pieces_of(path)
+        return self._reader.pieces_of(path)
 
     def read(self, source: Any, info: SetInfo, progress: Progress) -> RowSet:
-        record, kept = self.record, self.building or info.kind is SetKind.IN
-        reader = SentenceReader(
-            choices=record.columns, for_study=kept, asked=self.asked, text=record.text
-        )
-        sheet = reader.sentence_sheet(source, info.source or "The input")
-        if info.kind is SetKind.IN and self.needs_group:
-            sheet.columns.take_one(Use.GROUP, record.columns.group)
-        rows = reader.sentences(sheet, info, record.classes)
-        indexed = not kept and isinstance(source, pd.DataFrame | pd.Series)
-        read = self._embedded(rows, reader.warnings, progress)
-        return replace(read, index=source.index if indexed else None)
+        sheet = self._reader.open(source, info.source or "The input")
+        if is_inside := info.kind is SetKind.IN:
+            sheet.columns.take_one(Use.GROUP, self.group)
+        joining = self.joining or is_inside
+        rows = sentence_rows(sheet, info, self.record.classes, joining, self.asked)
+        indexed = not joining and isinstance(source, pd.DataFrame | pd.Series)
+        return replace(self._embedded(rows, progress), index=source.index if indexed else None)
 
-    def _features(self, texts: list[str], rows: RowSet, progress: Progress) -> tuple[Floats, int]:
+    def _features(self, texts: list[str], rows: RowSet, progress: Progress) -> Floats:
         def report(task: str, done: float) -> object:
             return progress(task + _place(rows), done)
 
@@ -246,20 +238,18 @@ class SentenceExtractor(Extractor):
         head = None if self.record.fitted_head else self.network.head
         return with_head(rows, head) if head else rows
 
-    def _embedded(self, rows: RowSet, warnings: Sequence[str], progress: Progress) -> RowSet:
-        features, cut = self._features(np.asarray(rows.texts).tolist(), rows, progress)
-        rows = self._with_features(rows, features)
-        if self.record.windows or not cut:
-            return replace(rows, warnings=warnings)
-        which = (
-            f"{cut:,} of the {len(rows):,} sentences{_place(rows)} {'is' if cut == 1 else 'are'}"
-        )
-        warning = (
-            f"{which if len(rows) > 1 else 'The sentence is'} cut at the model's length of "
-            f"{self.network.longest:,} tokens, as when the thresholds were set: to judge all of a "
-            "sentence, build the study again, and any pack of it."
-        )
-        return replace(rows, warnings=[*warnings, warning])
+    def _embedded(self, rows: RowSet, progress: Progress) -> RowSet:
+        features = self._features(np.asarray(rows.texts).tolist(), rows, progress)
+        return self._with_features(rows, features)
+
+
+def _cut(rows: RowSet, count: int, longest: int) -> str:
+    some = f"{count:,} of the {len(rows):,} sentences{_place(rows)} {'is' if count == 1 else 'are'}"
+    return (
+        f"{some if len(rows) > 1 else 'The sentence is'} cut at the model's length of "
+        f"{longest:,} tokens, as when the thresholds were set: to judge all of a sentence, build "
+        "the study again, and any pack of it."
+    )
 
 
 def _place(rows: RowSet) -> str:
@@ -285,20 +275,16 @@ def _spec(options: BuildOptions) -> ModelReference:
             "Sentences need a model's name or folder: add ⟦model⟧, such as "
             "sentence-transformers/all-MiniLM-L6-v2."
         )
-    if unused := [name for name in _NOT_FOR_TEXT if getattr(options, name)]:
-        raise ExplorerError(f"--{unused[0].replace('_', '-')} is not for sentences: drop it.")
-    return ModelReference(model=options.model, arguments=dict(options.model_args)).anchored(
-        of_text=True
-    )
+    unused = "features", "scale", "metadata", *FOR_NETWORKS
+    options.refuse(unused, "The rows are sentences")
+    spec = ModelReference(model=options.model, arguments=dict(options.model_args))
+    return spec.anchored(of_text=True)
 
 
-def _spread_sentences(
-    spec: ModelReference, texts: Sequence[str], progress: Progress
-) -> tuple[Floats, int]:
+def _spread_sentences(spec: ModelReference, texts: Sequence[str], progress: Progress) -> Floats:
     parts = [texts[at : at + SENTENCES] for at in range(0, len(texts), SENTENCES)]
-    features, cut = list[Floats](), 0
-    for part, count in spread(lambda: _network(spec).features, parts):
+    features = list[Floats]()
+    for part in spread(lambda: _network(spec).features, parts):
         progress("Embedding the sentences", len(features) / len(parts))
         features.append(part)
-        cut += count
-    return np.concatenate(features), cut
+    return np.concatenate(features)

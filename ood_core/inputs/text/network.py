@@ -263,18 +263,17 @@ class TextNetwork:
             budget, done = budget * size // wanted, done + size
             yield part
 
-    def features(self, sentences: Sequence[str], progress: Progress = silent) -> tuple[Floats, int]:
-        """With how many were cut. Batches go by length, so the sentences' order changes nothing."""
+    def features(self, sentences: Sequence[str], progress: Progress = silent) -> Floats:
+        """Batches go by length, so the sentences' order changes nothing."""
         distinct, places = np.unique(np.array(sentences, object), return_inverse=True)
-        lengths = self.lengths(distinct.tolist())
-        read = lengths.clip(max=self.longest)
+        read = self.lengths(distinct.tolist()).clip(max=self.longest)
         order = np.argsort(-read, kind="stable")
         with self._lock, torch.inference_mode(), self._blaming():
             parts = list(self._batches(distinct[order], read[order], progress))
         features = np.concatenate(parts)[np.argsort(order)[places]]
         if not np.isfinite(features).all():
             raise ExplorerError(f"{self.name} gives features that are not numbers: give another.")
-        return features, int((lengths[places] > self.longest).sum())
+        return features
 
     def as_onnx(self) -> bytes:
         examples = dict(self.tokens(["a short one", "and one that is longer", "so"]))

@@ -26,11 +26,8 @@ class OnnxText:
     def __init__(self, network: bytes, tokenizer: str, settings: Tokenizing) -> None:
         from tokenizers import Tokenizer
 
-        self._session, self._settings, self.longest = (
-            open_session(network),
-            settings,
-            settings.longest,
-        )
+        self._session, self._settings = open_session(network), settings
+        self.longest = settings.longest
         self._names = [each.name for each in self._session.get_inputs()]
         self._tokenizer = Tokenizer.from_str(tokenizer)
         self._tokenizer.no_padding()
@@ -48,24 +45,20 @@ class OnnxText:
         """In tokens, with the prompt's and the marks."""
         return np.array([len(self._encoded(each)) for each in sentences], int) + self._marks
 
-    def features(self, sentences: Sequence[str], progress: Progress = silent) -> tuple[Floats, int]:
-        """With how many were cut."""
-        bare, room = [*map(self._encoded, sentences)], self.longest - self._marks
-        cut = sum(len(each) > room for each in bare)
+    def features(self, sentences: Sequence[str], progress: Progress = silent) -> Floats:
+        bare = [*map(self._encoded, sentences)]
         for each in bare:
-            each.truncate(room, direction=self._side)
+            each.truncate(self.longest - self._marks, direction=self._side)
         tokens = [*map(self._tokenizer.post_process, bare)]
         order = np.argsort([-len(each) for each in tokens], kind="stable")
-        parts, done = [], 0
+        parts, done, budget = [], 0, batch_limit(self._session, BATCH_TOKENS)
         while done < len(order):
             progress("Embedding the sentences", done / len(order))
-            size = max(
-                1, batch_limit(self._session, BATCH_TOKENS) // max(1, len(tokens[order[done]]))
-            )
+            size = max(1, budget // max(1, len(tokens[order[done]])))
             batch = self._padded([tokens[at] for at in order[done : done + size]])
             parts.append(self._session.run(None, {name: batch[name] for name in self._names})[0])
             done += size
-        return np.concatenate(parts)[np.argsort(order)], cut
+        return np.concatenate(parts)[np.argsort(order)]
 
     def _padded(self, tokens: list[Any]) -> Mapping[str, Integers]:
         for each in tokens:

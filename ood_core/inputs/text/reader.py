@@ -1,7 +1,7 @@
 """Reads sentences: a table's column, the lines of a .txt file, or a program's strings."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -14,15 +14,12 @@ import pandas as pd
 import pyarrow as pa
 
 from ood_core.base.errors import ExplorerError, as_utf8
-from ood_core.base.names import class_name, listed
-from ood_core.inputs.options import LONGEST_SENTENCE
+from ood_core.base.names import listed
+from ood_core.inputs.options import LIMITS, LONGEST_SENTENCE, Choices
 from ood_core.inputs.sources import Piece
 from ood_core.inputs.tables import cells, headers, pieces
-from ood_core.inputs.tables.arrays import memory_table
 from ood_core.inputs.tables.columns import Columns
-from ood_core.inputs.tables.formats import TABLE_SUFFIXES, read_source, remark_on
-from ood_core.inputs.tables.label_columns import with_text_labels
-from ood_core.inputs.tables.reader import TableReader
+from ood_core.inputs.tables.formats import TABLE_SUFFIXES, GivenTable, given_table
 from ood_core.inputs.tables.sheet import Sheet
 from ood_core.rows.measures import sentence_columns
 from ood_core.rows.outputs import Outputs
@@ -60,33 +57,28 @@ def _refuse_swallowed_rows(texts: Iterable[str], sheet: Sheet) -> None:
             )
 
 
-@dataclass
-class SentenceReader(TableReader):
+@dataclass(frozen=True)
+class SentenceReader:
     """Its rows have no features yet. Only the training table must have all the chosen columns."""
 
-    text: str = field(kw_only=True)  # the column's name
-
-    def sentence_sheet(self, source: Any, shown: str, training: bool = False) -> Sheet:
-        if isinstance(source, pieces.TableChunk):
-            shown, table = str(source.path), source.table
-        elif is_path(source):
-            shown = str(path := Path(source).expanduser())
-            table = self._file(path)
-            self.warnings += remark_on(table)
-        elif isinstance(source, pd.DataFrame | Mapping):
-            table = memory_table(pd.DataFrame(source), shown, self.choices.id or "id")
-        else:
-            table = self._strings(source, shown)
-        if not len(table):
-            raise ExplorerError(f"{shown} is empty: give some sentences.")
-        self.limits.check(shown, rows=len(table))
-        table = with_text_labels(headers.tidied(table, shown), shown, self.choices.label)
-        return Sheet(Columns.of_sentences(table, shown, self.text, self.choices, training), None)
+    text: str  # the column's name
+    choices: Choices = field(default_factory=Choices)
 
     @property
     def as_text(self) -> list[str]:
-        told = self.choices
-        return [*filter(None, (self.text, told.label, told.id, told.group))]
+        return [self.text, *self.choices.as_text]
+
+    def open(self, source: Any, shown: str, training: bool = False) -> Sheet:
+        if is_path(source):
+            if lines := self._lines(path := Path(source).expanduser()):
+                LIMITS.check(shown := str(path), bytes=path.stat().st_size)
+                source = pa.table({self.text: [*lines]})
+        elif isinstance(source, Mapping):
+            source = pd.DataFrame(source)
+        elif not isinstance(source, GivenTable | pd.DataFrame):
+            source = self._strings(source, shown)
+        given = given_table(source, shown, self.as_text, id_name=self.choices.id)
+        return Sheet(Columns.of_inputs(given.table, given.shown, self.text, self.choices, training))
 
     def _lines(self, path: Path) -> Iterator[str] | None:
         """The sentences of a .txt file, unless its first line is a table's header."""
@@ -96,17 +88,9 @@ class SentenceReader(TableReader):
         headed = bool(headers.matching(self.text, header))
         return None if headed and len(header) > 1 else islice(_filled_lines(path), headed, None)
 
-    def _file(self, path: Path) -> pa.Table:
-        if (lines := self._lines(path)) is None:
-            return read_source(path, str(path), self.limits, self.as_text)
-        self.limits.check(str(path), bytes=path.stat().st_size)
-        return pa.table({self.text: [*lines]})
-
-    def _chunks(self, path: Path) -> Iterator[pieces.TableChunk]:
-        before = 0
-        for block in pieces.line_blocks(self._lines(path) or ()):
-            yield pieces.TableChunk(pa.table({self.text: block}), path, before)
-            before += len(block)
+    def _chunks(self, path: Path) -> Iterator[GivenTable]:
+        blocks = pieces.line_blocks(self._lines(path) or ())
+        return pieces.chunks_of(path, (pa.table({self.text: block}) for block in blocks))
 
     def pieces_of(self, path: Path) -> list[Piece]:
         if pieces.is_long(path) and self._lines(path):
@@ -123,36 +107,39 @@ class SentenceReader(TableReader):
             ) from error
         return pa.table({self.text: strings})
 
-    def sentences(self, sheet: Sheet, info: SetInfo, classes: Iterable[str]) -> RowSet:
-        columns, name = sheet.columns, str(sheet.columns.text)
-        words, places = cells.texts(sheet.table[name], sheet.shown, name, LONGEST_SENTENCE)
-        texts = np.array([word.strip() for word in words], object)[places]
-        self.warnings += columns.doubts
-        _refuse_swallowed_rows(texts, sheet)
-        rows = RowSet(
-            info,
-            Outputs(np.empty((len(texts), 0)), np.empty((len(texts), 0))),
-            digest_texts(texts),
-            labels=sheet.labels(classes),
-            ids=self._ids(sheet),
-            texts=texts,
-            groups=sheet.text(columns.group, class_name),
-            metadata=sheet.metadata(self.limits, self.for_study, self.asked),
-        )
-        return self._filled(with_columns(rows, sentence_columns(texts)), sheet)
 
-    def _filled(self, rows: RowSet, sheet: Sheet) -> RowSet:
-        """A study does without the rows that have no sentence. New rows must all have one."""
-        if not (empty := np.asarray(rows.texts) == "").any():
-            return rows
-        if empty.all() or not self.for_study:
-            raise ExplorerError(
-                f"{sheet.shown}, row {empty.argmax() + 1:,} has no sentence: write one, or remove "
-                "the row."
-            )
-        if len(lost := np.flatnonzero(empty & ~sheet.blank_rows())):
-            self.warnings.append(
-                f"{len(lost):,} rows of {sheet.shown} have no sentence, and are left out: "
-                f"row {listed([str(at + 1) for at in lost])}."
-            )
-        return rows.take(np.flatnonzero(~empty))
+def sentence_rows(
+    sheet: Sheet,
+    info: SetInfo,
+    classes: Iterable[str],
+    joining: bool = True,
+    asked: Sequence[str] = (),
+) -> RowSet:
+    """Rows that are `joining` a study do without those that have no sentence. Others need one."""
+    name = str(sheet.columns.inputs)
+    words, places = cells.texts(sheet.table[name], sheet.shown, name, LONGEST_SENTENCE)
+    texts = np.array([word.strip() for word in words], object)[places]
+    _refuse_swallowed_rows(texts, sheet)
+    if (empty := texts == "").all() or (empty.any() and not joining):
+        raise ExplorerError(
+            f"{sheet.shown}, row {empty.argmax() + 1:,} has no sentence: write one, or remove "
+            "the row."
+        )
+    if empty.any() and len(lost := np.flatnonzero(empty & ~cells.blank_rows(sheet.table))):
+        sheet.warn(
+            f"{len(lost):,} rows of {sheet.shown} have no sentence, and are left out: "
+            f"row {listed([str(at + 1) for at in lost])}."
+        )
+    rows = RowSet(
+        info,
+        Outputs(np.empty((len(texts), 0)), np.empty((len(texts), 0))),
+        digest_texts(texts),
+        labels=sheet.labels(classes),
+        ids=sheet.ids(),
+        texts=texts,
+        groups=sheet.groups(),
+        metadata=sheet.metadata(joining, asked),
+        warnings=sheet.columns.warnings,
+    )
+    rows = with_columns(rows, sentence_columns(texts))
+    return rows.take(np.flatnonzero(~empty)) if empty.any() else rows

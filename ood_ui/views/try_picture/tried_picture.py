@@ -93,8 +93,8 @@ def _own(path: Path, examiner: Examiner, pixel_range: PixelRange | None) -> Trie
     if kept is None or kept.identity != identity:
         read = read_upload(path.name, path.read_bytes(), pixel_range)
         extractor = examiner.extractor
-        if extractor.opening != "upright":  # as its training pictures were
-            read = decoded(path, pixel_range, extractor.opening)
+        if extractor.reader.opening != "upright":  # as its training pictures were
+            read = decoded(path, pixel_range, extractor.reader.opening)
         depths = [read.depth] if read.depth else []
         if extractor.eight_bit and not pixel_range:
             check_plain_range(depths, path.name)

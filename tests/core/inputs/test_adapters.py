@@ -55,7 +55,7 @@ def test_a_text_classifier_is_its_base_with_the_adapter_and_its_head(
     beside(model.get_submodule(QUERY), down, up, scale)
     network = TextNetwork(str(tmp_path / "a"), {})
     wanted = (model(**network.tokens(SAID)).pooler_output @ weight.T + bias).detach()
-    np.testing.assert_allclose(network.head(network.features(SAID)[0]), wanted, atol=1e-5)
+    np.testing.assert_allclose(network.head(network.features(SAID)), wanted, atol=1e-5)
 
 
 def test_dora_gives_each_row_of_the_merged_weight_its_length(base, tmp_path):

@@ -113,7 +113,7 @@ def test_e5_is_given_its_prefix(tmp_path):
     from ood_core.inputs.text.network import TextNetwork
 
     model = tiny_model(tmp_path / "e5-small-v2")
-    prefixed, bare = TextNetwork(str(model), {}).features(["query: the soup", "the soup"])[0]
+    prefixed, bare = TextNetwork(str(model), {}).features(["query: the soup", "the soup"])
     scorer = Scorer(text_study(tmp_path, model=model, indicators=["knn"]))
     ours = scorer.read(["the soup"]).outputs.features[0]
     assert ours == pytest.approx(prefixed, abs=1e-5) and ours != pytest.approx(bare, abs=1e-2)

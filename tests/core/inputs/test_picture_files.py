@@ -10,7 +10,8 @@ from PIL import Image, TiffImagePlugin
 
 from ood_core import ExplorerError
 from ood_core.base.progress import silent
-from ood_core.inputs.pictures.files import opened
+from ood_core.inputs.options import Choices
+from ood_core.inputs.pictures.files import PictureReader, opened
 from ood_core.inputs.pictures.sources import album_of
 
 GREY = np.arange(256).reshape(16, 16)
@@ -81,7 +82,7 @@ def test_a_file_of_several_pictures_is_refused(tmp_path, suffix):
     first.save(path := tmp_path / f"stack.{suffix}", save_all=True, append_images=rest)
     for given in (path, [path], path.read_bytes()):
         with pytest.raises(ExplorerError, match="holds 3 pages or frames"):
-            album_of(given, silent)
+            album_of(given, PictureReader(), silent, Choices(), ())
 
 
 def test_a_preview_is_no_page(tmp_path):

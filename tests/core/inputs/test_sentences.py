@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from ood_core import ExplorerError, Scorer, add, export
-from ood_core.inputs.text.reader import SentenceReader
+from ood_core.inputs.text.reader import SentenceReader, sentence_rows
 from ood_core.maps.places import rows_with_words
 from ood_core.rows.sets import SetInfo
 from ood_core.workflows.build.calibrating import replace_inside
@@ -45,10 +45,9 @@ def alone(folder, kind):
 def test_an_encoder_pools_as_it_declares(tmp_path, declared, pool):
     from ood_core.inputs.text.network import TextNetwork
 
-    features, cut = TextNetwork(str(tiny_model(tmp_path, **declared)), {}).features(SOME)
+    features = TextNetwork(str(tiny_model(tmp_path, **declared)), {}).features(SOME)
     pooled = np.array([pool(o.last_hidden_state[0].numpy()) for o in alone(tmp_path, "AutoModel")])
     assert features == pytest.approx(pooled / np.linalg.norm(pooled, axis=1)[:, None], abs=1e-5)
-    assert not cut
 
 
 @pytest.mark.parametrize("kind", ["Bert", "Roberta", "GPT2"])
@@ -86,9 +85,9 @@ def test_cells_keep_their_spelling_and_empty_ones_are_named(tmp_path):
     (tmp_path / "a.csv").write_text('said;label\n007;a\nNA;a\n;b\n;\n"1,5; or so";b\n')
     reader = SentenceReader(text="said")
     info = SetInfo(name="in", title="", kind="in")
-    rows = reader.sentences(reader.sentence_sheet(tmp_path / "a.csv", ""), info, "ab")
+    rows = sentence_rows(reader.open(tmp_path / "a.csv", ""), info, "ab")
     assert list(rows.texts) == ["007", "NA", "1,5; or so"]
-    assert "have no sentence, and are left out: row 3." in reader.warnings[0]
+    assert "have no sentence, and are left out: row 3." in rows.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +100,7 @@ def test_cells_keep_their_spelling_and_empty_ones_are_named(tmp_path):
 )
 def test_the_chosen_column_marks_the_header(tmp_path, saved):
     (tmp_path / "a.csv").write_text(saved)
-    sheet = SentenceReader(text="said").sentence_sheet(tmp_path / "a.csv", "")
+    sheet = SentenceReader(text="said").open(tmp_path / "a.csv", "")
     assert sheet.table["said"].to_pylist() == ["well, pay", "so; go, now"]
 
 

@@ -7,10 +7,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from ood_core import ExplorerError
-from ood_core.inputs.options import LIMITS, Choices, Limits
-from ood_core.inputs.sources import in_set
+from ood_core.base.progress import silent
+from ood_core.inputs.options import BuildOptions, Limits
+from ood_core.inputs.sources import Sources, in_set
 from ood_core.inputs.tables.formats import named_source
-from ood_core.inputs.tables.reader import TableReader
+from ood_core.inputs.tables.kind import TableExtractor
 from tests.own_examples import blobs
 
 TABLE = blobs(12, 0)
@@ -19,9 +20,9 @@ LISTED = pd.DataFrame({"label": TABLE["label"], "embedding": list(FEATURES)})
 CSV = TABLE.to_csv(index=False)
 
 
-def read(path, limits=LIMITS, uploaded=False):
-    reader = TableReader(limits=limits, uploaded=uploaded)
-    return reader.training(reader.open(path), in_set(path)), reader
+def read(path, **options):
+    setup = TableExtractor.set_up(Sources(path), BuildOptions(name="t", **options), silent)
+    return setup.train, setup.extractor
 
 
 def assert_same_rows(path):
@@ -108,7 +109,7 @@ def test_columns_are_matched_by_name(tmp_path):
     table.to_csv(tmp_path / "train.csv")
     table.iloc[:, ::-1].to_parquet(tmp_path / "test.parquet")
     train, reader = read(tmp_path / "train.csv")
-    test = reader.rows(reader.open(tmp_path / "test.parquet"), train.info)
+    test = reader.read(tmp_path / "test.parquet", train.info, silent)
     np.testing.assert_array_equal(test.digests, train.digests)
     np.testing.assert_allclose(test.outputs.logits, table.filter(like="logit_"), rtol=1e-6)
 
@@ -116,13 +117,11 @@ def test_columns_are_matched_by_name(tmp_path):
 def test_a_group_is_never_a_feature_and_only_id_rows_need_one(tmp_path):
     TABLE.assign(Patient=np.arange(12) // 3).to_csv(train := tmp_path / "train.csv")
     TABLE.to_csv(new := tmp_path / "new.csv")
-    reader = TableReader(choices=Choices(group="patient"))
-    rows = reader.training(reader.open(train), in_set(train))
+    rows, reader = read(train, group="patient")
     assert rows.take(np.array([11, 0])).groups.tolist() == ["3", "0"] and reader.shape.width == 6
     with pytest.raises(ExplorerError, match="no column patient"):
-        reader.rows(reader.open(new), in_set(new))
-    later = TableReader(reader.shape)
-    assert later.rows(later.open(new), in_set(new)).groups is None
+        reader.read(new, in_set(new), silent)
+    assert TableExtractor(reader.shape).read(new, in_set(new), silent).groups is None
 
 
 def test_ids_and_labels_keep_their_spelling(tmp_path):
@@ -150,8 +149,8 @@ def test_small_changes_in_large_values_survive(tmp_path):
 def test_an_upload_names_no_file_of_ours(tmp_path):
     TABLE.assign(image="pictures/a.png").to_csv(path := tmp_path / "t.csv")
     assert read(path)[0].pictures[0] == str(tmp_path / "pictures" / "a.png")
-    rows, reader = read(path, uploaded=True)
-    assert rows.pictures is None and not reader.warnings
+    rows, _ = read(path, uploaded=True)
+    assert rows.pictures is None and not rows.warnings
     path.write_text("")
     with pytest.raises(ExplorerError, match=r"^t\.csv is empty"):
         read(path, uploaded=True)
@@ -217,13 +216,13 @@ def test_limits_are_stated(tmp_path, name, limit):
     WRITERS[name](tmp_path / name)
     [(what, most)] = limit.items()
     with pytest.raises(ExplorerError, match=f"{what}, and the limit is {most}"):
-        read(tmp_path / name, Limits(**limit))
+        read(tmp_path / name, limits=Limits(**limit))
 
 
 def test_too_many_rows_for_so_many_classes_are_refused_by_that_name(tmp_path):
     TABLE.assign(label=np.arange(12) % 9)[["f0", "label"]].to_csv(path := tmp_path / "t.csv")
     with pytest.raises(ExplorerError, match="9 classes, and so many allow at most 11 rows"):
-        read(path, Limits(values=100))
+        read(path, limits=Limits(values=100))
 
 
 def test_a_set_is_named_by_its_stem_unless_it_is_given_a_name(tmp_path):

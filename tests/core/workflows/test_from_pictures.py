@@ -16,7 +16,7 @@ from ood_core.base.progress import silent
 from ood_core.inputs.models.spec import parse_arguments
 from ood_core.inputs.models.user_code import named_object
 from ood_core.inputs.options import BuildOptions
-from ood_core.inputs.pictures.files import Album, opened
+from ood_core.inputs.pictures.files import PictureReader, opened
 from ood_core.inputs.pictures.lookup import picture
 from ood_core.inputs.pictures.networks.own_network import OwnNetwork
 from ood_core.inputs.pictures.networks.torch_model import TorchModel
@@ -254,7 +254,7 @@ def test_odd_pictures_are_read_and_unreadable_ones_listed():
     plain.rotate(90, expand=True).save("odd/turned.jpg", exif=turned, quality=100)
     Path("odd/cut.png").write_bytes(Path("test/ant/0.png").read_bytes()[:200])
     Path("odd/.DS_Store").write_text("not a picture")
-    album = Album.at(Path("odd"), silent)
+    album = PictureReader().folder(Path("odd"), silent)
     assert album.warnings == ["odd/cut.png cannot be read as a picture: save it as PNG or JPEG."]
     assert len(album.pictures) == 6
     for path in album.pictures:
