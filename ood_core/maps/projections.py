@@ -1,4 +1,4 @@
-"""Fits t-SNE and UMAP. `layouts.start_layouts` does so in another process.
+"""Fits t-SNE and UMAP. `study.layout_jobs` does so in another process.
 
 t-SNE gives each row about the same area. This is a cartogram of it, by diffusion (Gastner and
 Newman, 2004): rows drift from heavy parts to light ones, and neighbours drift together.
@@ -23,14 +23,8 @@ import numpy as np
 from ood_core.base.arrays import Floats, Integers, Mask
 from ood_core.base.neighbours import NeighbourIndex, Neighbours
 from ood_core.rows.sets import SetKind
-from ood_core.study.layouts import (
-    KEPT_OF,
-    Layout,
-    fitting,
-    principal_plane,
-    read_layout,
-    write_layout,
-)
+from ood_core.study.layout_jobs import fitting
+from ood_core.study.layouts import KEPT_OF, Layout, principal_plane, write_layout
 from ood_core.study.scoring_part import read_row_features
 from ood_core.study.study import Study
 
@@ -158,19 +152,18 @@ def fit_layouts(features: Floats, present: list[Layout], is_inside: Mask) -> Ite
         yield fitted("umap", fit_umap)
 
 
-def complete_layouts(scoring: Path, layouts: Path) -> None:
+def complete_layouts(layouts: Path) -> None:
     if hasattr(os, "nice"):
         os.nice(5)  # someone may be exploring the study meanwhile
     if not layouts.exists():  # the study has been rebuilt or deleted
         return
     with fitting(layouts):
-        features = read_row_features(scoring)
-        present = [read_layout(path, len(features)) for path in layouts.glob("[a-z]*.npz")]
-        present = [layout for layout in present if not layout.is_provisional]
         study = Study(layouts.parent, trusted=False, lazy=True)
         if study.part("layouts") != layouts:
             return
+        features = read_row_features(study.part("scoring"))
+        present = [each for each in map(study.layout, study.projections) if not each.is_provisional]
         for layout in fit_layouts(features, present, study.of_kind(SetKind.IN)):
-            if not (scoring / "rows.npz").exists():
+            if not (study.part("scoring") / "rows.npz").exists():
                 return
             write_layout(layouts, layout)

@@ -11,13 +11,14 @@ from ood_core.base.arrays import Floats
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
 from ood_core.base.records import Record
-from ood_core.inputs.models.trusted_code import SECOND_OPINION, check_code
+from ood_core.inputs.models.trusted_code import check_code
 from ood_core.inputs.pictures.files import LazyPictures
 from ood_core.inputs.pictures.parts import Variants
 from ood_core.inputs.pictures.pixels import PixelRange
 from ood_core.inputs.pictures.records import ModelSpec
 from ood_core.rows.sets import RowSet
 from ood_core.study import storage
+from ood_core.study.manifest import SECOND_OPINION
 from ood_core.study.scorable import Scorable
 
 KEY = SECOND_OPINION

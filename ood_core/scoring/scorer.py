@@ -20,7 +20,6 @@ from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.detectors.indicators.info import PLUGIN
 from ood_core.inputs.kind import Extractor, ShippedExtractor
 from ood_core.inputs.models.devices import running_on
-from ood_core.inputs.models.trusted_code import SECOND_OPINION
 from ood_core.inputs.registry import restore_extractor
 from ood_core.judging.calibration import Kept
 from ood_core.judging.judge import CLASS, MODES, Judge
@@ -33,6 +32,7 @@ from ood_core.scoring.explaining import ROWS_AT_ONCE, TASK, Evidence, Reason, re
 from ood_core.scoring.new_columns import About, described, own_column, passed_scores
 from ood_core.scoring.remade_part import MAPPED, remade_bank, remade_part
 from ood_core.scoring.scored_rows import ScoredRows, with_unread
+from ood_core.study.manifest import SECOND_OPINION
 from ood_core.study.scoring_part import read_bank, read_states
 from ood_core.study.small_bank import has_small_bank, left_out, read_small_bank
 from ood_core.study.study import Study

@@ -1,19 +1,50 @@
-"""A new build of a finished study, which keeps every file that it does not change."""
+"""Changes a finished study: its judge, or some of its files, in a new build that keeps the rest."""
 
 import secrets
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
+from ood_core.base.errors import ExplorerError
 from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.detectors.combinations.fitting import Fit
+from ood_core.judging.judge import SELF_CHOOSING, Judge
 from ood_core.study import storage, view_part, writing
-from ood_core.study.layouts import Fitting, fitting_state, start_layouts
 from ood_core.study.manifest import Manifest
-from ood_core.study.marks import MARKS_FILE, following_rows, read_marks, write_marks
+from ood_core.study.marks import MARKS_FILE, Marks, following_rows, read_marks, write_marks
+from ood_core.study.stored import StoredStudy
 
 OUTDATED = {"intervals.npz"}  # by any change
+STAND_INS = {"bank.npz", "lengths.npz"}  # for a scoring part that is left out
+
+Stored = TypeVar("Stored", bound=StoredStudy)
+
+
+def check_amendable(study: StoredStudy) -> None:
+    if study.is_shipped:
+        raise ExplorerError(
+            f"{study.name} is a shipped study, which cannot be changed: "
+            f"make your own with ⟦run=rebuild {study.name} --out DIR⟧."
+        )
+
+
+def save_judge(study: Stored, judge: Judge, resolved: Judge | None = None) -> Stored:
+    """Record `judge` as the study's own, and return the study as it now stands.
+
+    One that chooses itself is held to what it is now, or to `resolved`.
+    """
+    check_amendable(study)
+    judge = study.judge_or_own(judge)
+    study.verdicts(judge)  # refuses a detector that the study lacks
+    study.ranked.check_rate(replace(resolved or judge, alpha=judge.alpha))
+    resolved = (
+        (resolved or study.ranked.resolved(judge)) if judge.detector in SELF_CHOOSING else None
+    )
+    writing.write_judge(study.folder, study.manifest.build, judge, resolved)
+    return study.reopened()
 
 
 def merged(*fits: Iterable[Fit]) -> list[Fit]:
@@ -22,8 +53,8 @@ def merged(*fits: Iterable[Fit]) -> list[Fit]:
     return sorted(named.values(), key=lambda fit: [*COMBINATIONS].index(fit.info.detector))
 
 
-def _copy_rest(part: str, old: Path, new: Path) -> None:
-    for name in writing.PART_FILES[part] - OUTDATED:
+def _copy_rest(names: set[str], old: Path, new: Path) -> None:
+    for name in names:
         if not name.startswith(".") and (old / name).exists() and not (new / name).exists():
             new.mkdir(exist_ok=True)
             shutil.copyfile(old / name, new / name)
@@ -31,32 +62,35 @@ def _copy_rest(part: str, old: Path, new: Path) -> None:
 
 @contextmanager
 def amending(
-    source: Path,
+    study: StoredStudy,
     out: Path,
     manifest: Manifest,
     fits: Sequence[Fit],
     copied: Collection[str] = tuple(writing.PART_FILES),
+    marks: Marks | None = None,
 ) -> Iterator[dict[str, Path]]:
     """Yields each new part's folder, for the files that change. The `copied` parts get the rest.
 
-    `manifest` is the new one, but still names the build in `source`, which may be `out` itself.
+    `out` may be the study's own folder. A copy gets `marks`, or else the study's.
     """
     update = {"build": secrets.token_hex(4), "fits": tuple(fit.info for fit in fits)}
-    amended, in_place = manifest.model_copy(update=update), out == source
-    old = {part: storage.part_folder(source, manifest, part) for part in copied}
-    new = {part: storage.part_folder(out, amended, part) for part in writing.PART_FILES}
-    unfinished = "layouts" in old and fitting_state(old["layouts"]) is Fitting.RUNNING
+    manifest, in_place = manifest.model_copy(update=update), out == study.folder
+    new = {part: storage.part_folder(out, manifest, part) for part in writing.PART_FILES}
     writing.check_writable(out)
     with writing.locked(out):
-        marks = read_marks(source / MARKS_FILE)
-        with following_rows(out), writing.committing(out, amended, manifest.build * in_place):
-            if storage.current_build(source) != manifest.build:
-                raise storage.rebuilt_error(source)
+        inherited = read_marks(study.folder / MARKS_FILE) if marks is None else {}
+        with (
+            following_rows(out),
+            writing.committing(out, manifest, study.manifest.build * in_place),
+        ):
             view_part.write_fits(new["view"], fits)
             yield new
+            unwanted = OUTDATED | STAND_INS if new["scoring"].exists() else OUTDATED
             for part in copied:
-                _copy_rest(part, old[part], new[part])
-        if marks and not in_place:  # those that were made in an earlier copy are the later word
-            write_marks(out / MARKS_FILE, marks | read_marks(out / MARKS_FILE))
-    if unfinished:
-        start_layouts(new["scoring"], new["layouts"], detached=True)
+                _copy_rest(writing.PART_FILES[part] - unwanted, study.part(part), new[part])
+            # Asked last, since nothing locks the source of a copy.
+            storage.check_build(study.folder, study.manifest.build)
+        if (inherited or marks) and not in_place:
+            # Those that were made in an earlier copy are a later word than the study's.
+            earlier = read_marks(out / MARKS_FILE)
+            write_marks(out / MARKS_FILE, {**inherited, **earlier, **(marks or {})})

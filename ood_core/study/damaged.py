@@ -5,11 +5,9 @@ Scores are stored, and no verdict, so they follow whichever judge is chosen.
 """
 
 import logging
-import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
-from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +32,9 @@ STRENGTHS = (1, 2, 3)
 WORDS = ["kind", "title", "meaning", "amount", "warning"]
 _NEAR = {"rows": "neighbours", "distances": "distances", "classes": "neighbour_classes"}
 COLUMNS = [*WORDS, "strength", "original", "predicted", "confidence", "anchors", *_NEAR.values()]
+LEAST_KEPT = 0.5  # of the sample, in a new build; with less, a fresh one says more
+OUTDATED = "The damaged rows belong to the study as it was: run ⟦run=stress STUDY⟧ again."
+FEWER = "Damaged copies are kept of the {:,} of their {:,} originals that are still test rows."
 
 
 def cached_part(build: str) -> Path:
@@ -42,7 +43,7 @@ def cached_part(build: str) -> Path:
 
 
 def near_columns(near: Neighbourhoods) -> dict[str, list[Integers | Floats]]:
-    distances = np.minimum(near.distances, np.finfo(np.float16).max).astype(np.float16)
+    distances = view_part.in_half(near.distances)
     near = Neighbourhoods(near.rows, distances, np.sort(near.classes).astype(np.int32))
     return {column: list(getattr(near, field)) for field, column in _NEAR.items()}
 
@@ -134,30 +135,55 @@ def write_damaged(
     storage.write_table(view / DAMAGED_FILE, table.astype(dict.fromkeys(WORDS, "category")))
 
 
-def _are_alike(old: pd.DataFrame, new: pd.DataFrame) -> bool:
-    """Whether the old rows begin the new ones, with the same answers and scores."""
-    new, named = new[: len(old)], [name for name in ("id", "digest", "predicted") if name in old]
-    scores = old.filter(regex=f"^{view_part.SCORE}").columns.intersection(new.columns)
-    return (
-        len(new) == len(old)
-        and all(np.array_equal(old[name], new[name]) for name in named)
-        and all(np.allclose(old[name], new[name], 1e-4, 1e-6) for name in scores)
+def _places(old: pd.DataFrame, new: pd.DataFrame) -> Integers:
+    """Each old row's number among the new ones; -1 unless its answer and scores are the same."""
+    places = pd.Index(new["id"]).get_indexer(pd.Index(old["id"]))
+    alike = places >= 0
+    for name in old.columns.intersection(new.columns):
+        if name in ("digest", "predicted"):
+            alike &= old[name].to_numpy() == new[name].to_numpy()[places]
+        elif name.startswith(view_part.SCORE):
+            alike &= np.isclose(old[name], new[name].to_numpy()[places], 1e-4, 1e-6)
+    return np.where(alike, places, -1)
+
+
+def _renumbered(table: pd.DataFrame, places: Integers, stretch: float) -> pd.DataFrame:
+    """For other row numbers, and another usual distance. One anchor stands in for any that went."""
+    originals, anchors = places[table["original"]], places[np.stack(table["anchors"].tolist())]
+    spare = np.where(anchors.max(axis=1) < 0, originals, anchors.max(axis=1))
+    return table.assign(
+        original=originals.astype(np.int32),
+        anchors=list(np.where(anchors < 0, spare[:, None], anchors).astype(np.int32)),
+        distances=list(view_part.in_half(stretch * np.array(table["distances"].tolist(), float))),
     )
 
 
-def carry_damaged(folder: Path, new: Manifest, rows: pd.DataFrame, train: pd.DataFrame) -> None:
-    """Into a build that is being written, if it would judge them as the folder's present one."""
+def carry_damaged(
+    folder: Path, new: Manifest, rows: pd.DataFrame, train: pd.DataFrame, near: Neighbourhoods
+) -> None:
+    """Into a build that is being written: the copies of rows that it tests and scores alike."""
     with suppress(storage.DamagedStudyError):  # there is no study yet, or this is its repair
         old = storage.read_manifest(folder)
-        if not ((view := storage.part_folder(folder, old, "view")) / DAMAGED_FILE).exists():
+        view, scoring = (storage.part_folder(folder, old, part) for part in ("view", "scoring"))
+        if not (view / DAMAGED_FILE).exists():
             return
-        pairs = (view_part.read_rows(view, old), rows), (view_part.read_train(view), train)
-        if not all(starmap(_are_alike, pairs)):
-            warn(
-                log, "The damaged rows belong to the study as it was: run ⟦run=stress STUDY⟧ again."
-            )
+        earlier = view_part.read_rows(view, old)
+        places = _places(earlier, rows)
+        table = read_damaged(view / DAMAGED_FILE, len(places), len(old.classes))
+        is_tested = (places >= 0) & (rows["role"].to_numpy()[places] == Role.TEST)
+        is_tested &= earlier["role"].to_numpy() != Role.MARKED  # its copies may have been learnt
+        sample = table["original"][table["kind"] == ORIGINAL].to_numpy()
+        kept, trained = is_tested[sample], _places(view_part.read_train(view), train)
+        if kept.mean() < LEAST_KEPT or not np.array_equal(trained, np.arange(len(train))):
+            warn(log, OUTDATED)
             return
-        for part, name in (("view", DAMAGED_FILE), ("scoring", FEATURES_FILE)):
-            source, target = (storage.part_folder(folder, it, part) / name for it in (old, new))
-            if source.exists():
-                shutil.copyfile(source, target)
+        if not kept.all():
+            warn(log, FEWER.format(kept.sum(), len(kept)))
+        before = view_part.read_neighbourhoods(view).distances[sample[kept]].sum(dtype=float)
+        after = near.distances[places[sample[kept]]].sum(dtype=float)
+        stretch = (after or 1) / (before or 1)
+        table = _renumbered(table[is_tested[table["original"]]], places, stretch)
+        path = scoring / FEATURES_FILE
+        features = storage.read_arrays(path) if path.exists() else {}
+        view, scoring = (storage.part_folder(folder, new, part) for part in ("view", "scoring"))
+        write_damaged(view, scoring, table, {name: own[kept] for name, own in features.items()})

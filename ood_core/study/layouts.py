@@ -1,17 +1,11 @@
 """The `layouts` part of a study: each row's place on each map."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from enum import Enum, auto
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 import numpy as np
 
 from ood_core.base.arrays import Array, Floats
-from ood_core.base.jobs import Job, Pool, detach
 from ood_core.base.stats.gaussians import has_few_rows, mean_and_scatter, principal_axes
 from ood_core.study import storage
 
@@ -24,18 +18,8 @@ PROJECTIONS = {
 }
 KEPT_OF = 15  # the neighbours by which a layout is judged
 
-POOL = Pool(2)
-STARTING_SECONDS = 60  # that a detached process may take to begin
-_FIT = "ood_core.maps.projections:complete_layouts"
-_UNFINISHED, _LOCK = ".unfinished", ".lock"
-LAYOUT_FILES = {*(f"{name}.npz" for name in PROJECTIONS), _UNFINISHED, _LOCK}
-_jobs: WeakValueDictionary[Path, Job] = WeakValueDictionary()  # a job lives at least until its end
-
-
-class Fitting(Enum):
-    IDLE = auto()  # finished, or never asked for
-    RUNNING = auto()
-    FAILED = auto()
+UNFINISHED, LOCK = ".unfinished", ".lock"  # while they are being fitted
+LAYOUT_FILES = {*(f"{name}.npz" for name in PROJECTIONS), UNFINISHED, LOCK}
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,64 +68,3 @@ def principal_plane(features: Floats) -> Floats:
     axes[:, : found.shape[1]] = found
     plane: Floats = features @ axes - mean @ axes
     return plane
-
-
-def start_layouts(scoring: Path, layouts: Path, detached: bool = False) -> None:
-    """Fit t-SNE and UMAP in a process of their own, since UMAP takes minutes to compile itself.
-
-    Each layout's file appears in `layouts` when it is complete. A `detached` process outlives ours.
-    """
-    if detached:
-        with suppress(FileNotFoundError):  # another build has replaced this one already
-            (layouts / _UNFINISHED).write_text("")
-            detach(_FIT, scoring, layouts)
-    else:
-        queue_layouts(scoring, layouts)
-
-
-def queue_layouts(scoring: Path, layouts: Path) -> Job:
-    """The job that fits them. However often it is asked for, one runs."""
-    job = _jobs.get(layouts)
-    if job is None or job.ended.is_set():
-        (layouts / _UNFINISHED).write_text("queued")
-        job = _jobs[layouts] = POOL.start(_FIT, scoring, layouts)
-    return job
-
-
-def cancel_layouts(layouts: Path) -> None:
-    if job := _jobs.get(layouts):
-        job.cancel()
-
-
-@contextmanager
-def fitting(layouts: Path) -> Iterator[None]:
-    """Holds a lock, which the system frees however this process ends. Only success is tidied."""
-    from filelock import FileLock
-
-    with FileLock(layouts / _LOCK):
-        (layouts / _UNFINISHED).write_text("begun")
-        yield
-        (layouts / _UNFINISHED).unlink(missing_ok=True)
-    with suppress(OSError):
-        (layouts / _LOCK).unlink()
-
-
-def fitting_state(layouts: Path) -> Fitting:
-    """Whichever process started it: an unfinished fit that nobody is working on has failed."""
-    if (job := _jobs.get(layouts)) and not job.ended.is_set():
-        return Fitting.RUNNING
-    try:
-        mark = (layouts / _UNFINISHED).stat()
-    except FileNotFoundError:
-        return Fitting.IDLE
-    if not mark.st_size and time.time() - mark.st_mtime < STARTING_SECONDS:
-        return Fitting.RUNNING
-    from filelock import FileLock, Timeout
-
-    with suppress(OSError):  # a folder that cannot be written
-        try:
-            with FileLock(layouts / _LOCK, blocking=False):
-                pass
-        except Timeout:
-            return Fitting.RUNNING
-    return Fitting.FAILED if (layouts / _UNFINISHED).exists() else Fitting.IDLE

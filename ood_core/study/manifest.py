@@ -1,5 +1,6 @@
 """The contents of `study.json`. docs/formats.md describes the folder around it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Self
 
@@ -13,7 +14,15 @@ from ood_core.rows.sets import SetInfo
 
 FORMAT_VERSION = 1
 FITTED_HEAD = "The classifier is a linear head that was fitted on the training features."
+SECOND_OPINION = "second_opinion"  # the key of a backbone's record in the provenance
 _NOT_FOR_US = "This study's judge has a threshold per class"  # begins a note of some stored studies
+
+
+def classifier_of(provenance: Mapping[str, Any]) -> str:
+    """The model that gives a study's answers, as the user named it. Empty if none was named."""
+    records = (it for key, it in provenance.items() if key != SECOND_OPINION)
+    specs = (it["spec"] for it in records if isinstance(it, dict) and "spec" in it)
+    return str(next(specs, {}).get("model", ""))
 
 
 class Manifest(Record):
@@ -40,6 +49,11 @@ class Manifest(Record):
     def wanted_judge(self) -> Judge:
         """At the rate of `resolved_judge`, which is lower while too few rows cannot meet it."""
         return replace(self.judge, alpha=(self.resolved_judge or self.judge).alpha)
+
+    @property
+    def added_to_training(self) -> int:
+        """How many of the last training rows `improve` has added."""
+        return self.provenance.get("improved", {}).get("added_to_training", 0)
 
     @model_validator(mode="after")
     def _honestly_held_out(self) -> Self:

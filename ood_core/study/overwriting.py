@@ -20,8 +20,9 @@ from ood_core.base.folders import cache_folder
 from ood_core.base.names import listed
 from ood_core.rows.roles import Digests
 from ood_core.study import storage, view_part, writing
-from ood_core.study.manifest import Manifest
+from ood_core.study.manifest import Manifest, classifier_of
 from ood_core.study.marks import MARKS_FILE, read_marks
+from ood_core.study.stored import StoredStudy
 
 Likeness = Callable[[Path], bool]
 
@@ -106,7 +107,7 @@ OVERWRITE = "add ⟦overwrite=True⟧"
 
 
 @dataclass(frozen=True, eq=False)
-class Successor:
+class Replacement:
     """What is known of a study before it is written."""
 
     provenance: Mapping[str, Any]
@@ -123,17 +124,8 @@ def training_file(source: object) -> dict[str, str]:
     return {TRAINING_FILE: hashlib.sha256(bytes(source.resolve())).hexdigest()[:16]}
 
 
-def copy_of(folder: Path, manifest: Manifest, keeps_judge: Callable[[Manifest], bool]) -> Successor:
-    """A study with that manifest, and the rows of the one in `folder`."""
-    view = storage.part_folder(folder, manifest, "view")
-    train, rows = (storage.read_table(view / f"{name}.parquet") for name in ("train", "rows"))
-    digests = train["digest"].to_numpy(), rows["digest"].to_numpy()
-    return Successor(manifest.provenance, *digests, (), manifest.indicators, keeps_judge)
-
-
 def _origin(provenance: Mapping[str, Any]) -> tuple[object, ...]:
-    records = (each for each in provenance.values() if isinstance(each, dict) and "spec" in each)
-    model = next((Path(str(record["spec"].get("model"))).name for record in records), None)
+    model = Path(classifier_of(provenance)).name
     return model, provenance.get("recipe"), provenance.get("improved", {}).get("from")
 
 
@@ -141,7 +133,7 @@ def _mostly_among(table: pd.DataFrame, digests: Digests) -> bool:
     return bool(table["digest"].isin(digests).mean() >= 0.5)
 
 
-def _losses(folder: Path, old: Manifest, rows: pd.DataFrame, new: Successor) -> Iterator[str]:
+def _losses(folder: Path, old: Manifest, rows: pd.DataFrame, new: Replacement) -> Iterator[str]:
     every = np.concatenate([new.train, new.rows])
     for info in old.sets:
         own = rows[rows["set"] == info.name]
@@ -157,7 +149,7 @@ def _losses(folder: Path, old: Manifest, rows: pd.DataFrame, new: Successor) -> 
         yield f"its saved judge, {old.judge.detector}{old.judge.per_words}"
 
 
-def check_replaceable(folder: Path, new: Successor, overwrite: bool) -> Manifest | None:
+def check_replaceable(folder: Path, new: Replacement, overwrite: bool) -> Manifest | None:
     """Refuse to lose anything without `overwrite`. Returns the old study's manifest, if `new` is
     that study again: the same model, on the same training file or mostly the same training rows.
     """
@@ -180,3 +172,29 @@ def check_replaceable(folder: Path, new: Successor, overwrite: bool) -> Manifest
     if lost := list(_losses(folder, old, rows, new)):
         raise ExplorerError(f"The study in {folder} would lose {'; and '.join(lost)}: {fix}.")
     return old
+
+
+def check_copy(
+    study: StoredStudy,
+    folder: Path,
+    overwrite: bool,
+    keeps_judge: Callable[[Manifest], bool] | None = None,
+    **changes: Any,
+) -> None:
+    """The same, for a study with the rows of `study`, and those `changes` to its manifest."""
+    manifest = study.manifest.model_copy(update=changes)
+    train, rows = (table["digest"].to_numpy() for table in (study.train_rows, study.rows))
+    keeps_judge = keeps_judge or (lambda old: old.judge == manifest.judge)
+    new = Replacement(manifest.provenance, train, rows, (), manifest.indicators, keeps_judge)
+    check_replaceable(folder, new, overwrite)
+
+
+def destination(
+    study: StoredStudy, out: str | PathLike[str] | None, overwrite: bool, **changes: Any
+) -> Path:
+    """Where a changed study goes: its own `folder`, unless `out` names another that is free."""
+    folder = Path(out or study.folder).expanduser().resolve()
+    if folder == study.folder.resolve():
+        return study.folder
+    check_copy(study, folder, overwrite, **changes)
+    return folder

@@ -1,25 +1,22 @@
 """A score of the user's own: what it must be, and how a finished study gains one."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ood_core.base.arrays import Scores
 from ood_core.base.errors import ExplorerError
 from ood_core.detectors.combinations import COMBINATIONS
-from ood_core.detectors.combinations.fitting import Fit
 from ood_core.detectors.indicators import INDICATORS, Family, Uncertainty
 from ood_core.detectors.indicators.bank import LARGEST_SCORE
 from ood_core.detectors.indicators.info import GIVEN, IndicatorInfo
 from ood_core.judging.judge import MODES, SELF_CHOOSING
 from ood_core.study import storage, view_part
 from ood_core.study.amending import amending, merged
-from ood_core.study.manifest import Manifest
-from ood_core.study.overwriting import check_replaceable, copy_of
+from ood_core.study.layout_jobs import resuming_layouts
+from ood_core.study.stored import StoredStudy
 
 LONGEST_NAME = 40
 _KINDS = {name.casefold(): kind for kind in Uncertainty for name in (kind, kind.short)}
@@ -68,18 +65,14 @@ def own_values(values: Any, rows: int, whose: str) -> Scores:
     return np.clip(scores.ravel(), -LARGEST_SCORE, LARGEST_SCORE).astype(np.float32)
 
 
-def check_copy(source: Path, out: Path, manifest: Manifest, overwrite: bool) -> None:
-    check_replaceable(
-        out, copy_of(source, manifest, lambda old: old.judge == manifest.judge), overwrite
-    )
-
-
 def write_with_score(
-    source: Path, out: Path, manifest: Manifest, rows: pd.DataFrame, fits: Sequence[Fit], key: str
+    study: StoredStudy, out: Path, key: str, info: IndicatorInfo, scores: Scores
 ) -> None:
-    """`manifest` and `rows` are those of the study in `source`, and already have the score."""
-    changed = [each for each in COMBINATIONS.values() if key in each.members(manifest.indicators)]
+    infos = study.manifest.indicators | {key: info}
+    manifest = study.manifest.model_copy(update={"indicators": infos})
+    rows = study.rows.assign(**{view_part.SCORE + key: scores})
+    changed = [each for each in COMBINATIONS.values() if key in each.members(infos)]
     # FGSM rows are not kept, so their fits stay.
-    fits = merged(fits, view_part.fitted_afresh(manifest, rows, changed))
-    with amending(source, out, manifest, fits) as parts:
+    fits = merged(study.fits, view_part.fitted_afresh(manifest, rows, changed))
+    with resuming_layouts(study, out), amending(study, out, manifest, fits) as parts:
         storage.write_table(parts["view"] / "rows.parquet", rows)

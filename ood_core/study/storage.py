@@ -104,6 +104,11 @@ def current_build(folder: Path) -> str | None:
     return None
 
 
+def check_build(folder: Path, build: str) -> None:
+    if current_build(folder) != build:
+        raise rebuilt_error(folder)
+
+
 def write_record(folder: Path, record: Mapping[str, Any]) -> None:
     def write() -> None:
         with replacing(folder / MANIFEST) as partial:

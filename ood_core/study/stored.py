@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -68,6 +68,12 @@ class StoredStudy(Scorable):
         self.live: dict[str, Any] = {}  # the objects that `build` was given, for `show` to hand on
         self._layouts: dict[str, tuple[int, Layout]] = {}
         self._damaged: tuple[int, DamagedRows] | None = None
+
+    def reopened(self, folder: Path | None = None) -> Self:
+        """As it is stored now, or its copy in `folder`. It keeps the objects that it was given."""
+        study = type(self)(folder or self.folder, self.trusted)
+        study.live = self.live
+        return study
 
     @cached_property
     def rows(self) -> pd.DataFrame:

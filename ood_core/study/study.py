@@ -11,8 +11,9 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import SHIPPED_STUDIES, rebuilt_studies
 from ood_core.judging.judge import SELF_CHOOSING
 from ood_core.rows.sets import SetKind
-from ood_core.study import showing, storage, view_part, writing
-from ood_core.study.own_scores import check_copy, given_info, own_key, own_values, write_with_score
+from ood_core.study import showing, storage, writing
+from ood_core.study.overwriting import destination
+from ood_core.study.own_scores import given_info, own_key, own_values, write_with_score
 from ood_core.study.stored import StoredStudy
 
 log = logging.getLogger(__name__)
@@ -137,33 +138,27 @@ class Study(StoredStudy):
         """
         key, info = own_key(name), given_info(name, kind)
         scores = own_values(values, len(self), f"The score {name}")
-        now = Study(self.folder, self.trusted)  # it may have gained a score or a judge meanwhile
+        now = self.reopened()  # it may have gained a score or a judge meanwhile
         if not now.rows["digest"].equals(self.rows["digest"]):
             raise storage.rebuilt_error(self.folder)
         if not now.manifest.indicators.get(key, info).is_given:
             raise ExplorerError(f"The study has an indicator called {key}: choose another name.")
-        folder = Path(out).expanduser() if out else self.folder
-        if folder.resolve().parent == SHIPPED_STUDIES:
-            folder = rebuilt_studies() / f"{self.folder.name}-with-{key}"
-            log.warning("%s is a shipped study, so the score is in a copy: %s", self.name, folder)
-        in_place = folder.resolve() == self.folder.resolve()
-        update = {"indicators": now.manifest.indicators | {key: info}}
-        manifest = now.manifest.model_copy(update=update)
-        rows = now.rows.assign(**{view_part.SCORE + key: scores})
-        folder = self.folder if in_place else folder.resolve()
-        if not in_place:
-            check_copy(self.folder, folder, manifest, overwrite)
-        write_with_score(self.folder, folder, manifest, rows, now.fits, key)
-        added = self if in_place else Study(folder, self.trusted)
-        added._reopen()
+        if Path(out or self.folder).expanduser().resolve().parent == SHIPPED_STUDIES:
+            out = rebuilt_studies() / f"{self.folder.name}-with-{key}"
+            log.warning("%s is a shipped study, so the score is in a copy: %s", self.name, out)
+        folder = destination(now, out, overwrite, indicators=now.manifest.indicators | {key: info})
+        write_with_score(now, folder, key, info, scores)
+        added = self._refresh() if folder == self.folder else self.reopened(folder)
         added._keep_judge_usable(key)
         return added
 
-    def _reopen(self) -> None:
+    def _refresh(self) -> "Study":
+        """As `reopened`, but in this very object."""
         folder, trusted, live = self.folder, self.trusted, self.live
         vars(self).clear()
         Study.__init__(self, folder, trusted)
         self.live = live
+        return self
 
     def _keep_judge_usable(self, key: str) -> None:
         """A saved `best` may stand for a detector that has just taken in the given score."""
@@ -177,7 +172,7 @@ class Study(StoredStudy):
         fresh = self.choice(judge.detector).contender.judge
         writing.write_judge(self.folder, self.manifest.build, judge, fresh)
         log.warning("%s, so it is now %s.", needs, self.ranked.judge_name(fresh))
-        self._reopen()
+        self._refresh()
 
 
 def named_studies() -> dict[str, Path]:

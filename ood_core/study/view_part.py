@@ -42,17 +42,15 @@ class Neighbourhoods:
     classes: Integers  # (n, 50), the classes of the fifty nearest, sorted by class
 
 
-def write_view(
-    folder: Path,
-    rows: pd.DataFrame,
-    train: pd.DataFrame,
-    neighbourhoods: Neighbourhoods,
-    fits: Sequence[Fit],
-) -> None:
+def in_half(distances: Floats) -> Floats:
+    """As they are stored."""
+    return np.minimum(distances, np.finfo(np.float16).max).astype(np.float16)
+
+
+def write_view(folder: Path, rows: pd.DataFrame, train: pd.DataFrame, near: Neighbourhoods) -> None:
     storage.write_table(folder / "rows.parquet", rows)
     storage.write_table(folder / "train.parquet", train)
-    storage.write_arrays(folder / "neighbours.npz", vars(neighbourhoods))
-    write_fits(folder, fits)
+    storage.write_arrays(folder / "neighbours.npz", vars(near))
 
 
 def write_fits(folder: Path, fits: Sequence[Fit]) -> None:

@@ -4,9 +4,9 @@ from os import PathLike
 
 from ood_core.analysis.recommendation import Recommendation, recommend, retuned
 from ood_core.judging.judge import Judge
-from ood_core.study.amending import amending
+from ood_core.study.amending import amending, save_judge
+from ood_core.study.layout_jobs import resuming_layouts
 from ood_core.study.study import Study, open_study
-from ood_core.workflows.build.calibrating import save_judge
 
 
 def choose(
@@ -28,8 +28,9 @@ def choose(
     study.ranked.check_rate(advice.judge)
     if save:
         if (fresh := retuned(study)) is not study:
-            with amending(study.folder, study.folder, study.manifest, fresh.fits):
-                pass  # nothing else changes
-            study = Study(study.folder, study.trusted)
+            with resuming_layouts(study, study.folder):
+                with amending(study, study.folder, study.manifest, fresh.fits):
+                    pass  # nothing else changes
+                study = study.reopened()
         save_judge(study, Judge("best", advice.judge.alpha, per=advice.judge.per), advice.judge)
     return advice

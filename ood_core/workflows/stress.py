@@ -163,6 +163,12 @@ def _features_folder(study: Study) -> Path:
     return cached_part(study.manifest.build) if _is_remade(study) else study.part("scoring")
 
 
+def stored_features(study: Study) -> dict[str, Floats]:
+    """Of its damaged rows, by set. A shipped study leaves them out."""
+    path = _features_folder(study) / FEATURES_FILE
+    return storage.read_arrays(path) if path.exists() else {}
+
+
 def _keep(study: Study, old: pd.DataFrame | None, made: Mapping[str, tuple[Any, Floats]]) -> None:
     """The new sets, after those of `old` that they do not replace."""
     table = pd.concat([lines for lines, _ in made.values()], ignore_index=True)
@@ -170,14 +176,12 @@ def _keep(study: Study, old: pd.DataFrame | None, made: Mapping[str, tuple[Any, 
     if old is not None:
         others = old[~old["kind"].isin(table["kind"])]
         table = pd.concat([others, table], join="inner", ignore_index=True)
-        if (folder / FEATURES_FILE).exists():
-            features = storage.read_arrays(folder / FEATURES_FILE) | features
+        features = stored_features(study) | features
     if study.is_shipped:
         write_damaged(folder, folder, table, features)
         return
     with writing.locked(study.folder):
-        if storage.current_build(study.folder) != study.manifest.build:
-            raise storage.rebuilt_error(study.folder)
+        storage.check_build(study.folder, study.manifest.build)
         write_damaged(study.part("view"), folder, table, features)
 
 
@@ -219,22 +223,21 @@ def make_damaged(
     shutil.rmtree(run.scratch, ignore_errors=True)
 
 
-def damaged_features(study: Study, make: bool) -> dict[str, Floats] | None:
-    """By set. A shipped study leaves them out, so its network is run if they are to be made."""
-    path, damaged = _features_folder(study) / FEATURES_FILE, study.damaged
-    found = storage.read_arrays(path) if path.exists() else {}
-    if not damaged or all(set_name(*each) in found for each in damaged.sets):
-        return found
-    if not make:
+def damaged_features(study: Study, make: bool) -> Floats | None:
+    """Of all its damaged rows, in their order. To `make` any that it lacks, its network is run."""
+    damaged, found = study.damaged, stored_features(study)
+    if not damaged:
         return None
-    reader = Scorer(study).extractor
-    damaging = reader.damaging(study, damaged.originals[damaged.sets[ORIGINAL, 0]])
-    for kind, strength in _sets([UNDAMAGED, *damaging.kinds]):
-        source = damaging.source(_applied(study, damaging, kind, strength))
-        rows = reader.read(source, DAMAGED_ROWS, silent)
-        found[set_name(kind.key, strength)] = rows.outputs.features
-    storage.write_arrays(path, found, compress=False)
-    return found
+    names = [set_name(*each) for each in damaged.sets]
+    if make and not set(names) <= set(found):
+        reader = Scorer(study).extractor
+        damaging = reader.damaging(study, damaged.originals[damaged.sets[ORIGINAL, 0]])
+        for kind, strength in _sets([UNDAMAGED, *damaging.kinds]):
+            source = damaging.source(_applied(study, damaging, kind, strength))
+            rows = reader.read(source, DAMAGED_ROWS, silent)
+            found[set_name(kind.key, strength)] = rows.outputs.features
+        storage.write_arrays(_features_folder(study) / FEATURES_FILE, found, compress=False)
+    return np.concatenate([found[name] for name in names]) if set(names) <= set(found) else None
 
 
 def lacking_score(study: Study, judge: Judge) -> str | None:

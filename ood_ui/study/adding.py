@@ -20,7 +20,7 @@ from ood_core.inputs.tables.formats import TABLE_SUFFIXES, source_stem
 from ood_core.inputs.tables.kind import TableExtractor
 from ood_core.rows.roles import numbered
 from ood_core.rows.sets import SetKind
-from ood_core.study.layouts import start_layouts
+from ood_core.study.layout_jobs import queue_layouts
 from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.refusals import for_page
@@ -92,7 +92,7 @@ def _settle(folder: Path, job: Job, scratch: "TemporaryDirectory[str]", settled:
         with scratch, suppress(ExplorerError):
             job.result()
             done = Study(folder, trusted=False, lazy=True)
-            start_layouts(done.part("scoring"), done.part("layouts"))
+            queue_layouts(done)
     finally:
         settled.set()
 

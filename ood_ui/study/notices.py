@@ -9,7 +9,7 @@ import streamlit as st
 from ood_core.analysis.failing import Failure, failure_sentence, failures
 from ood_core.base.arrays import Floats
 from ood_core.judging.judge import MODES, Judge
-from ood_core.study.layouts import Fitting, fitting_state, start_layouts
+from ood_core.study.layout_jobs import Fitting, fitting_state, queue_layouts
 from ood_core.study.study import Study
 from ood_ui import palette, url
 from ood_ui.study.studies import may_change
@@ -20,7 +20,7 @@ REFRESH_SECONDS = 2
 
 @st.fragment(run_every=REFRESH_SECONDS)
 def _under_way(study: Study) -> None:
-    state = fitting_state(study.part("layouts"))
+    state = fitting_state(study)
     if state is Fitting.FAILED:
         url.rerun()
     if state is Fitting.RUNNING:
@@ -28,8 +28,7 @@ def _under_way(study: Study) -> None:
 
 
 def layout_status(study: Study) -> None:
-    scoring, layouts = study.part("scoring"), study.part("layouts")
-    state = fitting_state(layouts)
+    state = fitting_state(study)
     if state is Fitting.RUNNING:
         _under_way(study)
     elif state is Fitting.FAILED:
@@ -38,7 +37,7 @@ def layout_status(study: Study) -> None:
             "memory. No verdict depends on them.",
             icon=":material/warning:",
         )
-        if scoring.exists() and may_change(study):
+        if study.part("scoring").exists() and may_change(study):
             st.button(
                 "Fit them again",
                 key=f"refit.{study.manifest.build}.{study.folder}",
@@ -49,7 +48,7 @@ def layout_status(study: Study) -> None:
 
 def _refit(study: Study) -> None:
     try:
-        start_layouts(study.part("scoring"), study.part("layouts"))
+        queue_layouts(study)
     except OSError:
         st.toast("The server cannot write to this study's folder.", icon=":material/error:")
 

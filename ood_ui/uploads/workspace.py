@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError
 from ood_core.base.jobs import Job
-from ood_core.study.layouts import cancel_layouts, start_layouts
+from ood_core.study.layout_jobs import cancel_layouts, queue_layouts
 from ood_core.study.study import Study
 from ood_ui.uploads import keeping, work
 from ood_ui.uploads.held_files import HeldFiles, Sheets, Upload, sheets_key
@@ -295,4 +295,4 @@ def _stamps(paths: Iterable[Path]) -> list[tuple[int, Path]]:
 def _start_maps(folder: Path) -> None:
     study = Study(folder, trusted=False, lazy=True)
     if "umap" not in study.projections and study.part("scoring").exists():
-        start_layouts(study.part("scoring"), study.part("layouts"))
+        queue_layouts(study)

@@ -14,11 +14,11 @@ from ood_core.base.folders import state_folder
 from ood_core.detectors.indicators.info import PLUGIN
 from ood_core.inputs.models.spec import ModelReference, anchored_reference
 from ood_core.study import storage
+from ood_core.study.manifest import SECOND_OPINION
 from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
 
 log = logging.getLogger(__name__)
-SECOND_OPINION = "second_opinion"  # the key of its record in a study's provenance
 _OUR_ARGUMENTS = ("revision", "prompt", "base")  # text that is never run
 NOT_YOURS = "which is not run, since nothing here says that you built the study"
 

@@ -18,7 +18,6 @@ from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.detectors.combinations.fitting import Fit
 from ood_core.detectors.indicators.bank import IndicatorBank
 from ood_core.detectors.indicators.examples import Examples
-from ood_core.inputs.registry import kind_of
 from ood_core.inputs.sources import UNLABELLED_SET, Source, Sources, as_source
 from ood_core.judging.judge import SELF_CHOOSING
 from ood_core.maps.projections import ANCHORS, MOST_ROWS, place
@@ -30,18 +29,17 @@ from ood_core.scoring.remade_part import KnownFeatures
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
 from ood_core.study import view_part
-from ood_core.study.amending import amending, merged
+from ood_core.study.amending import amending, merged, save_judge
 from ood_core.study.layouts import Layout, principal_plane, unrated, write_layout
 from ood_core.study.manifest import Manifest
-from ood_core.study.own_scores import check_copy
+from ood_core.study.overwriting import destination
 from ood_core.study.scoring_part import write_scoring
 from ood_core.study.study import Study, open_study
 from ood_core.study.view_part import SCORE, Neighbourhoods
-from ood_core.workflows.build.building import neighbourhoods, rows_table
-from ood_core.workflows.build.calibrating import finish_change, save_judge, stored_sets
+from ood_core.workflows.build.building import neighbourhoods, renamed, rows_table
 from ood_core.workflows.build.checks import overlap_warnings
 from ood_core.workflows.build.keywords import ood_sources
-from ood_core.workflows.build.reading import metadata_file, read_later
+from ood_core.workflows.build.reading import finish_change, metadata_file, read_later, stored_sets
 
 SAME_ROW = 1e-4  # of a row's length: a network rounds differently from batch to batch
 
@@ -174,9 +172,7 @@ def add_sets(
     progress("Tuning the detectors", 0.5)
     update: dict[str, Any] = {"sets": tuple(rows.info for rows in (*old, *new))}
     if folder != study.folder:
-        update |= {"name": folder.name, "title": folder.name}
-        if kind := kind_of(study):  # the half-moons are known by a name that the copy lacks
-            update["provenance"] = {kind.key: {}} | study.manifest.provenance
+        update |= renamed(study, folder.name)
     if (judge := study.manifest.judge).detector in SELF_CHOOSING:
         if folder == study.folder and not study.manifest.resolved_judge:
             save_judge(study, judge)  # or it would choose itself again, among more sets
@@ -188,8 +184,8 @@ def add_sets(
     progress("Writing the study", 0.8)
     features = np.concatenate([known.rows, *(each.outputs.features for each in new)])
     near = _neighbourhoods(study, bank.train, features, new)
-    with amending(study.folder, folder, manifest, fits, ["view", "scoring"]) as parts:
-        view_part.write_view(parts["view"], rows, study.train_rows, near, fits)
+    with amending(study, folder, manifest, fits, ["view", "scoring"]) as parts:
+        view_part.write_view(parts["view"], rows, study.train_rows, near)
         view_part.write_metadata(parts["view"], [*old, *new])
         if small := {at: file for each in new for at, file in each.thumbnails.items()}:
             small |= view_part.read_thumbnails(study.part("view"))
@@ -198,7 +194,7 @@ def add_sets(
         for layout in _layouts(study, features, new):
             write_layout(parts["layouts"], layout)
     train = study.train_rows["digest"].to_numpy()
-    return Study(folder, study.trusted), [*overlap_warnings(train, [*old, *new], new)]
+    return study.reopened(folder), [*overlap_warnings(train, [*old, *new], new)]
 
 
 def arrivals(study: Study, sets: int) -> Iterator[str]:
@@ -247,21 +243,15 @@ def add(
         >>> ood_core.add("mine", ood={"near": rows(200, 3)}, layouts=False).ood_sets
         ['far', 'near']
     """
-    study = open_study(study)
-    study = Study(study.folder, study.trusted)  # it may have gained a set or a judge meanwhile
+    study = open_study(study).reopened()  # it may have gained a set or a judge meanwhile
     sources = named_sets(study, [] if ood is None else ood_sources(ood), as_source(unlabelled))
-    folder = Path(out).expanduser().resolve() if out else study.folder
-    if folder.resolve() != study.folder.resolve():
-        check_copy(study.folder, folder, study.manifest, overwrite)
-    elif study.is_shipped:
+    folder = destination(study, out, overwrite)
+    if folder == study.folder and study.is_shipped:
         raise ExplorerError(f"{study.name} is a shipped study: name a folder for a copy, ⟦out⟧.")
-    else:
-        folder = study.folder
     about = metadata_file(metadata, id, group)
     with ProgressBar() as bar:
         progress = progress or bar
-        scorer = Scorer(study, progress=progress, **for_scorer)
+        scorer = Scorer(study, progress=progress, **study.live | for_scorer)
         new, warnings = read_later(scorer, sources, stretch(progress, 0, 0.6), group, about)
         done, overlaps = add_sets(scorer, new, folder, stretch(progress, 0.6, 1))
-    finish_change(done, [*warnings, *overlaps], layouts)
-    return done
+    return finish_change(done, [*warnings, *overlaps], layouts)

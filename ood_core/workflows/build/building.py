@@ -16,11 +16,12 @@ from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combina
 from ood_core.detectors.indicators import Indicator
 from ood_core.detectors.indicators.bank import IndicatorBank, default_indicators
 from ood_core.detectors.indicators.info import Available
+from ood_core.inputs.registry import kind_of
 from ood_core.rows.outputs import Need, Outputs
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import RowSet, SetKind, assign_roles, identities
 from ood_core.scoring.scored_rows import ScoredRows
-from ood_core.study import storage, writing
+from ood_core.study import storage, view_part, writing
 from ood_core.study.best import with_best
 from ood_core.study.damaged import carry_damaged
 from ood_core.study.layouts import principal_plane, unrated, write_layout
@@ -28,14 +29,7 @@ from ood_core.study.manifest import Manifest
 from ood_core.study.marks import following_rows
 from ood_core.study.scoring_part import write_scoring
 from ood_core.study.study import Study
-from ood_core.study.view_part import (
-    SCORE,
-    SHOWN_NEIGHBOURS,
-    Neighbourhoods,
-    write_metadata,
-    write_thumbnails,
-    write_view,
-)
+from ood_core.study.view_part import SCORE, SHOWN_NEIGHBOURS, Neighbourhoods
 from ood_core.version import VERSION
 
 FGSM_STEP = 0.05  # in input units, as in Lee et al. (2018)
@@ -114,7 +108,7 @@ def neighbourhoods(train: Outputs, sets: Sequence[Outputs]) -> Neighbourhoods:
     typical = np.median(found[0].distances[:, 0]) or 1.0
     return Neighbourhoods(
         rows=nearest[:, :SHOWN_NEIGHBOURS].astype(np.min_scalar_type(len(train))),
-        distances=np.minimum(distances / typical, np.finfo(np.float16).max).astype(np.float16),
+        distances=view_part.in_half(distances / typical),
         classes=np.sort(train.labels.astype(np.min_scalar_type(train.labels.max()))[nearest]),
     )
 
@@ -131,6 +125,13 @@ def rows_table(scored: Sequence[ScoredRows], roles: Integers) -> pd.DataFrame:
         **{SCORE + key: scores for key, scores in table.items()},
     }
     return pd.concat([identities(sets), pd.DataFrame(columns)], axis=1)
+
+
+def renamed(study: Study, name: str) -> dict[str, Any]:
+    """What a copy of that name changes in the study's manifest."""
+    kind = kind_of(study)  # the half-moons are known by a name that the copy lacks
+    provenance = ({kind.key: {}} if kind else {}) | study.manifest.provenance
+    return {"name": name, "title": name, "provenance": provenance}
 
 
 def write_study(
@@ -172,14 +173,17 @@ def write_study(
     near = neighbourhoods(bank.train, [rows.outputs for rows in sets])
     with writing.locked(folder):
         with following_rows(folder, bool(amended)), writing.committing(folder, manifest, amended):
-            write_view(view, rows, train, near, fits)
-            write_metadata(view, sets)
+            view_part.write_view(view, rows, train, near)
+            view_part.write_fits(view, fits)
+            view_part.write_metadata(view, sets)
             pictured = [thumbnails or {}, *(rows.thumbnails for rows in sets)]
-            write_thumbnails(view, {at: file for each in pictured for at, file in each.items()})
+            view_part.write_thumbnails(
+                view, {at: file for each in pictured for at, file in each.items()}
+            )
             features: Floats = np.concatenate([rows.outputs.features for rows in sets])
             write_scoring(scoring, bank, features)
             write_layout(layouts, unrated("pca", principal_plane(features)))
-            carry_damaged(folder, manifest, rows, train)
+            carry_damaged(folder, manifest, rows, train, near)
         return Study(folder)
 
 

@@ -1,7 +1,5 @@
-"""Changes to a user's finished study: its judge, and the iD rows behind its thresholds."""
+"""`calibrate`: new iD rows behind a finished study's thresholds."""
 
-import logging
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from os import PathLike
@@ -10,15 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats
-from ood_core.base.errors import ExplorerError, naming_what_is_missing, warn
+from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_core.base.names import counterparts
 from ood_core.base.progress import Progress, ProgressBar, silent
 from ood_core.base.stats.rates import Rate, percent
 from ood_core.inputs.sources import Source, as_source, in_set
 from ood_core.inputs.tables.metadata_file import MetadataFile
 from ood_core.judging.calibration import RankScale
-from ood_core.judging.judge import CLASS, SELF_CHOOSING, Judge
+from ood_core.judging.judge import CLASS, Judge
 from ood_core.rows.near_copies import FORMED, copy_distance, grouped
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import in_roles
@@ -26,59 +23,13 @@ from ood_core.rows.sets import RowSet, SetKind
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
 from ood_core.study import view_part, writing
-from ood_core.study.layouts import start_layouts
+from ood_core.study.amending import check_amendable
 from ood_core.study.scoring_part import read_row_features
 from ood_core.study.study import Study, open_study
 from ood_core.study.view_part import read_thumbnails
 from ood_core.workflows.build.building import write_study
-from ood_core.workflows.build.reading import metadata_file, read_later
+from ood_core.workflows.build.reading import finish_change, metadata_file, read_later, stored_sets
 from ood_core.workflows.build.splitting import check_enough, known_classes
-
-
-def check_amendable(study: Study) -> None:
-    if study.is_shipped:
-        raise ExplorerError(
-            f"{study.name} is a shipped study, which cannot be changed: "
-            f"make your own with ⟦run=rebuild {study.name} --out DIR⟧."
-        )
-
-
-def save_judge(study: Study, judge: Judge, resolved: Judge | None = None) -> Study:
-    """Record `judge` as the study's own, and return the study as it now stands.
-
-    One that chooses itself is held to what it is now, or to `resolved`.
-    """
-    check_amendable(study)
-    judge = study.judge_or_own(judge)
-    study.verdicts(judge)  # refuses a detector that the study lacks
-    study.ranked.check_rate(replace(resolved or judge, alpha=judge.alpha))
-    resolved = (
-        (resolved or study.ranked.resolved(judge)) if judge.detector in SELF_CHOOSING else None
-    )
-    writing.write_judge(study.folder, study.manifest.build, judge, resolved)
-    return Study(study.folder, study.trusted)
-
-
-def stored_sets(study: Study, features: Floats) -> Iterator[ScoredRows]:
-    """The study's sets, as they were scored. `features` are those of all its rows."""
-    for number, info in enumerate(study.manifest.sets):
-        own = study.set_numbers == number
-        column = {name: cells.to_numpy() for name, cells in study.rows[own].items()}
-        rows = RowSet(
-            info,
-            Outputs(features[own], np.empty((own.sum(), 0))),
-            column["digest"],
-            labels=column["label"],
-            ids=column["id"],
-            pictures=column["picture"],
-            texts=column.get(view_part.TEXT),
-            positions=column["position"],
-            roles=column["role"],
-            groups=column.get(view_part.GROUP),
-            metadata=study.metadata[own].reset_index(drop=True),
-        )
-        table = {key: scores[own] for key, scores in study.ranked.table.items()}
-        yield ScoredRows(rows, table, column["predicted"], column["confidence"])
 
 
 def _check_replacement(study: Study, rows: RowSet) -> None:
@@ -216,18 +167,7 @@ def _with_usable_judge(new: Study, warnings: list[str]) -> Study:
     if (judge, resolved) == (new.manifest.judge, new.manifest.resolved_judge):
         return new
     writing.write_judge(new.folder, new.manifest.build, judge, resolved)
-    return Study(new.folder, new.trusted)
-
-
-log = logging.getLogger(__name__)
-
-
-def finish_change(study: Study, warnings: Iterable[str], layouts: bool) -> None:
-    """Once a study has new rows: say what to beware of, and start its maps afresh."""
-    for warning in warnings:
-        warn(log, f"Warning: {warning}")
-    if layouts:
-        start_layouts(study.part("scoring"), study.part("layouts"), detached=True)
+    return new.reopened()
 
 
 @naming_what_is_missing()
@@ -263,8 +203,8 @@ def calibrate(
     check_amendable(study)
     about = metadata_file(metadata, id, group)
     with ProgressBar() as bar:
-        scorer = Scorer(study, progress=progress or bar, **for_scorer)
-        source = as_source(rows)
-        done, warnings = replace_inside(scorer, source, progress or bar, group, about)
-    finish_change(done, warnings, layouts)
-    return done
+        progress = progress or bar
+        scorer = Scorer(study, progress=progress, **study.live | for_scorer)
+        done, warnings = replace_inside(scorer, as_source(rows), progress, group, about)
+    done.live = study.live
+    return finish_change(done, warnings, layouts)

@@ -25,7 +25,7 @@ from ood_core.rows.outputs import Need
 from ood_core.rows.sets import RowSet, SetKind
 from ood_core.scoring.new_columns import named_scores
 from ood_core.scoring.plugins import Plugin, installed_plugins, named_plugins
-from ood_core.study.layouts import start_layouts
+from ood_core.study.layout_jobs import start_layouts
 from ood_core.study.manifest import FITTED_HEAD
 from ood_core.study.study import Study
 from ood_core.workflows.build import checks
@@ -59,7 +59,7 @@ class Draft:
         if self.scratch:
             shutil.rmtree(self.scratch, ignore_errors=True)
         if layouts:
-            start_layouts(study.part("scoring"), study.part("layouts"), detached=True)
+            start_layouts(study)
         return study
 
     def __str__(self) -> str:

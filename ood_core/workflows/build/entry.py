@@ -8,15 +8,13 @@ from typing import Any
 from ood_core.base.cluster import connected
 from ood_core.base.errors import for_python, naming_what_is_missing, warn
 from ood_core.base.progress import Progress, ProgressBar
-from ood_core.inputs.sources import (
-    Sources,
-)
+from ood_core.inputs.sources import Sources
 from ood_core.study.overwriting import training_file
 from ood_core.study.study import Study, open_study
 from ood_core.study.writing import check_writable
 from ood_core.workflows.build import drafting
 from ood_core.workflows.build.keywords import requested, with_keywords
-from ood_core.workflows.build.succeeding import succeeding
+from ood_core.workflows.build.replacing import replacing_earlier
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +58,7 @@ def build(
         on_summary(str(draft), draft.warnings)
         provenance = {**draft.plan.provenance, **training_file(asked.train)}
         draft = replace(draft, plan=replace(draft.plan, provenance=provenance))
-        with succeeding(draft.plan, asked.out, asked.overwrite):
+        with replacing_earlier(draft.plan, asked.out, asked.overwrite):
             draft.build(asked.out, progress or bar, asked.layouts)
     study, given = open_study(asked.out), {"model": asked.model, "transform": asked.transform}
     study.live = {key: it for key, it in given.items() if not isinstance(it, str | None)}

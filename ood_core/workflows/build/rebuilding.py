@@ -25,14 +25,15 @@ from ood_core.shipped.recipes import (
 )
 from ood_core.shipped.slimming import slim
 from ood_core.study import writing
-from ood_core.study.layouts import queue_layouts, unrated, write_layout
+from ood_core.study.layout_jobs import queue_layouts
+from ood_core.study.layouts import unrated, write_layout
 from ood_core.study.study import Study
 from ood_core.toy.rows import cluster_rows
 from ood_core.toy.scene import Cluster, Scene
 from ood_core.toy.toy_model import toy_model_of
 from ood_core.workflows.build.building import Plan, build_study
 from ood_core.workflows.build.drafting import draft
-from ood_core.workflows.build.succeeding import succeeding
+from ood_core.workflows.build.replacing import replacing_earlier
 
 MODEL = "sentence-transformers/all-mpnet-base-v2"
 FROZEN = "The sentence model is frozen, and was pretrained on a billion pairs of sentences."
@@ -121,7 +122,7 @@ def build_moons(folder: Path, progress: Progress = silent, overwrite: bool = Fal
         notes=[CHOSEN],
         provenance={"network": f"ReLU {network}", "seed": scene.training.seed},
     )
-    with succeeding(plan, folder, overwrite):
+    with replacing_earlier(plan, folder, overwrite):
         build_study(plan, folder, progress)
     study = Study(folder)
     points = [toy_model.held_points, *(cluster_rows(cluster)[0] for cluster in scene.clusters)]
@@ -150,7 +151,7 @@ def _plan(name: str, weights: Path | None, rows: int | None, progress: Progress)
 def finish_layouts(study: Study, progress: Progress = silent) -> None:
     progress("Fitting t-SNE and UMAP, which can take some minutes", 0)
     try:
-        queue_layouts(study.part("scoring"), study.part("layouts")).result()
+        queue_layouts(study).result()
     except ExplorerError as error:
         raise ExplorerError(
             f"The study in {study.folder} is complete but for t-SNE or UMAP, which failed: "
@@ -173,7 +174,7 @@ def rebuild(
         study = build_moons(folder, progress, overwrite)
     else:
         plan = _plan(name, weights, rows, progress)
-        with succeeding(plan, folder, overwrite):
+        with replacing_earlier(plan, folder, overwrite):
             build_study(plan, folder, progress)
         study = Study(folder)
     if layouts:

@@ -1,9 +1,6 @@
 """Writes the study that a remedy makes. The old one is only read."""
 
-import secrets
-import shutil
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,21 +8,18 @@ import pandas as pd
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent, stretch
 from ood_core.inputs.models.trusted_code import trust_new
-from ood_core.inputs.registry import kind_of
 from ood_core.judging.judge import Judge, in_python
 from ood_core.rows.roles import Role, numbered
-from ood_core.scoring import backbone
-from ood_core.study import storage, writing
+from ood_core.study.amending import amending
 from ood_core.study.damaged import write_damaged
-from ood_core.study.manifest import Manifest
-from ood_core.study.marks import MARKS_FILE, following_rows, read_marks, write_marks
-from ood_core.study.overwriting import check_replaceable, copy_of
+from ood_core.study.manifest import SECOND_OPINION, Manifest
+from ood_core.study.overwriting import check_copy
 from ood_core.study.scoring_part import write_scoring
 from ood_core.study.study import Study
-from ood_core.study.view_part import METADATA_FILE, THUMBNAILS_FILE, write_view
-from ood_core.workflows.build.building import neighbourhoods
+from ood_core.study.view_part import write_view
+from ood_core.workflows.build.building import neighbourhoods, renamed
 from ood_core.workflows.improve.learning import Learning
-from ood_core.workflows.stress import damaged_features
+from ood_core.workflows.stress import stored_features
 
 MARKED = (
     "Marked rows count in no figure. They are mostly errors, so the rates of the rest are kinder "
@@ -44,8 +38,7 @@ def check_destination(study: Study, folder: Path, overwrite: bool) -> None:
     if folder.resolve().parent == study.folder.resolve().parent and study.is_shipped:
         raise ExplorerError("That folder is for the shipped studies: name another.")
     provenance = study.manifest.provenance | {"improved": {"from": study.name}}
-    manifest = study.manifest.model_copy(update={"provenance": provenance})
-    check_replaceable(folder, copy_of(study.folder, manifest, _has_remedys_judge), overwrite)
+    check_copy(study, folder, overwrite, _has_remedys_judge, provenance=provenance)
 
 
 def _train_rows(learning: Learning) -> pd.DataFrame:
@@ -61,29 +54,19 @@ def _train_rows(learning: Learning) -> pd.DataFrame:
 
 def _manifest(learning: Learning, remedy: str | None, draft: Study, name: str) -> Manifest:
     case, old = learning.case, learning.case.study.manifest
-    earlier = old.provenance.get("improved", {}).get("added_to_training", 0)
-    provenance: dict[str, Any] = old.provenance | {
-        "improved": {
-            "from": old.name,
-            "build": old.build,
-            "remedy": remedy,
-            "judge": in_python(draft.manifest.judge),
-            "examples": len(learning.outliers),
-            "added_to_training": earlier + len(learning.inliers),
-        }
+    update = renamed(case.study, name)
+    update["provenance"]["improved"] = {
+        "from": old.name,
+        "build": old.build,
+        "remedy": remedy,
+        "judge": in_python(draft.manifest.judge),
+        "examples": len(learning.outliers),
+        "added_to_training": old.added_to_training + len(learning.inliers),
     }
-    if kind := kind_of(case.study):  # the half-moons are known by a name that this study lacks
-        provenance.setdefault(kind.key, {})
     if learning.second and case.opinion:
-        provenance[backbone.KEY] = case.opinion.record.model_dump(mode="json")
-    has_marks = (draft.roles == Role.MARKED).any()
-    update = {
-        "build": secrets.token_hex(4),
-        "name": name,
-        "title": name,
-        "notes": tuple(dict.fromkeys([*old.notes, *[MARKED] * bool(has_marks)])),
-        "provenance": provenance,
-    }
+        update["provenance"][SECOND_OPINION] = case.opinion.record.model_dump(mode="json")
+    if (draft.roles == Role.MARKED).any():
+        update["notes"] = tuple(dict.fromkeys([*old.notes, MARKED]))
     return draft.manifest.model_copy(update=update)
 
 
@@ -106,25 +89,13 @@ def write_improved(
     if len(learning.inliers):
         sets = [np.flatnonzero(case.set_numbers == at) for at in range(len(manifest.sets))]
         near = neighbourhoods(learning.train, [*map(case.outputs, sets)])
-    view, layouts, scoring = (
-        storage.part_folder(folder, manifest, part) for part in ("view", "layouts", "scoring")
-    )
-    with writing.locked(folder):
-        with following_rows(folder), writing.committing(folder, manifest):
-            write_view(view, draft.rows, _train_rows(learning), near, draft.fits)
-            write_scoring(scoring, learning.bank(), case.features.rows, case.features.part)
-            for file in (METADATA_FILE, THUMBNAILS_FILE):
-                if (old.part("view") / file).exists():
-                    shutil.copyfile(old.part("view") / file, view / file)
-            if draft.damaged:
-                features = damaged_features(old, make=False) or {}
-                write_damaged(view, scoring, draft.damaged.table, features)
-            layouts.mkdir()
-            for file in (f"{projection}.npz" for projection in old.projections):
-                shutil.copyfile(old.part("layouts") / file, layouts / file)
-        if case.marks:
-            write_marks(folder / MARKS_FILE, {**read_marks(folder / MARKS_FILE), **case.marks})
-        written = Study(folder)
+    with amending(old, folder, manifest, draft.fits, marks=case.marks) as parts:
+        view, scoring = parts["view"], parts["scoring"]
+        write_view(view, draft.rows, _train_rows(learning), near)
+        write_scoring(scoring, learning.bank(), case.features.rows, case.features.part)
+        if draft.damaged:
+            write_damaged(view, scoring, draft.damaged.table, stored_features(old))
+    written = Study(folder)
     if learning.second and case.opinion:
-        trust_new(written, backbone.KEY)
+        trust_new(written, SECOND_OPINION)
     return written

@@ -14,7 +14,6 @@ from ood_core.rows.sets import RowSet
 from ood_core.scoring.backbone import Backbone
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.study import view_part
-from ood_core.study.damaged import set_name
 from ood_core.study.marks import Mark, Marks
 from ood_core.study.study import Study
 from ood_core.workflows.improve.opinion import Opinion
@@ -32,19 +31,12 @@ class _Copies(RowSet):
         return self.kin
 
 
-def features_of(study: Study, make: bool) -> Floats | None:
-    """Of all its damaged rows, in their order."""
-    if not (study.damaged and (found := damaged_features(study, make))):
-        return None
-    return np.concatenate([found[set_name(*each)] for each in study.damaged.sets])
-
-
 def marked_copies(study: Study, marks: Marks) -> list[tuple[Mark, ScoredRows]]:
     # Asked first, so that no other study's page waits for its damaged rows to be read.
     if study.rows["id"].isin(list(marks)).sum() == len(marks) or not (damaged := study.damaged):
         return []
     said = np.array([marks.get(row_id) for row_id in damaged.ids], object)
-    if not any(said) or (features := features_of(study, make=True)) is None:
+    if not any(said) or (features := damaged_features(study, make=True)) is None:
         return []
 
     def scored(at: Integers) -> ScoredRows:

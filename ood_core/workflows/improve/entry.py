@@ -17,7 +17,7 @@ from ood_core.detectors.indicators.examples import MOST_EXAMPLES
 from ood_core.judging.judge import Judge
 from ood_core.scoring.backbone import Backbone, inputs_of
 from ood_core.scoring.remade_part import KnownFeatures
-from ood_core.study.layouts import Fitting, fitting_state, start_layouts
+from ood_core.study.layout_jobs import resuming_layouts
 from ood_core.study.marks import Mark
 from ood_core.study.study import Study, open_study
 from ood_core.workflows.improve.applying import check_destination, write_improved
@@ -183,12 +183,6 @@ def _marked(
     return MarkedStudy(study, judge, given.marks, features, second, given.new, new_opinions=new)
 
 
-def _finish_maps(old: Study, new: Study) -> None:
-    """Those that the old study was still waiting for."""
-    if fitting_state(old.part("layouts")) is Fitting.RUNNING and "umap" not in new.projections:
-        start_layouts(new.part("scoring"), new.part("layouts"), detached=True)
-
-
 def improve(
     study: Study | str | PathLike[str],
     outliers: Any = None,
@@ -237,6 +231,6 @@ def improve(
         tried = Remedies(_marked(study, judge, given, opinion, progress), progress)
         improvement = Improvement(tried, tried[remedy] if remedy else tried.chosen, given.remarks)
         if folder:
-            written = improvement.write(folder, folder.resolve().name, progress, overwrite)
-            _finish_maps(study, written)
+            with resuming_layouts(study, folder):
+                improvement.write(folder, folder.resolve().name, progress, overwrite)
     return improvement

@@ -32,7 +32,7 @@ from ood_core.study.damaged import DamagedRows
 from ood_core.study.study import Study
 from ood_core.study.view_part import SCORE, fitted_afresh
 from ood_core.workflows.improve.case import MarkedStudy
-from ood_core.workflows.improve.damaged_marks import features_of
+from ood_core.workflows.stress import damaged_features
 
 Made = TypeVar("Made")
 SUMS = (*POOLED, *POOLED.values())  # what `best` may stand for
@@ -118,8 +118,8 @@ class Learning:
             earlier = [each for each in self._old.indicators if isinstance(each, Examples)]
             every = [case.outputs(self.outliers).features, *(each.examples_ for each in earlier)]
             examples = np.unique(np.concatenate(every), axis=0)
-            added = case.study.manifest.provenance.get("improved", {}).get("added_to_training", 0)
-            return indicator.learn(self.train, examples, added + len(self.inliers))
+            added = case.study.manifest.added_to_training + len(self.inliers)
+            return indicator.learn(self.train, examples, added)
         if isinstance(indicator, SECOND):
             assert case.opinion
             known = self._old.train.take(case.opinion.train_rows)
@@ -217,7 +217,7 @@ class Learning:
         kept = damaged.loc[:, ~indicators.isin(list(self._changing))]
         wanted = (key for key, each in self._changing.items() if not isinstance(each, SECOND))
         fresh = tuple(self._fitted(key) for key in wanted if key in keys)
-        if not fresh or (features := features_of(self.case.study, make=False)) is None:
+        if not fresh or (features := damaged_features(self.case.study, make=False)) is None:
             return kept
         table = IndicatorBank(self.train, fresh).score(Outputs(features, features[:, :0]))
         return kept.join(pd.DataFrame(table).add_prefix(SCORE))

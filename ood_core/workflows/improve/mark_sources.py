@@ -105,7 +105,8 @@ class GivenMarks:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self.study, model=self.model, progress=self.progress)
+        given = {} if self.model is None else {"model": self.model}
+        return Scorer(self.study, progress=self.progress, **self.study.live | given)
 
     @cached_property
     def _known(self) -> set[str]:

@@ -79,7 +79,7 @@ def _record(study: Study, model: str) -> BackboneRecord:
 
 
 def _ask(study: Study, model: str, progress: Progress) -> None:
-    added = study.manifest.provenance.get("improved", {}).get("added_to_training", 0)
+    added = study.manifest.added_to_training
     sample = np.random.default_rng(0).permutation(len(study.train_rows) - added)[:TRAINING_ROWS]
     inputs: Sequence[Any] = [
         *_inputs(study, study.train_rows, sample, train=True),

@@ -26,6 +26,7 @@ from ood_core.inputs.registry import is_table
 from ood_core.judging.judge import Judge
 from ood_core.rows.sets import IN_SET, SetInfo, SetKind
 from ood_core.study.cuts import LABEL, columns_of, cut_of, find_column, given_columns
+from ood_core.study.manifest import classifier_of
 from ood_core.study.overwriting import OutFile
 from ood_core.study.study import Study
 from ood_core.workflows.report.parts import Example, embedded, rendered, with_parts
@@ -106,9 +107,8 @@ class Summary:
 
     @property
     def model(self) -> str:
-        records = (it for it in self.study.manifest.provenance.values() if isinstance(it, dict))
-        names = [bare_name(it["spec"]["model"]) for it in records if "spec" in it]
-        model, classes = " ".join(["The model", *names[:1]]), self.study.classes
+        name, classes = classifier_of(self.study.manifest.provenance), self.study.classes
+        model = f"The model {bare_name(name)}" if name else "The model"
         if not self.study.has_classes:
             return "The rows do not have one class each, so no answer is checked: only the flags."
         return f"{model} sorts rows into {len(classes):,} classes: {listed(classes, 20)}."

@@ -9,8 +9,8 @@ from ood_core.base.stats.rates import percent
 from ood_core.inputs.registry import example_source, is_table, live_objects
 from ood_core.judging.judge import MODES, NO_COLUMN, Judge, in_python
 from ood_core.shipped.kinds import ships_without_weights
+from ood_core.study.amending import save_judge
 from ood_core.study.study import Study
-from ood_core.workflows.build.calibrating import save_judge
 from ood_ui import navigation, url
 from ood_ui.hosting import Hosting
 from ood_ui.study import studies

@@ -9,7 +9,7 @@ import pytest
 from ood_core import ExplorerError, Judge, Scorer, choose, export, open_study
 from ood_core.analysis.reasons import explain_row
 from ood_core.analysis.thresholds import Candidate, Catch
-from ood_core.workflows.build.calibrating import save_judge
+from ood_core.study.amending import save_judge
 from tests.own_examples import blobs, built, run
 
 SITES = {"calm": 0.5, "noisy": 0.3, "7": 0.19, "rare": 0.01}

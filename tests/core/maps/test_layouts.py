@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,16 +13,8 @@ from ood_core import open_study
 from ood_core.maps import projections
 from ood_core.maps.projections import balanced
 from ood_core.rows.sets import SetKind
-from ood_core.study.layouts import (
-    KEPT_OF,
-    Fitting,
-    fitting_state,
-    principal_plane,
-    queue_layouts,
-    start_layouts,
-    unrated,
-    write_layout,
-)
+from ood_core.study.layout_jobs import Fitting, fitting_state, queue_layouts, start_layouts
+from ood_core.study.layouts import KEPT_OF, principal_plane, unrated, write_layout
 from ood_core.study.scoring_part import read_row_features
 from tests.job_examples import until
 from tests.made_study import made_study
@@ -96,28 +89,30 @@ def test_a_layout_from_another_process_appears_in_a_study_that_is_already_open(t
     features = read_row_features(study.part("scoring"))
     # A stand-in, so that UMAP need not compile itself once more.
     write_layout(study.part("layouts"), replace(unrated("pca", features[:, :2]), name="umap"))
-    queue_layouts(study.part("scoring"), study.part("layouts")).result()
+    queue_layouts(study).result()
     assert not list(study.part("layouts").glob(".*"))
     assert study.projections == ["tsne", "umap", "pca"]
     assert study.layout("tsne").kept.mean() > study.layout("pca").kept.mean() > KEPT_OF / 220
 
 
-@pytest.mark.parametrize("detached", [False, True])
-def test_a_fit_that_fails_says_so(tmp_path, detached):
-    assert fitting_state(tmp_path) is Fitting.IDLE
-    start_layouts(tmp_path / "no scoring", tmp_path, detached)
-    assert fitting_state(tmp_path) is Fitting.RUNNING
-    until(lambda: fitting_state(tmp_path) is Fitting.FAILED)
+@pytest.mark.parametrize("start", [queue_layouts, start_layouts])
+def test_a_fit_that_fails_says_so(tmp_path, start):
+    study = SimpleNamespace(part=lambda _: tmp_path)
+    assert fitting_state(study) is Fitting.IDLE
+    start(study)
+    assert fitting_state(study) is Fitting.RUNNING
+    until(lambda: fitting_state(study) is Fitting.FAILED)
 
 
 def test_a_fit_in_a_process_that_is_not_ours_runs_until_it_is_killed(tmp_path):
+    study = SimpleNamespace(part=lambda _: tmp_path)
     script = (
-        "import sys, pathlib; from ood_core.study.layouts import fitting\n"
+        "import sys, pathlib; from ood_core.study.layout_jobs import fitting\n"
         "with fitting(pathlib.Path(sys.argv[1])): print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script, tmp_path], **pipes) as process:
         process.stdout.readline()
-        assert fitting_state(tmp_path) is Fitting.RUNNING
+        assert fitting_state(study) is Fitting.RUNNING
         process.kill()
-    until(lambda: fitting_state(tmp_path) is Fitting.FAILED)
+    until(lambda: fitting_state(study) is Fitting.FAILED)

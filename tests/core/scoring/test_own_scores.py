@@ -8,8 +8,9 @@ from ood_core import ExplorerError, Indicator, Judge, Scorer, build, export, ope
 from ood_core.inputs.options import BuildOptions
 from ood_core.inputs.sources import Sources
 from ood_core.rows.roles import Role
+from ood_core.study.amending import save_judge
 from ood_core.study.study import Study
-from ood_core.workflows.build.calibrating import replace_inside, save_judge
+from ood_core.workflows.build.calibrating import replace_inside
 from ood_core.workflows.build.drafting import draft
 from tests.own_examples import run
 

@@ -18,8 +18,8 @@ from ood_core.analysis.sweeps import Examiner
 from ood_core.inputs.registry import takes_pictures
 from ood_core.rows.public_sets import load_image_set
 from ood_core.scoring.scorer import is_ready
+from ood_core.study.amending import save_judge
 from ood_core.workflows.build.building import build_study
-from ood_core.workflows.build.calibrating import save_judge
 from tests.own_examples import blobs, built, run
 
 TRAIN, FAR = blobs(600, 0), blobs(210, 2, shift=2)

@@ -9,8 +9,8 @@ import pytest
 
 import ood_core
 from ood_core import ExplorerError, Judge, export, open_study, report
+from ood_core.study.amending import save_judge
 from ood_core.study.marks import Mark, read_marks, write_marks
-from ood_core.workflows.build.calibrating import save_judge
 from tests.own_examples import blobs, run
 
 BUILD = "build --train train.csv --out s --no-layouts --indicators knn,energy"

@@ -13,8 +13,8 @@ import pytest
 from ood_core import ExplorerError, export, open_study
 from ood_core.judging.judge import Judge
 from ood_core.study import storage, writing
+from ood_core.study.amending import save_judge
 from ood_core.study.scoring_part import read_bank, read_row_features
-from ood_core.workflows.build.calibrating import save_judge
 from tests.made_study import made_study
 
 FILES = [

@@ -111,7 +111,7 @@ def test_new_rows_stand_on_the_maps_until_those_are_fitted_again(study, monkeypa
     monkeypatch.setattr(projections, "fit_tsne", lambda features, _: features[:, :2])
     monkeypatch.setattr(projections, "find_spec", lambda _: None)
     monkeypatch.setattr("os.nice", lambda _: 0, raising=False)
-    projections.complete_layouts(added.part("scoring"), added.part("layouts"))
+    projections.complete_layouts(added.part("layouts"))
     assert added.layout("tsne").fitted_rows == len(added)
 
 

@@ -11,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from ood_core import ExplorerError, Judge, Scorer, export, open_study, report
 from ood_core.base.stats.softmax import softmax
 from ood_core.inputs.heads import fit_head
-from ood_core.workflows.build.calibrating import replace_inside, save_judge
+from ood_core.study.amending import save_judge
+from ood_core.workflows.build.calibrating import replace_inside
 from ood_ui.cli.building import spread_lists
 from tests.own_examples import blobs, built, drafted, run
 
@@ -169,11 +170,9 @@ def test_a_cancelled_build_leaves_the_old_study(tmp_path):
 
 def test_slow_layouts_are_started_and_not_waited_for(tmp_path, monkeypatch):
     started = []
-    monkeypatch.setattr(
-        "ood_core.workflows.build.drafting.start_layouts", lambda *_, **how: started.append(how)
-    )
+    monkeypatch.setattr("ood_core.workflows.build.drafting.start_layouts", started.append)
     study = drafted(tmp_path, blobs(90, 0)).build(tmp_path / "study")
-    assert study.projections == ["pca"] and started == [{"detached": True}]
+    assert study.projections == ["pca"] and started == [study]
 
 
 def test_a_flag_takes_several_values():

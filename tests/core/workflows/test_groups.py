@@ -14,7 +14,8 @@ from ood_core.rows.near_copies import copy_distance
 from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import digest_rows
 from ood_core.rows.sets import RowSet, SetInfo, SetKind, joined
-from ood_core.workflows.build import calibrating as amending
+from ood_core.study.amending import save_judge
+from ood_core.workflows.build.calibrating import replace_inside
 from tests.own_examples import blobs, built, drafted, run
 
 FEATURES = [f"f{at}" for at in range(6)]
@@ -174,8 +175,8 @@ def test_calibrating_keeps_unknown_keys_and_a_new_judge_but_yields_to_a_new_buil
     for holder in holders(stored):
         holder["later"] = [1]
     path.write_text(json.dumps(stored))
-    amending.save_judge(study, Judge("knn", 0.1))
-    assert amending.replace_inside(stale, source)[0].manifest.judge == Judge("knn", 0.1)
+    save_judge(study, Judge("knn", 0.1))
+    assert replace_inside(stale, source)[0].manifest.judge == Judge("knn", 0.1)
     assert all(holder["later"] == [1] for holder in holders(json.loads(path.read_text())))
 
     study = open_study(study.folder)
@@ -185,5 +186,5 @@ def test_calibrating_keeps_unknown_keys_and_a_new_judge_but_yields_to_a_new_buil
             built(tmp_path, blobs(60, 5))
 
     with pytest.raises(ExplorerError, match="built again meanwhile"):
-        amending.replace_inside(Scorer(study), source, rebuild)
+        replace_inside(Scorer(study), source, rebuild)
     assert not open_study(study.folder).ood_sets and len(list(study.folder.iterdir())) == 4

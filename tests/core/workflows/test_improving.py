@@ -11,6 +11,7 @@ from sklearn.metrics import pairwise_distances
 
 import ood_core
 from ood_core import ExplorerError, Scorer, compare, improve, open_study
+from ood_core.base.progress import silent
 from ood_core.base.stats.gaussians import EVENING, fit_whitening, whitened
 from ood_core.detectors.indicators.examples import RIDGE, Examples
 from ood_core.inputs.pictures.lookup import picture
@@ -18,6 +19,8 @@ from ood_core.rows.outputs import Outputs
 from ood_core.rows.roles import Role
 from ood_core.study.marks import MARKS_FILE, Mark, change_marks, read_marks
 from ood_core.workflows.build.calibrating import replace_inside
+from ood_core.workflows.improve.applying import check_destination
+from ood_core.workflows.report.summary import Summary
 from tests.made_study import made_study
 from tests.own_examples import blobs, colour_folder, drafted, run
 
@@ -70,6 +73,27 @@ def test_a_pack_carries_the_examples(done, study, tmp_path):
     assert "examples" in ood_core.pack(improved, tmp_path / "d.ood")["indicators"]
     ours, theirs = Scorer(tmp_path / "d.ood").score(new), Scorer(improved).score(new)
     assert ours["flagged"].mean() > 0.5 and ours["verdict"].equals(theirs["verdict"])
+
+
+def test_a_remedy_for_a_study_that_has_changed_meanwhile_is_refused(study, tmp_path):
+    """Its metadata, pictures and maps would be missing."""
+    copy = open_study(shutil.copytree(study.folder, tmp_path / "old"))
+    tried = improve(copy, ids(copy, "odd", False).head(10), remedy="examples")
+    _ = copy.neighbourhoods, tried._tried.case.features.bank
+    open_study(copy.folder).add_score("mine", np.arange(len(copy)))
+    with pytest.raises(ExplorerError, match="built again meanwhile"):
+        tried.write(tmp_path / "new", "new")
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_second_opinion_is_not_taken_for_the_classifier(done, study, tmp_path):
+    record = json.loads((done.study.folder / "study.json").read_text())
+    record["provenance"]["second_opinion"] = {"spec": {"model": "timm/resnet18"}}
+    folder = shutil.copytree(done.study.folder, tmp_path / "new")
+    (folder / "study.json").write_text(json.dumps(record))
+    check_destination(study, folder, overwrite=False)  # it is still this study's remedy
+    page = Summary(open_study(folder), study.manifest.judge, (), silent)
+    assert page.model.startswith("The model sorts rows")
 
 
 def test_the_examples_score_is_kernel_ridge_regression():

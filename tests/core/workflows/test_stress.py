@@ -17,7 +17,7 @@ from ood_core.base.progress import silent
 from ood_core.inputs.pictures.damage import damaged_picture
 from ood_core.inputs.registry import restore_extractor
 from ood_core.study.marks import MARKS_FILE, Mark, write_marks
-from ood_core.workflows.stress import DAMAGED_ROWS, sample_of
+from ood_core.workflows.stress import DAMAGED_ROWS, damaged_features, sample_of
 from tests.core.analysis.test_distortions import NET
 from tests.core.inputs import test_estimators as estimators
 from tests.core.inputs.test_categories import members
@@ -155,6 +155,24 @@ def test_they_last_while_the_rows_and_scores_do_and_go_with_a_word(copied, caplo
     assert "damaged rows belong to the study as it was" in caplog.text
 
 
+def test_calibrating_keeps_the_copies_of_rows_that_are_still_test_rows(copied, caplog):
+    more = members(300, 5).rename(columns={"email": "id"})
+    later = pd.concat([more.assign(id="new-" + more["id"]), TEST[100:]])
+    done = ood_core.calibrate(copied, later, layouts=False, progress=silent)
+    damaged, spot = done.damaged, BlindSpots(done).spots["keener", 2]
+    ids = done.rows["id"][damaged.originals[spot.rows]]
+    tested = {*export(done).query("role == 'test'")["id"]}
+    assert {*ids} == {*copied.rows["id"][sample_of(copied)]} & tested
+    assert f"kept of the {len(ids)} of their 400" in caplog.text and len(ids) < 400
+    rows = TEST.set_index("id").loc[ids]
+    fresh = Examiner(Scorer(done)).examine(rows.assign(visits=rows["visits"] + 6))
+    assert (fresh.new.ranked.verdicts(done.manifest.judge).flagged == spot.is_flagged).all()
+    features = damaged_features(done, make=False)[spot.rows]
+    assert features == pytest.approx(fresh.new.outputs.features)
+    distances = damaged.neighbourhoods(spot.rows).distances
+    assert distances == pytest.approx(fresh.near.distances, rel=0.003)
+
+
 def test_marked_damaged_rows_teach_improve_and_their_originals_leave_the_figures(copied, tmp_path):
     before = stress(copied).spots["keener", 3]
     marked = before.silent_rows[:20]
@@ -183,6 +201,7 @@ def test_a_model_of_ones_own_is_given_again_and_its_failures_are_told(tmp_path, 
     pipeline = estimators.pipeline_for(train := estimators.TRAIN)
     given = {"train": train, "test": estimators.TEST[:200], "out": tmp_path / "study"}
     study = ood_core.build(model=pipeline, **given, **estimators.QUICK)
+    study = ood_core.add(study, unlabelled=estimators.TEST[200:220], layouts=False)  # it has it
     with pytest.raises(ExplorerError, match="give it again as `model=`"):
         stress(study.folder, progress=silent)
     found = stress(study, progress=silent)

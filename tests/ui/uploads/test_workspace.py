@@ -10,7 +10,7 @@ import pytest
 
 from ood_core import ExplorerError
 from ood_core.base.table_files import csv_bytes
-from ood_core.study import layouts
+from ood_core.study import layout_jobs
 from ood_core.study.study import Study
 from ood_ui.uploads import keeping, work
 from ood_ui.uploads.example import example_tables, example_zip
@@ -25,7 +25,7 @@ TRAIN = Upload("train.csv", csv_bytes(blobs(90, 0).assign(image="cat.png")))
 @pytest.fixture
 def workspace(monkeypatch, tmp_path):
     monkeypatch.setenv("OOD_EXPLORER_DATA", str(tmp_path))
-    monkeypatch.setattr(layouts.POOL, "free", Semaphore(0))  # the maps never get their turn
+    monkeypatch.setattr(layout_jobs.POOL, "free", Semaphore(0))  # the maps never get their turn
     opened = Workspace(keeping.browser_folder("mine"), is_shared=True)
     yield opened
     opened.close()
@@ -51,7 +51,7 @@ def test_tables_become_a_study_that_the_next_server_finds(workspace):
     later = Workspace(workspace.folder)
     study = Study(later.studies["mine"], trusted=False)
     assert study.ood_sets == ["far away"] and study.classes == ("ant", "bee", "cat")
-    assert layouts.fitting_state(study.part("layouts")) is layouts.Fitting.RUNNING
+    assert layout_jobs.fitting_state(study) is layout_jobs.Fitting.RUNNING
     assert not any(study.train_rows["picture"])
     later.remove("mine")
     assert not workspace.studies and files_in(workspace.folder) == tables

@@ -6,8 +6,8 @@ import shlex
 import pandas as pd
 
 from ood_core import Judge
+from ood_core.study.amending import save_judge
 from ood_core.study.study import Study
-from ood_core.workflows.build.calibrating import save_judge
 from ood_ui.views.threshold.saving import command, python_lines
 from tests.own_examples import blobs, built, run
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from ood_core import Judge, compare, export, open_study
-from ood_core.workflows.build.calibrating import save_judge
+from ood_core.study.amending import save_judge
 from ood_ui.study import exports
 from ood_ui.study.cards import hover_card
 from tests.own_examples import blobs, built

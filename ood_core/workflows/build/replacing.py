@@ -12,16 +12,16 @@ from ood_core.base.names import counterparts
 from ood_core.detectors.combinations import GUARDED
 from ood_core.detectors.indicators import PAPER_FOUR
 from ood_core.judging.judge import CLASS, MODES, Judge
+from ood_core.study.amending import save_judge
 from ood_core.study.manifest import Manifest
-from ood_core.study.overwriting import Successor, check_replaceable
+from ood_core.study.overwriting import Replacement, check_replaceable
 from ood_core.study.study import Study
 from ood_core.workflows.build.building import Plan
-from ood_core.workflows.build.calibrating import save_judge
 
 log = logging.getLogger(__name__)
 
 
-def _successor(plan: Plan) -> Successor:
+def _replacement(plan: Plan) -> Replacement:
     offers = plan.train.outputs.offers
     keys = {
         *(each.facts.key for each in plan.indicators if each.facts.needs <= offers),
@@ -39,7 +39,7 @@ def _successor(plan: Plan) -> Successor:
 
     sources = [rows.info.source for rows in (plan.train, *plan.sets)]
     digests = np.concatenate([rows.digests for rows in plan.sets])
-    return Successor(plan.provenance, plan.train.digests, digests, sources, keys, keeps_judge)
+    return Replacement(plan.provenance, plan.train.digests, digests, sources, keys, keeps_judge)
 
 
 def _has_saved_judge(study: Manifest) -> bool:
@@ -49,9 +49,9 @@ def _has_saved_judge(study: Manifest) -> bool:
 
 
 @contextmanager
-def succeeding(plan: Plan, folder: Path, overwrite: bool) -> Iterator[None]:
+def replacing_earlier(plan: Plan, folder: Path, overwrite: bool) -> Iterator[None]:
     """Around the build of `plan`. The same study again keeps its saved judge."""
-    old = check_replaceable(folder, _successor(plan), overwrite)
+    old = check_replaceable(folder, _replacement(plan), overwrite)
     yield
     if old is None or (study := Study(folder)).is_shipped or not _has_saved_judge(old):
         return
