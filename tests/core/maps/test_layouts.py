@@ -1,7 +1,9 @@
 import subprocess
 import sys
 from dataclasses import replace
+from importlib import import_module
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -27,6 +29,15 @@ def nearest(points, k):
     return np.argsort(cdist(points, points))[:, 1 : k + 1]
 
 
+@pytest.fixture(scope="module")
+def lazy_umap():
+    """Its import would compile for minutes, mostly what we never call. This compiles on call."""
+    with mock.patch.multiple(
+        "numba.core.dispatcher.Dispatcher", compile=mock.DEFAULT, disable_compile=mock.DEFAULT
+    ):
+        import_module("umap")
+
+
 def test_the_stand_in_is_scikit_learns_pca():
     expected = PCA(2).fit_transform(FEATURES)
     np.testing.assert_allclose(np.abs(principal_plane(FEATURES)), np.abs(expected), atol=1e-8)
@@ -46,6 +57,7 @@ def test_kept_is_the_share_of_neighbours_that_stay_neighbours():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("lazy_umap")
 def test_tsne_and_umap_keep_clusters_apart_and_place_the_rows_beyond_their_sample(monkeypatch):
     monkeypatch.setattr(projections, "MOST_ROWS", 150)
     layouts = list(projections.fit_layouts(FEATURES.astype(np.float32), [], CLUSTERS == 0))
@@ -57,6 +69,7 @@ def test_tsne_and_umap_keep_clusters_apart_and_place_the_rows_beyond_their_sampl
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("lazy_umap")
 @pytest.mark.parametrize("features", [np.zeros((40, 3)), FEATURES[:10]], ids=["alike", "few"])
 def test_degenerate_rows_still_get_places(features):
     layouts = projections.fit_layouts(features, [], np.arange(len(features)) < 3)
