@@ -6,10 +6,11 @@ first. Pages `read` from it, and callbacks `write` to it.
 
 import html
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import urlencode
+from zlib import crc32
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -189,8 +190,17 @@ def read(name: str, parse: Callable[[str], Value], default: Value) -> Value:
         return default
 
 
-def choice(name: str, options: Collection[Value], default: Value) -> Value:
-    return read(name, {str(option): option for option in options}.__getitem__, default)
+def one_of(options: Iterable[Value]) -> Callable[[str], Value]:
+    return {str(option): option for option in options}.__getitem__
+
+
+def choice(name: str, options: Iterable[Value], default: Value) -> Value:
+    return read(name, one_of(options), default)
+
+
+def among(name: str, options: Collection[str], default: str) -> str:
+    """`choice`, where the value may be of another study or view, which is no fault of the link."""
+    return text if (text := raw(name)) is not None and text in options else default
 
 
 def bounded(text: str, low: float = -math.inf, high: float = math.inf) -> float:
@@ -222,6 +232,18 @@ def typed(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {**arguments, "value": st.session_state[arguments["key"]]}
 
 
+def _writing(name: str, also: Mapping[str, object]) -> Callable[[Any], None]:
+    return lambda new: write(**{name: None if new == "" else new}, **also)
+
+
 def bound(name: str, value: object, **also: object) -> dict[str, Any]:
     """The same for a widget that stands for one parameter. `also` is written with it."""
-    return control(f"url.{name}", value, lambda new: write(**{name: new}, **also))
+    return control(f"url.{name}", value, _writing(name, also))
+
+
+def options(name: str, titles: Mapping[Any, str], value: object, **also: object) -> dict[str, Any]:
+    """`bound`, for a widget that offers some values under their titles."""
+    # A widget reports the title that was chosen, so each wording needs a widget of its own.
+    key = f"url.{name}.{crc32(repr([*titles.values()]).encode())}"
+    offered = {"options": list(titles), "format_func": titles.__getitem__}
+    return offered | control(key, value, _writing(name, also))

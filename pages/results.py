@@ -1,9 +1,12 @@
+"""The Results page."""
+
 import streamlit as st
 
 from ood_ui import navigation, url
 from ood_ui.study.adding import add_control
 from ood_ui.views.results import beyond, claims, experts, headline, networks, reproduction
 from ood_ui.views.results.headline import evaluation_of
+from ood_ui.widgets.presets import switch
 
 TABS = {
     "tables": "The paper's tables",
@@ -30,15 +33,7 @@ with st.container():
     headline.show_headline(evaluation, metric)
 
 tab = url.choice("tab", TABS, "tables")
-st.segmented_control(
-    "Section",
-    list(TABS),
-    format_func=TABS.__getitem__,
-    required=True,
-    label_visibility="collapsed",
-    width="stretch",
-    **url.bound("tab", tab),
-)
+switch("Section", "tab", TABS, tab)
 match tab:
     case "tables":
         reproduction.show_reproduction(name, evaluation)

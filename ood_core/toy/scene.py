@@ -156,6 +156,10 @@ class Scene:
             self, clusters=tuple(sorted([*self.without(cluster.name).clusters, cluster]))
         )
 
+    def with_ensemble(self, **changes: Any) -> Self:
+        members, rule = self.ensemble._replace(**changes)
+        return replace(self, ensemble=Ensemble(tuple(dict.fromkeys(members)), rule))
+
     def without(self, name: str) -> Self:
         return replace(self, clusters=tuple(each for each in self.clusters if each.name != name))
 

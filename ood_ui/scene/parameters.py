@@ -62,11 +62,6 @@ def _read_settings(scene: Scene, text: str) -> Scene:
     return scene
 
 
-def _read_members(scene: Scene, text: str) -> Scene:
-    members = tuple(dict.fromkeys(_read_list(text)))
-    return replace(scene, ensemble=scene.ensemble._replace(members=members))
-
-
 class _Parameter(NamedTuple):
     write: Callable[[Scene], str]
     read: Callable[[Scene, str], Scene]
@@ -97,10 +92,12 @@ _PARAMETERS = {
         lambda scene: _write_records((f"{s.key}.{s.name}", s.value) for s in scene.settings),
         _read_settings,
     ),
-    "members": _Parameter(lambda scene: _write_list(scene.ensemble.members), _read_members),
+    "members": _Parameter(
+        lambda scene: _write_list(scene.ensemble.members),
+        lambda scene, text: scene.with_ensemble(members=_read_list(text)),
+    ),
     "rule": _Parameter(
-        lambda scene: scene.ensemble.rule,
-        lambda scene, text: replace(scene, ensemble=scene.ensemble._replace(rule=text)),
+        lambda scene: scene.ensemble.rule, lambda scene, text: scene.with_ensemble(rule=text)
     ),
     "c": _Parameter(
         lambda scene: _text(scene.c), lambda scene, text: replace(scene, c=float(text))

@@ -156,4 +156,4 @@ def add_control(study: Study, label: str = "Add") -> None:
         )
     if job and is_busy:
         with st.bottom:  # where it shows with the form closed
-            progress_of(job, job.ended.is_set, job.cancel, "Adding the set")
+            progress_of(job, job.cancel, "Adding the set")

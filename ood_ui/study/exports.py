@@ -4,14 +4,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from ood_core.base.arrays import Integers
 from ood_core.base.jobs import Job, Pool
 from ood_core.base.progress import Progress
 from ood_core.base.table_files import csv_bytes, parquet_bytes
@@ -26,12 +25,10 @@ from ood_core.workflows.report.parts import Example, embedded, rendered, with_pa
 from ood_core.workflows.report.summary import summary_page
 from ood_ui import url
 from ood_ui.hosting import Hosting
-from ood_ui.refusals import for_page
 from ood_ui.study import studies
 from ood_ui.study.cards import after_words, metadata_of, rival_words
 from ood_ui.study.colourings import OF_COLUMN
 from ood_ui.study.feature_map import colours_caption, map_caption, overview, panels_of
-from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.sharing import is_host
 from ood_ui.study.small_multiples import columns_for
 from ood_ui.study.view import TITLES, View
@@ -39,21 +36,14 @@ from ood_ui.text import command_line, plain
 from ood_ui.uploads.study_zips import pack
 from ood_ui.widgets.canvas import Panel, Rows
 from ood_ui.widgets.canvas.mounting import standalone
-from ood_ui.widgets.presets import download_button, progress_of
+from ood_ui.widgets.presets import download_button, progress_of, show_error
+
+if TYPE_CHECKING:
+    from ood_ui.study.listing import Listing
 
 MOST_ROWS = 120
 MOST_TRACED = 6  # each takes about a hundred passes of the network
 MOST_THUMBNAILS = 350  # as in the canvas's overlay.js
-
-
-class Excerpt(NamedTuple):
-    """The rows to report on, in order, and whose verdicts they were listed by."""
-
-    title: str
-    rows: Integers
-    judged: JudgedSets
-    rival: JudgedSets | None
-    after: pd.DataFrame | None = None
 
 
 def _zoomed_rows(view: View, panel: Panel) -> list[int]:
@@ -89,21 +79,21 @@ def _shown_columns(view: View) -> set[str | None]:
     return {coloured, judged.where.column if judged.where else None, judged.judge.per}
 
 
-def _example(excerpt: Excerpt, row: int, columns: set[str | None]) -> Example:
-    judged, study = excerpt.judged, excerpt.judged.study
+def _example(listing: "Listing", row: int, columns: set[str | None]) -> Example:
+    judged, study = listing.judged, listing.judged.study
     example = Example.of(study, judged.asked, row)
-    words = f"{example.words} {rival_words(judged, excerpt.rival, row)}"
-    if excerpt.after is not None:
-        words = f"Before: {words} After: {after_words(study, row, excerpt.after)}."
+    words = f"{example.words} {rival_words(judged, listing.rival, row)}"
+    if listing.after is not None:
+        words = f"Before: {words} After: {after_words(study, row, listing.after)}."
     cells = {name: cell for name, cell in metadata_of(study, row).items() if name in columns}
     return replace(example, words=words, cells=cells)
 
 
-def html_report(view: View, panel: Panel, excerpt: Excerpt, address: str) -> str:
-    judged, study, rows = view.about, view.judged.study, excerpt.rows[:MOST_ROWS]
+def html_report(view: View, panel: Panel, listing: "Listing", address: str) -> str:
+    judged, study, rows = view.about, view.judged.study, listing.rows[:MOST_ROWS]
     rates = {name: replace(judged.outcomes, sets=(name,)).missed_rate for name in judged.sets}
     faded = "" if panel.layers[0].selected is None else " Rows that were not selected are faded."
-    examples = [_example(excerpt, row, _shown_columns(view)) for row in rows]
+    examples = [_example(listing, row, _shown_columns(view)) for row in rows]
     traced = [] if is_table(study) else rows[:MOST_TRACED].tolist()  # a table's parts are its cells
     return rendered(
         Path(__file__).with_name("report.html").read_text(encoding="utf-8"),
@@ -113,8 +103,8 @@ def html_report(view: View, panel: Panel, excerpt: Excerpt, address: str) -> str
         projection=TITLES[view.projection],
         map=_map(view, panel),
         caption=f"{colours_caption(view)} {map_caption(view)}{faded}",
-        excerpt=excerpt,
-        examples=with_parts(study, excerpt.judged.asked, traced, examples),
+        listing=listing,
+        examples=with_parts(study, listing.judged.asked, traced, examples),
         address=address,
     )
 
@@ -138,19 +128,19 @@ def summary_button(name: str, study: Study, judge: Judge, key: str | None = None
     )
 
 
-def _table(excerpt: Excerpt) -> pd.DataFrame:
-    table = export(excerpt.judged.study, excerpt.judged.asked, excerpt.rows)
-    if excerpt.after is not None:
-        for name, column in excerpt.after.loc[excerpt.rows].items():
+def _table(listing: "Listing") -> pd.DataFrame:
+    table = export(listing.judged.study, listing.judged.asked, listing.rows)
+    if listing.after is not None:
+        for name, column in listing.after.loc[listing.rows].items():
             if name in table:
                 place = list(table).index(name) + 1
                 table.insert(place, f"{name}_after", column.to_numpy(), allow_duplicates=True)
     return table
 
 
-def takeaway(view: View, excerpt: Excerpt, beside: Panel | None) -> None:
+def takeaway(view: View, listing: "Listing", beside: Panel | None) -> None:
     """The report has the map `beside` the rows, or else one on which they stand out."""
-    judged, rows = excerpt.judged, excerpt.rows
+    judged, rows = listing.judged, listing.rows
     with st.popover("Export", icon=":material/download:", key="export", on_change="rerun"):
         if not st.session_state["export"]:
             return
@@ -158,11 +148,11 @@ def takeaway(view: View, excerpt: Excerpt, beside: Panel | None) -> None:
         if beside is None:
             view = replace(view, judged=judged, colouring="verdict", hide=())
         panel = beside or overview(view, rows)
-        table = partial(_table, excerpt)
+        table = partial(_table, listing)
         files = {
             "CSV": ("csv", lambda: csv_bytes(table())),
             "Parquet": ("parquet", lambda: parquet_bytes(table())),
-            "HTML report": ("html", lambda: html_report(view, panel, excerpt, address).encode()),
+            "HTML report": ("html", lambda: html_report(view, panel, listing, address).encode()),
         }
         st.caption(f"All {len(rows):,} rows, in this order, with their ids and every score.")
         for label, (suffix, make) in files.items():
@@ -223,9 +213,9 @@ def pack_button(name: str, study: Study, judge: Judge) -> None:
 
 def _show_pack(name: str, job: Job) -> None:
     if not job.ended.is_set():
-        progress_of(job, job.ended.is_set, job.cancel)
+        progress_of(job, job.cancel)
     elif job.status.error:
-        st.error(plain(for_page(job.status.error)), icon=":material/error:")
+        show_error(job.status.error)
     else:
         content, card = job.status.result
         download_button("Download the pack", content, f"{name}.ood")

@@ -47,7 +47,7 @@ from ood_ui.widgets.canvas import (
 )
 from ood_ui.widgets.served import study_address
 
-_P_TICKS = (1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0001)
+P_TICKS = (1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0001)
 CALLOUTS = {
     Verdict.EPISTEMIC: ("EU", palette.EU),
     Verdict.ALEATORIC: ("AU", palette.AU),
@@ -155,7 +155,7 @@ def _axes(view: View) -> tuple[Axis, Axis]:
     across, up = (
         Axis(f"p-value by the {kind} indicators", [(at, percent(p)) for p, at in ticks.items()])
         for kind, ticks in zip(
-            ("EU", "AU"), plane.ticks(view.judged.study, view.judged.judge, _P_TICKS), strict=True
+            ("EU", "AU"), plane.ticks(view.judged.study, view.judged.judge, P_TICKS), strict=True
         )
     )
     return across, up

@@ -21,6 +21,7 @@ from ood_ui.study.adding import add_control
 from ood_ui.study.notices import failing_indicators
 from ood_ui.text import plain
 from ood_ui.widgets.canvas import Threshold
+from ood_ui.widgets.presets import remarks
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def judged_sets_from(name: str, study: Study, read: judges.Reader) -> JudgedSets
 
     def parse(text: str) -> tuple[str, ...]:
         given = [text] if text in others else [unquote(part) for part in text.split(",")]
-        return tuple(map(judges.one_of(others), (n for n in dict.fromkeys(given) if n != "in")))
+        return tuple(map(url.one_of(others), (n for n in dict.fromkeys(given) if n != "in")))
 
     sets = read("sets", parse, tuple(info.name for info in study.manifest.sets[1:] if info.on_map))
     judge = judges.read_judge(study, next(iter(sets), None), read)
@@ -182,11 +183,9 @@ def study_controls(judged: JudgedSets) -> None:
 
 
 def warnings(judged: JudgedSets) -> None:
-    for remark in judged.study.ranked.remarks(judged.judge):
-        st.caption(f":material/info: {plain(remark)}")
+    remarks(*judged.study.ranked.remarks(judged.judge))
     failing_indicators(judged.study, judged.judge)
-    for surprise in surprises(judged.outcomes):
-        st.caption(f":material/info: {plain(surprise)}")
+    remarks(*surprises(judged.outcomes))
     studies.caveats(judged.study)
 
 

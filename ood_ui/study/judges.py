@@ -1,8 +1,8 @@
 """A judge in a URL, and the controls that choose it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import streamlit as st
 
@@ -38,17 +38,13 @@ def strictly(parameters: Mapping[str, str]) -> Reader:
     return read
 
 
-def one_of(options: Any) -> Callable[[str], str]:
-    return {option: option for option in options}.__getitem__
-
-
 def read_judge(study: Study, ood_set: str | None = None, read: Reader = url.read) -> Judge:
     """`ood_set` is the one that weights fitted on `own` or `others` refer to."""
     saved = study.manifest.judge
     recorded = replace(
         study.ranked.resolved(replace(saved, detector="together")), detector=saved.detector
     )
-    known = one_of(study.detectors)
+    known = url.one_of(study.detectors)
 
     def one_of_columns(text: str) -> str | None:
         if text == NO_COLUMN:
@@ -57,14 +53,14 @@ def read_judge(study: Study, ood_set: str | None = None, read: Reader = url.read
         return text
 
     judge = Judge(
-        read("judge", one_of([*MODES, *detector_keys(study)]), recorded.detector),
+        read("judge", url.one_of(judge_keys(study)), recorded.detector),
         read("alpha", lambda text: url.bounded(text, 1e-6, 1 - 1e-6), recorded.alpha),
         read("indicators", lambda text: tuple(map(known, text.split(","))), recorded.indicators),
         per=read("per", one_of_columns, saved.per),
     )
 
     def fitted(text: str) -> Judge:
-        scored = ood_set if one_of(WEIGHTS)(text) in ("own", "others") else None
+        scored = ood_set if url.one_of(WEIGHTS)(text) in ("own", "others") else None
         if not set(study.ranked.members(judge)) & set(study.ranked.combinations):
             return judge
         weighted = replace(judge, fitted_on=text, ood_set=scored)
@@ -89,6 +85,10 @@ def detector_title(study: Study, key: str) -> str:
     return f"{title}: {state}" if state else title
 
 
+def detector_titles(study: Study, keys: Iterable[str]) -> dict[str, str]:
+    return {key: detector_title(study, key) for key in keys}
+
+
 def detector_keys(study: Study) -> list[str]:
     """Those that choose themselves come first, and then the paper's."""
     first = [
@@ -100,27 +100,27 @@ def detector_keys(study: Study) -> list[str]:
     )
 
 
+def judge_keys(study: Study) -> list[str]:
+    return [*MODES, *detector_keys(study)]
+
+
 def _any(key: str) -> bool:
     return True
 
 
 def judge_picker(study: Study, judge: Judge, usable: Callable[[str], bool] = _any) -> None:
-    is_papers = set(judge.indicators) == set(PAPER_FOUR)
-    titles = {"together": "The paper's four"} if is_papers else {}
-    keys = [*reversed(study.self_choosing), *MODES, *detector_keys(study)]
+    keys = [*reversed(study.self_choosing), *judge_keys(study)]
+    titles = detector_titles(study, (key for key in keys if key in MODES or usable(key)))
+    if set(judge.indicators) == set(PAPER_FOUR):
+        titles["together"] = "The paper's four"
     st.selectbox(
         "Judge",
-        [key for key in dict.fromkeys(keys) if key in MODES or usable(key)],
-        format_func=lambda key: titles.get(key) or detector_title(study, key),
         width=200,
         help="A judge is a detector at a false-alarm rate. An OOD that it does not flag is "
         "*missed*. The *best judge* weighs many indicators in one score. The *best pair* is one EU "
         "and one AU indicator. *Together*, indicators share the false-alarm rate. *Each alone*, "
         "their false alarms add up.",
-        # A widget reports its label, so each wording needs a widget of its own.
-        **url.control(
-            f"url.judge.{is_papers}", judge.detector, lambda new: url.write(judge=new, start=None)
-        ),
+        **url.options("judge", titles, judge.detector, start=None),
     )
 
 
@@ -140,16 +140,14 @@ def per_picker(study: Study, judge: Judge) -> None:
     titles = {NO_COLUMN: "One for all rows", CLASS: "Per predicted class"}
     # A column is found in any letter case, so a capital tells the user's `class` from ours.
     own = [name.capitalize() if name in titles else name for name in given_columns(study)]
+    chosen = judge.per or NO_COLUMN
+    offered = [NO_COLUMN, *[CLASS] * study.has_classes, *own, chosen]
     st.selectbox(
         "Threshold",
-        list(
-            dict.fromkeys([NO_COLUMN, *[CLASS] * study.has_classes, *own, judge.per or NO_COLUMN])
-        ),
-        format_func=lambda name: titles.get(name, f"Per {name}"),
         width=190,
         help="One threshold gives some classes far more false alarms than others. Calibrated "
         "apart, each predicted class, or each value of a column, gets the rate that you ask for.",
-        **url.bound("per", judge.per or NO_COLUMN),
+        **url.options("per", {name: titles.get(name, f"Per {name}") for name in offered}, chosen),
     )
 
 
@@ -193,13 +191,11 @@ def indicator_picker(
         if title:
             st.caption(plain(f"The {title.lower()} here is {study.ranked.judge_name(judge)}."))
         fits = [f.info for f in study.fits if f.info.detector == judge.detector]
-        offered = [f.fitted_on for f in fits if f.ood_set in (None, ood_set)]
+        offered = {
+            f.fitted_on: WEIGHTS.get(f.fitted_on, "") for f in fits if f.ood_set in (None, ood_set)
+        }
         if len(offered) > 1:
-            st.radio(
-                "Its weights are fitted on held-out rows of",
-                offered,
-                format_func=WEIGHTS.__getitem__,
-                **url.bound("fitted_on", judge.fitted_on),
-            )
+            label = "Its weights are fitted on held-out rows of"
+            st.radio(label, **url.options("fitted_on", offered, judge.fitted_on))
         if with_per:
             per_picker(study, judge)

@@ -15,7 +15,7 @@ from ood_core.rows.sets import SetKind
 from ood_ui import url
 from ood_ui.study.cards import row_title, taken_for
 from ood_ui.study.colourings import row_styles
-from ood_ui.study.exports import Excerpt, takeaway
+from ood_ui.study.exports import takeaway
 from ood_ui.study.judged_sets import JudgedSets, show_row
 from ood_ui.study.marking import StudyMarks
 from ood_ui.study.row_table import UNSORTED, in_chosen_order, table_columns, table_of
@@ -62,18 +62,8 @@ def verdict_filter(judged: JudgedSets, rows: Integers) -> tuple[str, Integers]:
         for name, kept in keeps.items()
         if (count := sizes[kept].sum()) or name == chosen
     }
-    st.selectbox(
-        "Verdict",
-        labels,
-        format_func=labels.__getitem__,
-        label_visibility="collapsed",
-        # A widget reports its label, so each wording needs a widget of its own.
-        **url.control(
-            f"verdict.{'.'.join(labels.values())}",
-            chosen,
-            lambda new: url.write(verdict=None if new == "all" else new, start=None, row=None),
-        ),
-    )
+    offered = url.options("verdict", labels, chosen, start=None, row=None)
+    st.selectbox("Verdict", label_visibility="collapsed", **offered)
     return ("", rows) if chosen == "all" else (labels[chosen], rows[keeps[chosen][pairs]])
 
 
@@ -126,20 +116,10 @@ def show_listing(
     order = url.choice("order", orders, "suspicious")
     rows = sorted_rows(judged, rows)
     with st.container(horizontal=True, wrap=False, gap="xsmall", width=340):
-        st.selectbox(
-            "Order",
-            orders,
-            format_func=orders.__getitem__,
-            label_visibility="collapsed",
-            # A widget reports its label, so each wording needs a widget of its own.
-            **url.control(
-                f"order.{'.'.join(listing.orders)}",
-                order,
-                lambda new: url.write(order=new, start=None, **UNSORTED),
-            ),
-        )
+        offered = url.options("order", orders, order, start=None, **UNSORTED)
+        st.selectbox("Order", label_visibility="collapsed", **offered)
         title = f"{listing.title}. Listed: {only}" if only else listing.title
-        takeaway(view, Excerpt(title, rows, judged, listing.rival, listing.after), beside)
+        takeaway(view, listing._replace(title=title, rows=rows), beside)
     worded = awaits_download(study)
     size = columns * lines // (SENTENCE_TILES if study.has_sentences else 1)
     if worded:
@@ -147,8 +127,8 @@ def show_listing(
         size = columns * max(2, lines - 1)
     if is_table := bool(table_columns(study)):
         size = TABLE_LINES * lines - 2
-    start = min(url.integer("start", 0, 10**9, 0), len(rows) - 1) // size * size
-    shown = rows[start : start + size]
+    page = Page.of(rows, size)
+    shown = page.take(rows)
     captions = [row_title(study, row) + taken_for(study, row, listing.after) for row in shown]
     gallery(
         "gallery",
@@ -158,10 +138,9 @@ def show_listing(
         captions,
         columns=columns,
         worded=worded,
-        page=Page(start, size, len(rows)),
+        page=page,
         opened=opened,
         on_row=lambda row: show_row(judged, row),
-        on_page=lambda start: url.write(start=start or None),
         marking=StudyMarks(study).in_gallery(rows),
         table=table_of(judged, shown) if is_table else None,
     )

@@ -25,13 +25,13 @@ def filter_parameters(where: Where | None) -> dict[str, str]:
 
 
 def _column(judged: JudgedSets, read: judges.Reader) -> str | None:
-    return read("where", lambda text: judges.one_of(columns_of(judged.study))(text), None)
+    return read("where", lambda text: url.one_of(columns_of(judged.study))(text), None)
 
 
 def filtered(judged: JudgedSets, read: judges.Reader = url.read) -> JudgedSets:
     if (column := _column(judged, read)) is None:
         return judged
-    known = judges.one_of(cut_of(judged.study, column).names)
+    known = url.one_of(cut_of(judged.study, column).names)
     names: list[str] = read("is", lambda text: [known(unquote(x)) for x in text.split(",")], [])
     return replace(judged, where=Where(column, tuple(dict.fromkeys(names)))) if names else judged
 

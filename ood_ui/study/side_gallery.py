@@ -107,12 +107,7 @@ def clear_button(selection: Selection | None, row: int | None) -> None:
         )
 
 
-FIGURE_4 = {
-    "sets": "scifar100",
-    "judge": "ensemble",
-    "colour": "versus",
-    "by": "mahalanobis",
-}
+FIGURE_4 = {"sets": "scifar100", "judge": "ensemble", "colour": "versus", "by": "mahalanobis"}
 
 
 def _show_figure_4(study: str) -> None:
@@ -194,7 +189,5 @@ def search_box(judged: JudgedSets) -> None:
             label_visibility="collapsed",
             icon=":material/search:",
             max_chars=LONGEST_SEARCH,
-            **url.control(
-                "words", _searched(), lambda new: url.write(words=new or None, **ANOTHER_LIST)
-            ),
+            **url.bound("words", _searched(), **ANOTHER_LIST),
         )

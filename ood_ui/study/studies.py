@@ -19,6 +19,7 @@ from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import plain
 from ood_ui.uploads.keeping import KEPT_DAYS
 from ood_ui.uploads.workspace import TRUSTED, Making
+from ood_ui.widgets.presets import remarks
 
 FIRST_STUDY = "cifar10-resnet50"
 FIRST_JUDGE = "best_pair"  # of the first map alone
@@ -106,12 +107,15 @@ def _open(folder: Path, written: int) -> Study:
     return Study(folder)
 
 
+def _written(folder: Path) -> int:
+    with storage.reading(folder / storage.MANIFEST):
+        return (folder / storage.MANIFEST).stat().st_mtime_ns
+
+
 def shared_study(folder: Path) -> Study:
     """Opened once for all visitors, and again when it has been rebuilt."""
-    with storage.reading(folder / storage.MANIFEST):
-        written = (folder / storage.MANIFEST).stat().st_mtime_ns
     with _opening:
-        return _open(folder, written)
+        return _open(folder, _written(folder))
 
 
 def uploads() -> dict[str, Path]:
@@ -124,8 +128,7 @@ def uploads() -> dict[str, Path]:
 
 def _own_study(folder: Path) -> Study:
     """Open for as long as the session lasts, and again when any tab has changed it."""
-    with storage.reading(folder / storage.MANIFEST):
-        written = (folder / storage.MANIFEST).stat().st_mtime_ns
+    written = _written(folder)
     opened: dict[Path, tuple[int, Study]] = st.session_state.setdefault("studies.opened", {})
     if folder not in opened or opened[folder][0] != written:
         opened[folder] = written, Study(folder, trusted=(folder / TRUSTED).exists())
@@ -197,8 +200,7 @@ def catalogue() -> dict[str, Study | None]:
     folders, found = uploads() | served(), dict[str, Study | None]()
     for name in sorted(folders, key=[*(n for n in folders if n not in GOOD_FOR), *GOOD_FOR].index):
         try:
-            written = (folders[name] / storage.MANIFEST).stat().st_mtime_ns
-            found[name] = _unread(folders[name], written)
+            found[name] = _unread(folders[name], _written(folders[name]))
         except (ExplorerError, OSError):  # its page will say what is wrong
             found[name] = None
     return found
@@ -243,13 +245,8 @@ def picker(name: str) -> None:
     known = catalogue()
     listed = titles(known)
     st.html(_option_lines([good_for(each, known[each]) for each in listed]))
-    st.selectbox(
-        "Study",
-        listed,
-        format_func=listed.__getitem__,
-        width=205,
-        **url.control("study", name, switch),
-    )
+    chosen = url.control("study", name, switch)
+    st.selectbox("Study", listed, format_func=listed.__getitem__, width=205, **chosen)
     if given_folders() != Hosting.current().studies and "studies.told" not in st.session_state:
         st.session_state["studies.told"] = True
         st.toast(f"You are a visitor here. {sharing.WHERE_THE_LINK_IS}", duration="long")
@@ -266,4 +263,4 @@ def caveats(study: Study) -> None:
     for caveat in study.caveats:
         if caveat == UNCALIBRATED and not study.trusted:
             caveat = f"{caveat.partition('. ')[0]}. Build it again with unseen iD rows."
-        st.caption(f":material/info: {plain(caveat)}")
+        remarks(caveat)

@@ -116,12 +116,12 @@ def _read_hide(text: str) -> tuple[str, ...]:
 def view_from(judged: JudgedSets, read: judges.Reader = url.read) -> View:
     study = judged.study
     projections = projections_of(study)
-    projection = read("map", judges.one_of(projections), projections[0])
+    projection = read("map", url.one_of(projections), projections[0])
     return View(
         judged,
         projection,
-        read("colour", judges.one_of(colourings_of(study, projection)), "verdict"),
-        read("by", judges.one_of(judges.detector_keys(study)), study.detectors[0]),
+        read("colour", url.one_of(colourings_of(study, projection)), "verdict"),
+        read("by", url.one_of(judges.detector_keys(study)), study.detectors[0]),
         read("hide", _read_hide, ()),
     )
 
@@ -163,32 +163,16 @@ def read_selection(judged: JudgedSets) -> Selection | None:
 def view_controls(view: View) -> None:
     """Belongs in a horizontal container."""
     study = view.judged.study
-    st.selectbox(
-        "Colour by",
-        colourings_of(study, view.projection),
-        format_func=lambda name: colouring(name).title,
-        width=185,
-        **url.bound("colour", view.colouring, hide=None, start=None),
-    )
+    titles = {name: colouring(name).title for name in colourings_of(study, view.projection)}
+    offered = url.options("colour", titles, view.colouring, hide=None, start=None)
+    st.selectbox("Colour by", width=185, **offered)
     if colouring(view.colouring).asks:
-        st.selectbox(
-            "Detector",
-            judges.detector_keys(study),
-            format_func=lambda key: judges.detector_title(study, key),
-            width=170,
-            **url.bound("by", view.by, start=None),
-        )
+        titles = judges.detector_titles(study, judges.detector_keys(study))
+        st.selectbox("Detector", width=170, **url.options("by", titles, view.by, start=None))
     # The plane is no layout, so it has no neighbours to keep.
     also = {"colour": None, "hide": None} if view.colouring == "kept" else {}
-    st.selectbox(
-        "Map",
-        projections_of(study),
-        format_func=TITLES.__getitem__,
-        width=160,
-        **url.control(
-            "map",
-            view.projection,
-            lambda new: url.write(map=new, **(also if new == PLANE else {})),
-        ),
+    chosen = url.control(
+        "map", view.projection, lambda new: url.write(map=new, **(also if new == PLANE else {}))
     )
+    st.selectbox("Map", projections_of(study), format_func=TITLES.__getitem__, width=160, **chosen)
     filter_control(view.judged)

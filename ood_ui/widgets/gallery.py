@@ -9,6 +9,7 @@ from ood_core.base.arrays import Integers
 from ood_core.inputs.pictures.lookup import pictured_sets
 from ood_core.study.marks import Mark, Marks
 from ood_core.study.study import Study
+from ood_ui import url
 from ood_ui.text import shortened
 from ood_ui.widgets.canvas import Style
 from ood_ui.widgets.components import mount
@@ -21,6 +22,19 @@ class Page(NamedTuple):
     start: int
     size: int
     total: int
+
+    @classmethod
+    def of(cls, rows: Integers, size: int) -> "Page":
+        """The one that the URL asks for."""
+        start = min(url.integer("start", 0, 10**9, 0), len(rows) - 1)
+        return cls(start // size * size, size, len(rows))
+
+    def take(self, rows: Integers) -> Integers:
+        return rows[self.start : self.start + self.size]
+
+
+def _turn(start: int) -> None:
+    url.write(start=start or None, copy=None)  # a damaged copy is open only on its own page
 
 
 class Marking(NamedTuple):
@@ -65,7 +79,6 @@ def tiles(
     page: Page | None = None,
     opened: int | None = None,
     on_row: Callable[[int], None] | None = None,
-    on_page: Callable[[int], None] | None = None,
     marking: Marking | None = None,
     table: Table | None = None,
 ) -> None:
@@ -86,7 +99,7 @@ def tiles(
             "onClick": marking.on_click,
         },
     }
-    handlers: dict[str, Callable[..., None] | None] = {"row": on_row, "page": on_page}
+    handlers: dict[str, Callable[..., None] | None] = {"row": on_row, "page": _turn}
     handlers["sort"] = table and table.on_sort
     if marking:
         handlers |= {"mark": marking.on_mark, "undo": marking.on_undo}

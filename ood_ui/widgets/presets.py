@@ -1,8 +1,9 @@
-"""Streamlit's switches, charts, buttons and progress bars, as every page sets them up."""
+"""Streamlit's switches, notices, buttons and progress bars, as every page sets them up."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from threading import Event
 from typing import Any
 
 import streamlit as st
@@ -10,9 +11,9 @@ import streamlit as st
 from ood_core.base.jobs import Job
 from ood_core.base.progress import Progress
 from ood_ui import url
+from ood_ui.refusals import for_page
 from ood_ui.text import plain
 
-Spec = dict[str, Any]
 QUIET_SECONDS = 0.25  # between redraws of the bar; quicker work shows none
 
 
@@ -32,12 +33,10 @@ def waiting() -> Iterator[Progress]:
 
 @st.fragment(run_every=0.5)
 def progress_of(
-    job: Job,
-    has_ended: Callable[[], bool],
-    cancel: Callable[[], None] | None = None,
-    name: str = "",
+    job: Job, cancel: Callable[[], None] | None = None, name: str = "", until: Event | None = None
 ) -> None:
-    if has_ended():
+    """Until it has ended, unless there is more to wait for."""
+    if (until or job.ended).is_set():
         url.rerun()
     status = job.status
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -63,20 +62,22 @@ def switch(
     """One of a few choices, as the URL parameter `name`. `also` is written with it."""
     st.segmented_control(
         label,
-        list(titles),
-        format_func=titles.__getitem__,
         required=True,
         wrap=True,
         label_visibility="visible" if labelled else "collapsed",
-        **url.bound(name, value, **also),
+        **url.options(name, titles, value, **also),
     )
 
 
-def plot(traces: list[Spec], layout: Spec, alt: str, **arguments: Any) -> None:
-    """A chart with its legend above it. `arguments` are those of `st.plotly_chart`."""
-    usual = {
-        "margin": {"l": 0, "r": 10, "t": 10, "b": 0},
-        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
-    }
-    figure = {"data": traces, "layout": usual | layout}
-    st.plotly_chart(figure, config={"displayModeBar": False}, alt=alt, **arguments)
+def remarks(*texts: object) -> None:
+    """In small print."""
+    for text in texts:
+        st.caption(f":material/info: {plain(text)}")
+
+
+def show_error(error: object) -> None:
+    st.error(plain(for_page(error)), icon=":material/error:")
+
+
+def show_warning(warning: object) -> None:
+    st.warning(plain(for_page(warning)), icon=":material/warning:")

@@ -16,7 +16,6 @@ from ood_core.workflows.improve.opinion import second_opinion
 from ood_core.workflows.improve.remedies import Remedies
 from ood_ui import navigation, url
 from ood_ui.hosting import Hosting
-from ood_ui.refusals import for_page
 from ood_ui.study import studies
 from ood_ui.study.exports import pack_button, study_download
 from ood_ui.study.workspaces import own_workspace
@@ -24,7 +23,7 @@ from ood_ui.text import command_line, plain
 from ood_ui.uploads.workspace import TRUSTED, study_name
 from ood_ui.views.improve import slow_work
 from ood_ui.views.improve.trial import Trial
-from ood_ui.widgets.presets import progress_of
+from ood_ui.widgets.presets import progress_of, show_error
 
 
 def write_remedy(
@@ -75,10 +74,10 @@ def _outcome(trial: Trial) -> bool:
     if source != trial.judged.name:
         return False
     if not making.settled.is_set():
-        progress_of(making.job, making.settled.is_set, own_workspace().cancel)
+        progress_of(making.job, own_workspace().cancel, until=making.settled)
         return True
     if making.error and not making.is_cancelled:
-        st.error(plain(for_page(making.error)), icon=":material/error:")
+        show_error(making.error)
     elif making.name in studies.uploads():
         st.success(f"**{plain(making.name)}** is now among your studies.", icon=":material/check:")
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -28,6 +28,7 @@ from ood_ui.text import plain
 from ood_ui.views.improve.fixing import TRIAL, change_table, extremes, figure, headline, part_key
 from ood_ui.views.improve.trial import Trial
 from ood_ui.widgets.canvas import Layer, Panel, Pin, Rows, Style, canvas
+from ood_ui.widgets.presets import remarks
 from ood_ui.widgets.served import study_address
 
 EXAMPLE = {"study": "cifar10", "step": "compare", "against": "cifar10-resnet50"}
@@ -66,7 +67,7 @@ def _against(judged: JudgedSets) -> str:
 
 def _second_judge(judged: JudgedSets, study: Study) -> Judge:
     """As in `compare`: a judge that the visitor chose serves for both, or else each has its own."""
-    first, own, keys = judged.asked, study.manifest.judge, [*MODES, *judges.detector_keys(study)]
+    first, own, keys = judged.asked, study.manifest.judge, judges.judge_keys(study)
     is_chosen = (
         replace(judges.read_judge(judged.study, None, judges.strictly({})), alpha=first.alpha)
         != first
@@ -103,23 +104,14 @@ def _tell_of_judges(judged: JudgedSets, comparison: Comparison, can_match: bool)
 def second_controls(judged: JudgedSets) -> None:
     """Belongs in a horizontal container."""
     against = _against(judged)
-    offered = {TRIAL: "The remedy on trial", **titles(studies.catalogue())}
-    st.selectbox(
-        "Against",
-        offered,
-        format_func=offered.__getitem__,
-        width=195,
-        **url.bound("against", against, after=None, within=None, **ANOTHER_LIST),
-    )
+    names = {TRIAL: "The remedy on trial", **titles(studies.catalogue())}
+    offered = url.options("against", names, against, after=None, within=None, **ANOTHER_LIST)
+    st.selectbox("Against", width=195, **offered)
     if against != TRIAL:
         study = studies.by_name(against)
-        st.selectbox(
-            "Its judge",
-            [*MODES, *judges.detector_keys(study)],
-            format_func=lambda key: judges.detector_title(study, key),
-            width=175,
-            **url.bound("after", _second_judge(judged, study).detector, start=None),
-        )
+        names = judges.detector_titles(study, judges.judge_keys(study))
+        offered = url.options("after", names, _second_judge(judged, study).detector, start=None)
+        st.selectbox("Its judge", width=175, **offered)
 
 
 @per_study
@@ -194,18 +186,13 @@ def _turned(judged: JudgedSets, comparison: Comparison, part: Part | None) -> No
     usual = offered[of_flags and offered[0] == NEWLY_WRONG]
     turn = url.choice("turn", STYLES, usual)
     turn = turn if turn in offered else usual
-    st.pills(
-        "Rows whose verdict turned",
-        offered,
-        format_func=lambda turn: STYLES[turn].label.capitalize(),
-        required=True,
-        label_visibility="collapsed",
-        **url.bound("turn", turn, **ANOTHER_LIST),
-    )
+    names = {each: STYLES[each].label.capitalize() for each in offered}
+    chosen = url.options("turn", names, turn, **ANOTHER_LIST)
+    st.pills("Rows whose verdict turned", required=True, label_visibility="collapsed", **chosen)
     rows, row = comparison.rows[pairs(turn)], open_row(judged)
     kind = TURNS[turn][0] if turn in TURNS else SetKind.IN
     among = part.pairs if part else comparison.of_kind(kind)
-    title = f"{STYLES[turn].label.capitalize()}: {len(rows):,} of {len(among):,}"
+    title = f"{names[turn]}: {len(rows):,} of {len(among):,}"
     title += f" in {comparison.part_name(part)}" if part else ""
     empty, after = "There is none. Choose another list.", _after(comparison)
     listing = Listing(judged, title, rows, empty, badge=STYLES[turn], after=after)
@@ -253,15 +240,15 @@ def _checked_parts(comparison: Comparison) -> tuple[list[Part], str]:
 def show_comparison(judged: JudgedSets) -> None:
     if (against := _against(judged)) == TRIAL:
         improvement = Trial(judged).improvement
-        comparison, remarks = improvement.comparison, improvement.remarks
+        comparison, told = improvement.comparison, improvement.remarks
     else:
         after = studies.by_name(against)
         both = judged.asked, _second_judge(judged, after)
         after.ranked.check_rate(both[1])
         comparison = _compared(judged.study, after, both)
         theirs = (each for each in after.caveats if each not in judged.study.caveats)
-        remarks = [*comparison.untested, *comparison.remarks]
-        remarks += (f"{against}: {each}" for each in theirs)
+        told = [*comparison.untested, *comparison.remarks]
+        told += (f"{against}: {each}" for each in theirs)
         _conclusion(comparison)
     listed, caption = _flag_parts(comparison) if against == TRIAL else _checked_parts(comparison)
     every = *comparison.by_set, *comparison.by_slice, *listed
@@ -290,7 +277,6 @@ def show_comparison(judged: JudgedSets) -> None:
             headline(comparison)
         _turned(judged, comparison, parts.get(key))
         picture_help(judged.study, judged.sets)
-        for remark in remarks:
-            st.caption(f":material/info: {plain(remark)}")
+        remarks(*told)
         if (judged.name, against) != (EXAMPLE["study"], EXAMPLE["against"]):
             navigation.link("improve", "See two networks compared", **EXAMPLE)

@@ -99,11 +99,9 @@ def _gallery(
     study = judged.study
     worded = not (study.has_sentences or pictured_sets(study))
     columns = SENTENCES if study.has_sentences else WORDED if worded else COLUMNS
-    size, page = max(lines, 1 + study.has_sentences) * columns, None
-    if lines > 1:
-        start = min(url.integer("start", 0, 10**9, 0), len(rows) - 1) // size * size
-        page = Page(start, size, len(rows))
-    shown = rows[page.start if page else 0 :][:size]
+    size = max(lines, 1 + study.has_sentences) * columns
+    page = Page.of(rows, size) if lines > 1 else None
+    shown = page.take(rows) if page else rows[:size]
 
     def caption(row: int) -> str:
         is_nameless = worded and not study.rows["label"].iat[row]
@@ -119,7 +117,6 @@ def _gallery(
         columns=columns,
         worded=worded,
         page=page,
-        on_page=lambda start: url.write(start=start or None),
         marking=StudyMarks(study).in_gallery(rows if page else None, mark),
     )
 

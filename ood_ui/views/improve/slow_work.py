@@ -69,7 +69,7 @@ def is_running(study: Study, model: str = "") -> bool:
     if (job := job_of(study, model)) is None:
         return False
     if not job.ended.is_set():
-        progress_of(job, job.ended.is_set, job.cancel if is_own_server() else None)
+        progress_of(job, job.cancel if is_own_server() else None)
         return True
     if job.status.error:
         error = job.status.error

@@ -10,7 +10,7 @@ import streamlit as st
 
 from ood_core.base.stats.metrics import Reliability
 from ood_ui import navigation, palette
-from ood_ui.widgets.presets import Spec
+from ood_ui.widgets.charts import Spec, note, rule
 
 
 class Curve(NamedTuple):
@@ -27,8 +27,8 @@ class Plot(NamedTuple):
     title: str
     curves: Sequence[Curve]
     top: float
-    level: float | None
-    level_name: str
+    level: float | None = None
+    level_name: str = ""
 
 
 def type_size() -> int:
@@ -59,12 +59,6 @@ def chart(traces: list[Spec], layout: Spec, height: int, alt: str, key: str = "c
     st.plotly_chart(figure, height=height, key=key, config={"displayModeBar": False}, alt=alt)
 
 
-def note(text: str, x: float, y: float, **placing: object) -> Spec:
-    """Text whose lower left corner is at a place on the figure, unless `placing` says otherwise."""
-    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
-    return {"text": text, "x": x, "y": y, "showarrow": False, **corner, **placing}
-
-
 def stacked(plots: Sequence[Plot], across: Spec, height: int) -> None:
     """Plots above each other, on one horizontal axis."""
     traces: list[Spec] = []
@@ -89,9 +83,7 @@ def stacked(plots: Sequence[Plot], across: Spec, height: int) -> None:
         }
         layout["annotations"].append(note(f"<b>{plot.title}</b>", 0, ceiling, yshift=4))
         if (y := plot.level) is not None:
-            ends = {"xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": y, "y1": y}
-            dashes = {"dash": "dash", "width": 1.5, "color": palette.FALSE_ALARM.now}
-            layout["shapes"].append({"type": "line", "line": dashes, "layer": "below", **ends})
+            layout["shapes"].append(rule(axis, y, layer="below"))
             name = note(plot.level_name, 1, y, yref=axis, xanchor="right", yshift=6)
             layout["annotations"].append(name)
         traces += [_trace(curve, axis, curve.name not in listed) for curve in plot.curves]
@@ -116,11 +108,11 @@ def auroc_bars(
         "hoverinfo": "skip",
     }
     # Long names leave the axis too short for a long title.
-    ticks = {"tickvals": [25, 50, 75, 100], "ticktext": [25, "50<br>guessing", 75, 100]}
     layout = {
-        "xaxis": {"title": "AUROC (%)", "range": [15, 104], "showgrid": True, "tickangle": 0}
-        | ticks,
+        "xaxis": {"title": "AUROC (%)", "range": [15, 104], "dtick": 25, "showgrid": True},
         "yaxis": {"range": [room - 0.5, -0.5]},
+        "shapes": [rule("x", 50)],
+        "annotations": [note("guessing", 50, 1, xref="x", xanchor="center")],
     }
     chart([bars], layout, height, "Each indicator's AUROC.")
 

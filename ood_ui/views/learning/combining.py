@@ -29,7 +29,8 @@ from ood_ui.views.learning.base import (
     read_indicators,
 )
 from ood_ui.widgets.canvas import canvas
-from ood_ui.widgets.presets import Spec, switch
+from ood_ui.widgets.charts import Spec, note
+from ood_ui.widgets.presets import switch
 
 BANDS = around_alpha(ALPHA, len(PAPER_FOUR))
 RULES = {"or": "OR them", "ensemble": "Ensemble of 4"}
@@ -106,7 +107,7 @@ class Combining(Lesson):
                 "visible": False,
             }
             heading = f"<b>{name}</b><br>of {totals[at].total:,}"
-            layout["annotations"].append(charts.note(heading, at * width, 1, align="left"))
+            layout["annotations"].append(note(heading, at * width, 1, align="left"))
             colours = [panels.colour_of(detector) for detector in self.detectors.values()]
             traces.append(
                 {

@@ -24,6 +24,7 @@ from ood_ui.views.learning import asking, charts, drawing
 from ood_ui.views.learning.base import Prose, as_text, prose
 from ood_ui.views.learning.notebook import notebook
 from ood_ui.widgets.canvas import Bounds, Handle, Layer, Panel, Pin, Style, canvas
+from ood_ui.widgets.charts import note, rule
 
 CHART_HEIGHT = 340
 
@@ -119,13 +120,12 @@ def _histogram(title: str, usual: Floats, own: float, colour: palette.Colour) ->
         "marker": {"color": colour.now},
         "hovertemplate": "%{y:.1f}%<extra></extra>",
     }
-    line = {"type": "line", "x0": own, "x1": own, "yref": "paper", "y0": 0, "y1": 1}
     side = "right" if own > edges.mean() else "left"
     layout = {
         "xaxis": {"title": title},
         "yaxis": {"title": "Known pictures (%)"},
-        "shapes": [{**line, "line": {"color": palette.INK.now}}],
-        "annotations": [charts.note("<b>this picture</b>", own, 1, xref="x", xanchor=side)],
+        "shapes": [rule("x", own, palette.INK, "solid", 2)],
+        "annotations": [note("<b>this picture</b>", own, 1, xref="x", xanchor=side)],
     }
     charts.chart([bars], layout, CHART_HEIGHT, f"{title}: this picture among the known.", title)
 

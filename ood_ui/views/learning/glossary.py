@@ -25,7 +25,7 @@ def search_box() -> str:
         placeholder="Search the terms and indicators",
         label_visibility="collapsed",
         width=420,
-        **url.control("url.q", query, lambda new: url.write(q=new or None)),
+        **url.bound("q", query),
     )
     return query
 

@@ -95,8 +95,8 @@ class Shift(Lesson):
             curve("Softmax", [b.flags[AU_KEY].share for b in batches], palette.AU, "triangle-up"),
         ]
         plots = [
-            charts.Plot("Confidence and accuracy (%)", answers, 108, None, ""),
-            charts.Plot("Flagged (%)", flags, 108, None, ""),
+            charts.Plot("Confidence and accuracy (%)", answers, 108),
+            charts.Plot("Flagged (%)", flags, 108),
         ]
         most = AMOUNTS[self.kind][-1]
         across = {"title": f"{KINDS[self.kind]} (%)", "range": [-0.04 * most, 1.04 * most]}
@@ -104,13 +104,8 @@ class Shift(Lesson):
 
     def controls(self) -> None:
         switch("Spoilt by", "spoil", KINDS, self.kind, labelled=True, amount=None)
-        st.select_slider(
-            "Amount",
-            AMOUNTS[self.kind],
-            format_func="{}%".format,
-            help=DISTORTIONS[self.kind].meaning,
-            **url.control(f"url.amount.{self.kind}", self.amount, lambda to: url.write(amount=to)),
-        )
+        amounts = url.options("amount", {it: f"{it}%" for it in AMOUNTS[self.kind]}, self.amount)
+        st.select_slider("Amount", help=DISTORTIONS[self.kind].meaning, **amounts)
         switch("Chart", "chart", CHARTS, self.view, labelled=True)
 
     def reading(self) -> Facts:

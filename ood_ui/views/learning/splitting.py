@@ -13,6 +13,7 @@ from ood_ui import palette, url
 from ood_ui.text import markdown_table
 from ood_ui.views.learning import charts, drawing
 from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose
+from ood_ui.widgets.charts import ticks
 from ood_ui.widgets.presets import switch
 
 EXPERIMENTS = {"size": "Less data", "noise": "Noisy labels", "class": "Held-out class"}
@@ -80,7 +81,7 @@ class Splitting(Lesson):
         drawing.rows_of_cards(dict(zip(headings, rows, strict=True)))
 
     def chart(self, height: int) -> None:
-        ticks = ["Classes seen", "Class held out"] if self.experiment == "class" else [*self.steps]
+        names = ["Classes seen", "Class held out"] if self.experiment == "class" else [*self.steps]
         means = course(self.experiment, self.method)[: None if self.trying else 1]
         curves = [
             charts.Curve(name, range(len(means)), means[:, part].round(3).tolist(), *look)
@@ -90,25 +91,17 @@ class Splitting(Lesson):
             )
         ]
         top = 1.15 * float(np.max(course(self.experiment, self.method)))
-        across = {
-            "title": AXES[self.experiment],
-            "tickvals": [*range(len(ticks))],
-            "ticktext": ticks,
-            "range": [-0.3, len(ticks) - 0.7],
-        }
+        across = {"title": AXES[self.experiment], "range": [-0.3, len(names) - 0.7]}
+        across |= ticks(dict(enumerate(names)))
         title = f"{METHODS[self.method]}: mean, in nats"
-        charts.stacked([charts.Plot(title, curves, top, None, "")], across, height)
+        charts.stacked([charts.Plot(title, curves, top)], across, height)
 
     def controls(self) -> None:
         switch("Experiment", "experiment", EXPERIMENTS, self.experiment, labelled=True, step=None)
         switch("Method", "method", METHODS, self.method, labelled=True)
-        names = list(self.steps)
+        label = "Held out" if self.experiment == "class" else AXES[self.experiment]
         st.selectbox(
-            "Held out" if self.experiment == "class" else AXES[self.experiment],
-            range(len(names)),
-            format_func=names.__getitem__,
-            width=170,
-            **url.control(f"url.step.{self.experiment}", self.step, lambda to: url.write(step=to)),
+            label, width=170, **url.options("step", dict(enumerate(self.steps)), self.step)
         )
 
     def reading(self) -> Facts:

@@ -14,6 +14,7 @@ from ood_ui.views.missed import damaged_rows
 from ood_ui.views.missed.stressing import offer
 from ood_ui.widgets.canvas import Axis, Bounds, Label, Layer, Line, Panel, Pin, Style, canvas
 from ood_ui.widgets.cells import Cell, cells
+from ood_ui.widgets.presets import remarks
 
 QUESTION = "What breaks the model unnoticed?"
 STRENGTHS = ("Mild", "Middling", "Strong")
@@ -159,8 +160,7 @@ def blind_spots(view: View, row: int | None) -> Explanation | None:
             st.caption(_method(found))
             if found.harmless:
                 st.markdown(f"{FLAG} {plain(found.needless_alarms)}")
-        for remark in found.remarks:
-            st.caption(f":material/info: {plain(remark)}")
+        remarks(*found.remarks)
         if chosen.kind != CLEAN:
             damaged_rows.ways(view, found, chosen, shown)
     return explanation

@@ -1,7 +1,6 @@
 """What a threshold costs and buys: the scores, the ROC curves, and the classifier's accuracy."""
 
 from html import escape
-from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -12,15 +11,11 @@ from ood_core.base.stats.rates import Rate
 from ood_core.judging.judge import MODES
 from ood_ui import palette
 from ood_ui.study.judged_sets import JudgedSets
-from ood_ui.widgets.presets import plot
+from ood_ui.widgets.charts import dots, plot, rule
 
-BINS = 24
+BINS, HEIGHT = 24, 340
 CURVE_POINTS = 400
 TAILS = (0.5, 99.5)  # percentiles; scores beyond them join the end bins
-
-
-def _chart(traces: list[dict[str, Any]], alt: str, **layout: Any) -> None:
-    plot(traces, {"height": 340, **layout}, alt)
 
 
 def _sets(judged: JudgedSets) -> list[tuple[str, palette.Colour, Outcomes]]:
@@ -42,17 +37,8 @@ def _histograms(judged: JudgedSets) -> None:
     lines = []
     if len(flagged):
         low, high = min(low, flagged.min()), max(high, flagged.min())
-        place = {"x0": flagged.min(), "x1": flagged.min(), "y0": 0, "y1": 1, "yref": "paper"}
-        label = {
-            "text": " flagged →",
-            "textposition": "end",
-            "textangle": 0,
-            "xanchor": "left",
-            "yanchor": "top",
-        }
-        lines = [
-            {"type": "line", **place, "line": {"dash": "dash", "color": "#888"}, "label": label}
-        ]
+        label = {"text": " flagged →", "textposition": "end", "textangle": 0}
+        lines = [rule("x", flagged.min(), label=label | {"xanchor": "left", "yanchor": "top"})]
     edges = np.histogram_bin_edges([low, high], BINS)
     groups = [("iD", palette.FALSE_ALARM, judged.outcomes.inside)]
     groups += [(t, c, np.concatenate([o.oods, o.unlabelled])) for t, c, o in _sets(judged)]
@@ -68,13 +54,12 @@ def _histograms(judged: JudgedSets) -> None:
         for at, (title, colour, rows) in enumerate(groups)
     ]
     unit = "−log10 p" if judged.judge.detector in MODES or judged.judge.per else "Score"
-    _chart(
-        traces,
-        "Each set's scores, with the threshold",
-        xaxis={"title": {"text": f"{unit} by {escape(judged.judge_name)} (tails in the end bins)"}},
-        yaxis={"title": {"text": "Share of the set"}, "tickformat": ".0%"},
-        shapes=lines,
-    )
+    layout = {
+        "xaxis": {"title": f"{unit} by {escape(judged.judge_name)} (tails in the end bins)"},
+        "yaxis": {"title": "Share of the set", "tickformat": ".0%"},
+        "shapes": lines,
+    }
+    plot(traces, layout, "Each set's scores, with the threshold", HEIGHT)
 
 
 def _curves(judged: JudgedSets) -> None:
@@ -86,23 +71,17 @@ def _curves(judged: JudgedSets) -> None:
         kept = np.unique(np.linspace(0, len(alarms) - 1, CURVE_POINTS).astype(int))
         shared = {"name": title, "legendgroup": title}
         curve = {"x": alarms[kept], "y": caught[kept], "line": {"color": colour.now}}
-        point = {
-            "x": [outcomes.false_alarm_rate.share],
-            "y": [1 - outcomes.missed_rate.share],
-            "marker": {"color": colour.now, "size": 12},
-        }
-        traces += [
-            {**shared, **curve, "mode": "lines"},
-            {**shared, **point, "mode": "markers", "showlegend": False},
-        ]
+        point = dots(
+            [outcomes.false_alarm_rate.share], [1 - outcomes.missed_rate.share], colour, size=12
+        )
+        traces += [{**shared, **curve, "mode": "lines"}, {**shared, **point, "showlegend": False}]
     if traces:
         share = {"tickformat": ".0%", "hoverformat": ".1%", "range": [-0.02, 1.03]}
-        _chart(
-            traces,
-            "ROC curves, with the operating point",
-            xaxis={"title": {"text": "False alarms (the dots are this threshold)"}, **share},
-            yaxis={"title": {"text": "OODs caught"}, **share},
-        )
+        layout = {
+            "xaxis": {"title": "False alarms (the dots are this threshold)", **share},
+            "yaxis": {"title": "OODs caught", **share},
+        }
+        plot(traces, layout, "ROC curves, with the operating point", HEIGHT)
 
 
 def _figure(label: str, rate: Rate, more: str) -> None:
@@ -125,8 +104,5 @@ def costs(judged: JudgedSets) -> None:
         _figure("False alarms", outcomes.false_alarm_rate, "iD rows are turned away")
         before = f"accepted iD rows; {judged.study.accuracy.share:.1%} with no detector"
         _figure("Accuracy on accepted iD rows", outcomes.accepted_accuracy, before)
-        _figure(
-            "False alarms misclassified anyway",
-            outcomes.misclassified_alarms,
-            "labelled false alarms",
-        )
+        wrong_anyway = outcomes.misclassified_alarms
+        _figure("False alarms misclassified anyway", wrong_anyway, "labelled false alarms")

@@ -83,18 +83,8 @@ def _listed(found: BlindSpots, spot: Spot) -> Integers:
     }
     usual = next((key for key, (_, kept) in lists.items() if kept.any()), next(iter(lists)))
     chosen = url.choice("show", lists, usual)
-    st.selectbox(
-        "Rows",
-        labels,
-        format_func=labels.__getitem__,
-        label_visibility="collapsed",
-        # A widget reports its label, so each wording needs a widget of its own.
-        **url.control(
-            f"show.{'.'.join(labels.values())}",
-            chosen,
-            lambda new: url.write(show=new, start=None, copy=None),
-        ),
-    )
+    offered = url.options("show", labels, chosen, start=None, copy=None)
+    st.selectbox("Rows", label_visibility="collapsed", **offered)
     assert found.damaged
     before, sure = found.originals, found.damaged.table["confidence"].to_numpy()[spot.rows]
     order = np.lexsort((-sure, before.is_flagged, before.is_wrong))
@@ -175,9 +165,8 @@ def copies(
     if not len(rows := _listed(found, spot)):
         st.info("There are none. Choose other rows, or another strength.", icon=":material/info:")
         return None, []
-    size = PASSAGES if "text" in damaged.table else PAIRS * LINES
-    start = min(url.integer("start", 0, 10**9, 0), len(rows) - 1) // size * size
-    shown: list[int] = rows[start : start + size].tolist()
+    page = Page.of(rows, PASSAGES if "text" in damaged.table else PAIRS * LINES)
+    shown: list[int] = page.take(rows).tolist()
     by_id = dict(zip(damaged.ids[spot.rows], spot.rows.tolist(), strict=True))
     opened = by_id.get(url.raw("copy") or "", shown[0])
     codes = damaged.ranked.verdicts(found.judge).codes
@@ -186,10 +175,9 @@ def copies(
         [_tile(study, damaged, row, codes[row]) for row in shown],
         columns=PAIRS,
         worded=not (_pictures(study, damaged, opened)[0] or _text(damaged, opened)),
-        page=Page(start, size, len(rows)),
+        page=page,
         opened=opened,
         on_row=lambda row: url.write(copy=damaged.ids[row]),
-        on_page=lambda start: url.write(start=start or None, copy=None),
         marking=StudyMarks(study, damaged.ids).in_gallery(rows),
     )
     explanation = _reason(judged, damaged, spot, opened)

@@ -83,14 +83,10 @@ def upset(judged: JudgedSets) -> Listing:
 
 
 def _picked(judged: JudgedSets, label: str, name: str, default: str) -> JudgedSets:
-    keys = [*MODES, *judges.detector_keys(judged.study)]
+    keys = judges.judge_keys(judged.study)
     key = url.choice(name, keys, default if default in keys else keys[-1])
-    st.selectbox(
-        label,
-        keys,
-        format_func=lambda key: judges.detector_title(judged.study, key),
-        **url.bound(name, key, **ANOTHER_LIST),
-    )
+    titles = judges.detector_titles(judged.study, keys)
+    st.selectbox(label, **url.options(name, titles, key, **ANOTHER_LIST))
     return judged.judged_by(key)
 
 

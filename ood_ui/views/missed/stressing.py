@@ -45,7 +45,7 @@ def offer(judged: JudgedSets, invitation: str) -> None:
     with st.container(border=True):
         st.markdown(invitation)
         if job and not job.ended.is_set():
-            progress_of(job, job.ended.is_set, job.cancel if is_theirs else None)
+            progress_of(job, job.cancel if is_theirs else None)
         elif live := live_objects(study):
             st.markdown(
                 f"This study was built from Python, which alone has its {live[0]}. There, run:"

@@ -65,11 +65,6 @@ def tab_controls(judged: JudgedSets, tab: str) -> None:
             ),
         )
         if len(answers[question]) > 1:
-            st.pills(
-                "View",
-                answers[question],
-                format_func=TITLES.__getitem__,
-                required=True,
-                label_visibility="collapsed",
-                **url.bound("tab", tab, **ANOTHER_LIST),
-            )
+            titles = {each: TITLES[each] for each in answers[question]}
+            chosen = url.options("tab", titles, tab, **ANOTHER_LIST)
+            st.pills("View", required=True, label_visibility="collapsed", **chosen)

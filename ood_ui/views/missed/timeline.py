@@ -15,12 +15,12 @@ from ood_core.judging.batches import PERIODS
 from ood_core.judging.drift import CHANCE, REASONS, allowance_words, share_words, why
 from ood_core.study.study import Study
 from ood_ui import palette, url
-from ood_ui.refusals import for_page
 from ood_ui.study import side_gallery
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.listing import ANOTHER_LIST, Listing
 from ood_ui.text import plain, shortened, with_and
-from ood_ui.widgets.presets import plot
+from ood_ui.widgets.charts import Spec, band, dots, plot, ticks, whiskers
+from ood_ui.widgets.presets import show_warning
 
 MOST_TICKS = 12
 MOST_DRAWN, ACROSS = 6, 3  # columns that have changed
@@ -31,27 +31,16 @@ def _verdict(line: "pd.Series[Any]") -> str:
     return f"Alarm: {why(line)}" if line.alarm else "No alarm"
 
 
-def _points(table: pd.DataFrame, name: str, colour: palette.Colour, symbol: str) -> dict[str, Any]:
+def _points(table: pd.DataFrame, name: str, colour: palette.Colour, symbol: str) -> Spec:
     cards = (
         (listed([line.batch]), f"{line.rows:,} rows", f"OODs: {share_words(line)}", _verdict(line))
         for _, line in table.iterrows()
     )
-    return {
+    hints, shares = ["<br>".join(map(escape, card)) for card in cards], table["ood_share"]
+    return dots(table.index, shares, colour, symbol, 11, hints) | {
         "name": name,
-        "x": list(table.index),
-        "y": list(table["ood_share"]),
-        "text": ["<br>".join(map(escape, card)) for card in cards],
-        "hovertemplate": "%{text}<extra></extra>",
-        "mode": "markers",
-        "marker": {"color": colour.now, "size": 11, "symbol": symbol},
         "unselected": {"marker": {"opacity": 1}},
-        "error_y": {
-            "array": list(table["ood_share_high"] - table["ood_share"]),
-            "arrayminus": list(table["ood_share"] - table["ood_share_low"]),
-            "color": colour.now,
-            "thickness": 1.5,
-            "width": 0,
-        },
+        "error_y": whiskers(shares, table[["ood_share_low", "ood_share_high"]].to_numpy(), colour),
     }
 
 
@@ -69,21 +58,14 @@ def _chart(table: pd.DataFrame, title: str, chosen: int, height: int) -> None:
         _points(table[table["alarm"]], "OODs, alarm", palette.MISSED, "diamond"),
         flagged,
     ]
-    ticks = table["batch"][:: -(-len(table) // MOST_TICKS)]
-    band = {"x0": chosen - 0.45, "x1": chosen + 0.45, "y0": 0, "y1": 1, "yref": "paper"}
-    shade = {"fillcolor": palette.ACCENT.now, "opacity": 0.15, "line": {"width": 0}}
+    named = table["batch"][:: -(-len(table) // MOST_TICKS)]
+    across = ticks({at: escape(name[:20]) for at, name in named.items()})
     layout = {
-        "height": height,
         "hovermode": "closest",
         "dragmode": False,
-        "shapes": [{"type": "rect", "layer": "below", **band, **shade}],
-        "xaxis": {
-            "title": {"text": escape(title)},
-            "tickvals": list(ticks.index),
-            "ticktext": [escape(name[:20]) for name in ticks],
-            "zeroline": False,
-        },
-        "yaxis": {"title": {"text": "Share of the batch"}, "tickformat": ".0%"},
+        "shapes": [band("x", chosen - 0.45, chosen + 0.45, palette.ACCENT)],
+        "xaxis": {"title": escape(title), "zeroline": False, **across},
+        "yaxis": {"title": "Share of the batch", "tickformat": ".0%"},
     }
 
     def open_batch() -> None:
@@ -91,23 +73,22 @@ def _chart(table: pd.DataFrame, title: str, chosen: int, height: int) -> None:
             url.write(batch=table["batch"][int(points[-1]["x"])], **ANOTHER_LIST)
 
     alt = f"The estimated share of OODs by {title}, with the alarms"
-    plot(traces, layout, alt, key="timeline", on_select=open_batch, selection_mode="points")
+    plot(traces, layout, alt, height, key="timeline", on_select=open_batch, selection_mode="points")
 
 
 def _shift_chart(name: str, shift: batching.Shift) -> None:
     sides = {"usual": ("Usually", palette.QUIET), "batch": ("This batch", palette.MISSED)}
     shares, has_gaps = shift.shares, bool(shift.gaps.any())
     places = [escape(shortened(it, 14)) for it in shares.index] if shift.is_category else []
-    traces: list[dict[str, Any]] = []
+    traces: list[Spec] = []
     for side, (title, colour) in sides.items():
         bars = {"type": "bar", "name": title, "marker": {"color": colour.now}, "offsetgroup": side}
         bars["hovertemplate"] = f"{title}: %{{y:.1%}}<extra></extra>"
         x = [*range(len(places))] or list(shares.index)
         traces.append({**bars, "x": x, "y": list(shares[side])})
         traces += [{**bars, "x": ["gaps"], "y": [shift.gaps[side]], "xaxis": "x2"}] * has_gaps
-    named = {"tickvals": [*range(len(places))], "ticktext": places} if places else {}
+    named = ticks(dict(enumerate(places))) if places else {}
     layout = {
-        "height": 135,
         "showlegend": False,
         "dragmode": False,
         "bargap": 0.15,
@@ -116,7 +97,7 @@ def _shift_chart(name: str, shift: batching.Shift) -> None:
         "xaxis2": {"domain": [0.87, 1]},
         "yaxis": {"tickformat": ".0%", "nticks": 4},
     }
-    plot(traces, layout, f"{name}, usually and in this batch", key=f"shift.{name}")
+    plot(traces, layout, f"{name}, usually and in this batch", 135, key=f"shift.{name}")
 
 
 def _changes(study: Study, line: "pd.Series[Any]", rows: Integers) -> None:
@@ -143,19 +124,14 @@ def _tested(judged: JudgedSets, column: str) -> batching.Timeline | None:
             with st.spinner("Testing the batches"):
                 return batching.timeline(judged.study, judged.judge, column, period)
         except ExplorerError as error:
-            st.warning(plain(for_page(error)), icon=":material/warning:")
+            show_warning(error)
     return None
 
 
 def _period_control(found: batching.Timeline, has_values: bool) -> None:
     shown = found.unit if found.unit in PERIODS else ""
-    st.selectbox(
-        "Every",
-        [*[""] * has_values, *PERIODS],
-        format_func=lambda period: period or "value",
-        width=105,
-        **url.control("every", shown, lambda new: url.write(every=new or None, **ANOTHER_BATCH)),
-    )
+    titles = {period: period or "value" for period in [*[""] * has_values, *PERIODS]}
+    st.selectbox("Every", width=105, **url.options("every", titles, shown, **ANOTHER_BATCH))
 
 
 def timeline(judged: JudgedSets) -> Listing:
@@ -167,33 +143,25 @@ def timeline(judged: JudgedSets) -> Listing:
             icon=":material/info:",
         )
         return side_gallery.unlabelled(judged)
-    column = url.raw("along") if url.raw("along") in columns else columns[0]
-    assert column
-    found, controls = (
-        _tested(judged, column),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    )
+    column = url.among("along", columns, columns[0])
+    found = _tested(judged, column)
+    controls = st.container(horizontal=True, vertical_alignment="bottom")
     along = url.bound("along", column, every=None, **ANOTHER_BATCH)
     controls.selectbox("Along", columns, width=150, **along)
     if found is None:
         return side_gallery.unlabelled(judged)
     table, names = found.table, list(found.rows)
-    # A batch of another study or column is no fault of the link.
-    chosen = names.index(name) if (name := url.raw("batch")) in names else int(table["p"].argmin())
+    chosen = names.index(url.among("batch", names, names[table["p"].argmin()]))
     alarms, line = set(table["batch"][table["alarm"]]), table.iloc[chosen]
     with controls:
         if batching.is_time(study, column):
             _period_control(found, batching.has_few_values(study, column))
-        st.selectbox(
-            "Batch",
-            names,
-            format_func=lambda name: f"{name} (alarm)" if name in alarms else name,
-            width=200,
-            **url.bound("batch", names[chosen], **ANOTHER_LIST),
-        )
+        titles = {name: f"{name} (alarm)" if name in alarms else name for name in names}
+        offered = url.options("batch", titles, names[chosen], **ANOTHER_LIST)
+        st.selectbox("Batch", width=200, **offered)
         st.markdown(f"**Drift alarms: {len(alarms):,} of {len(names):,} batches**")
     if found.doubt:
-        st.warning(plain(for_page(found.doubt)), icon=":material/warning:")
+        show_warning(found.doubt)
     axis = column if found.unit == batching.VALUE else f"{column}, by {found.unit}"
     _chart(table, axis, chosen, 215 if table["changed_columns"].any() else 330)
     st.markdown(

@@ -98,17 +98,10 @@ def _listing(judged: JudgedSets, piece: Slice) -> Listing:
 
 def _column(ranked: list[Slice]) -> str:
     """The chosen one, or nothing for all."""
-    columns = ["", *sorted({each.column for each in ranked})]
-    column = url.raw("column") if url.raw("column") in columns else ""
-    st.selectbox(
-        "Slice by",
-        columns,
-        format_func=lambda name: name or "Every column",
-        **url.control(
-            "column", column, lambda new: url.write(column=new or None, slice=None, **ANOTHER_LIST)
-        ),
-    )
-    return column or ""
+    titles = {"": "Every column"} | {name: name for name in sorted({s.column for s in ranked})}
+    column = url.among("column", titles, "")
+    st.selectbox("Slice by", **url.options("column", titles, column, slice=None, **ANOTHER_LIST))
+    return column
 
 
 def worst_slices(judged: JudgedSets) -> Listing:
@@ -116,13 +109,9 @@ def worst_slices(judged: JudgedSets) -> Listing:
     ranked = ranked_slices(study, judged.judge, (IN_SET, *judged.sets))
     unit = unit_of(study)
     more = (
-        ""
-        if len(study.metadata.columns)
-        else (
-            f" This study has only the {LABEL} to slice by: build one with more columns, such as "
-            "a camera or a site."
-        )
-    )
+        f" This study has only the {LABEL} to slice by: build one with more columns, such as "
+        "a camera or a site."
+    ) * (not len(study.metadata.columns))
     if not ranked:
         st.info(
             f"No column splits a set into slices of {LEAST_ROWS} {unit} or more.{more}",

@@ -1,12 +1,12 @@
 """The paper's Figure 3, and an ensemble of the visitor's own."""
 
 from dataclasses import replace
+from typing import Any
 
-import plotly.graph_objects as go
 import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS
-from ood_core.toy import Scene, SceneResults
+from ood_core.toy import SceneResults
 from ood_core.toy.scene import OFFERED, RULES
 from ood_core.toy.scene_results import OWN, Member, members_of
 from ood_ui.scene import captions
@@ -15,6 +15,7 @@ from ood_ui.scene.controls import knob, ladder
 from ood_ui.scene.panels import colour_of
 from ood_ui.views.moons.panes import FIGURE_2, FIGURE_3
 from ood_ui.views.moons.stage import tiles
+from ood_ui.widgets.charts import plot
 
 STRENGTHS = (0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0)
 RULE_NAMES = {"or": "OR", "max": "Max", "linear": "Linear"}
@@ -31,33 +32,29 @@ RULE_IDEAS = {
 }
 
 
-def _tnr_chart(results: SceneResults, alpha: float) -> go.Figure:
+def _tnr_chart(results: SceneResults, alpha: float) -> None:
     keys = [*FIGURE_2[:-1], *FIGURE_3]
     rates = [results.caught(key, alpha) for key in keys]
-    bars = go.Bar(
-        x=[rate.share for rate in rates],
-        y=[results.title(key) for key in keys],
-        orientation="h",
-        marker_color=[colour_of(key).now for key in keys],
-        marker_opacity=[1 if key == "ensemble" else 0.65 for key in keys],
-        text=[f"{rate.share:.1%}" for rate in rates],
-        textposition="outside",
-        cliponaxis=False,
-        hovertext=[str(rate) for rate in rates],
-        hoverinfo="text",
-    )
+    bars = {
+        "type": "bar",
+        "x": [rate.share for rate in rates],
+        "y": [results.title(key) for key in keys],
+        "orientation": "h",
+        "marker_color": [colour_of(key).now for key in keys],
+        "marker_opacity": [1 if key == "ensemble" else 0.65 for key in keys],
+        "text": [f"{rate.share:.1%}" for rate in rates],
+        "textposition": "outside",
+        "cliponaxis": False,
+        "hovertext": [str(rate) for rate in rates],
+        "hoverinfo": "text",
+    }
+    title = f"True negative rate (TNR), of {rates[0].total:,} OODs"
     layout = {
-        "height": 320,
         "margin": {"l": 0, "r": 45, "t": 10, "b": 0},
-        "xaxis": {
-            "title": f"True negative rate (TNR), of {rates[0].total:,} OODs",
-            "range": [0, 1],
-            "tickformat": ".0%",
-            "fixedrange": True,
-        },
+        "xaxis": {"title": title, "range": [0, 1], "tickformat": ".0%", "fixedrange": True},
         "yaxis": {"autorange": "reversed", "fixedrange": True},
     }
-    return go.Figure(bars, layout)
+    plot([bars], layout, f"{title}, for each detector", 320, key="tnr")
 
 
 def ensemble_against_its_parts(results: SceneResults) -> None:
@@ -69,7 +66,8 @@ def ensemble_against_its_parts(results: SceneResults) -> None:
     left, right = st.columns([1, 1.9], gap="medium")
     with right:
         tiles("parts", results, FIGURE_3, slider=True)
-    left.plotly_chart(_tnr_chart(results, alpha), key="tnr", config={"displayModeBar": False})
+    with left:
+        _tnr_chart(results, alpha)
     left, right = st.columns([1, 1.9], gap="medium", vertical_alignment="center")
     with left:
         strength = knob("c", results.scene.c, lambda scene, c: replace(scene, c=c))
@@ -81,12 +79,8 @@ def ensemble_against_its_parts(results: SceneResults) -> None:
     )
 
 
-def _with_members(scene: Scene, members: list[str]) -> Scene:
-    return replace(scene, ensemble=scene.ensemble._replace(members=tuple(members)))
-
-
-def _with_rule(scene: Scene, rule: str) -> Scene:
-    return replace(scene, ensemble=scene.ensemble._replace(rule=rule))
+def _ensemble_knob(field: str, value: object) -> dict[str, Any]:
+    return knob(field, value, lambda scene, new: scene.with_ensemble(**{field: new}))
 
 
 def _indicator_name(key: str) -> str:
@@ -112,9 +106,9 @@ def own_ensemble(results: SceneResults) -> None:
             format_func=_indicator_name,
             select_all=False,
             wrap=True,
-            **knob("members", list(members), _with_members),
+            **_ensemble_knob("members", list(members)),
         )
-        chosen = knob("rule", rule, _with_rule)
+        chosen = _ensemble_knob("rule", rule)
         st.segmented_control(
             "Rule", list(RULES), format_func=RULE_NAMES.__getitem__, required=True, **chosen
         )

@@ -206,15 +206,14 @@ def page_buttons() -> None:
 
 def controls() -> None:
     pane, scene = open_pane(), read_scene()
+    offered = url.options("pane", {each: each.capitalize() for each in PANES}, pane)
     st.pills(
         "What to change",
-        PANES,
-        format_func=str.capitalize,
         required=True,
         label_visibility="collapsed",
         width="stretch",
         wrap=True,
-        **url.bound("pane", pane),
+        **offered,
     )
     with st.container(height=PANE_HEIGHT, border=False, key=f"pane-{pane}"):
         if pane in OF_SCENE:

@@ -25,13 +25,7 @@ FITS = (
 
 def show_detectors(name: str, on: Evaluation, metric: str) -> None:
     group = url.choice("group", GROUPS, "chart")
-    st.radio(
-        "Detectors",
-        GROUPS,
-        format_func=GROUPS.__getitem__,
-        horizontal=True,
-        **url.bound("group", group),
-    )
+    st.radio("Detectors", horizontal=True, **url.options("group", GROUPS, group))
     st.caption(f"{FITS} {CLICK}")
     entries = {
         "chart": tables.headline_entries(on, metric),
@@ -50,13 +44,8 @@ def _pick(on: Evaluation, label: str, wanted: Entry, otherwise: Entry) -> Entry:
     entries = {f"{entry.detector}.{entry.fitted_on}": entry for entry in on.entries}
     default = ".".join(wanted if wanted in on.entries else otherwise)
     chosen = url.choice(label.lower(), entries, default)
-    st.selectbox(
-        f"Detector {label}",
-        entries,
-        format_func=lambda key: on.title(entries[key]),
-        width=300,
-        **url.bound(label.lower(), chosen),
-    )
+    titles = {key: on.title(entry) for key, entry in entries.items()}
+    st.selectbox(f"Detector {label}", width=300, **url.options(label.lower(), titles, chosen))
     return entries[chosen]
 
 

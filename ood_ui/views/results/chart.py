@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
@@ -13,6 +12,7 @@ from ood_core.reproduction.experiments import BASELINES, ENSEMBLE
 from ood_core.reproduction.measuring import Evaluation
 from ood_core.reproduction.tables import ResultCell, Table
 from ood_ui import palette
+from ood_ui.widgets.charts import Spec, band, dots, note, plot, rule, ticks, whiskers
 
 MOST_PANELS = 6  # with more sets than this, the chart shows their mean alone
 GAP = 0.018
@@ -26,46 +26,40 @@ _SYMBOLS = {
 _GLYPHS = {"diamond": "◆", "circle": "●", "circle-open": "○", "x-thin": "✕"}
 
 
-def whiskers(estimates: Sequence[Estimate]) -> dict[str, Any]:
-    return {
-        "array": [each.interval[1] - each.value for each in estimates],
-        "arrayminus": [each.value - each.interval[0] for each in estimates],
-        "color": palette.FALSE_ALARM.now,
-        "thickness": 1.2,
-        "width": 0,
-    }
+def estimate_dots(found: Sequence[Estimate], places: Sequence[float], names: Sequence[str]) -> Spec:
+    """Each on its line, with whiskers."""
+    values = [each.value for each in found]
+    hints = [f"{escape(name)}: {each.text()}" for name, each in zip(names, found, strict=True)]
+    intervals = whiskers(values, [each.interval for each in found])
+    return dots(values, places, palette.INK, hints=hints) | {"error_x": intervals}
 
 
-def _ours(
-    on: Evaluation, cells: Sequence[ResultCell], lines: list[str], fitted_on: str
-) -> dict[str, Any]:
-    found = [
-        (cell.entry, cell.ours) for cell in cells if cell.ours and cell.entry.fitted_on == fitted_on
-    ]
+def lines_axis(titles: Sequence[str]) -> Spec:
+    """From the top."""
+    font = {"size": 13, "color": palette.INK.now}
+    across = {"tickfont": font, "range": [len(titles) - 0.5, -0.5], "zeroline": False}
+    return across | ticks(dict(enumerate(titles)))
+
+
+def _ours(on: Evaluation, cells: Sequence[ResultCell], lines: list[str], fitted_on: str) -> Spec:
+    found = {c.entry: c.ours for c in cells if c.ours and c.entry.fitted_on == fitted_on}
     _, symbol, offset = _SYMBOLS[fitted_on]
-    colours = [palette.INK if entry.detector in PAPERS else palette.ACCENT for entry, _ in found]
-    return {
-        "x": [ours.value for _, ours in found],
-        "y": [lines.index(entry.detector) + offset for entry, _ in found],
-        "marker": {"symbol": symbol, "size": 8, "color": [colour.now for colour in colours]},
-        "error_x": whiskers([ours for _, ours in found]),
-        "hovertext": [f"{escape(on.title(entry))}: {ours.text()}" for entry, ours in found],
-    }
+    colours = [(palette.INK if each.detector in PAPERS else palette.ACCENT).now for each in found]
+    places = [lines.index(entry.detector) + offset for entry in found]
+    trace = estimate_dots([*found.values()], places, [*map(on.title, found)])
+    return trace | {"marker": {"symbol": symbol, "size": 8, "color": colours}}
 
 
-def _printed(cells: Sequence[ResultCell], lines: list[str]) -> dict[str, Any]:
+def _printed(cells: Sequence[ResultCell], lines: list[str]) -> Spec:
     found = [cell for cell in cells if cell.printed]
-    return {
-        "x": [float(cell.printed) for cell in found],
-        "y": [lines.index(cell.entry.detector) for cell in found],
-        "marker": _cross(),
-        "hovertext": [f"The paper: {cell.printed}<br>{cell.doubt}" for cell in found],
-    }
+    places = [lines.index(cell.entry.detector) for cell in found]
+    hints = [f"The paper: {cell.printed}<br>{cell.doubt}" for cell in found]
+    trace = dots([float(cell.printed) for cell in found], places, palette.BOTH, "x-thin", 8, hints)
+    trace["marker"]["line"] = {"width": 1.8, "color": palette.BOTH.now}
+    return trace
 
 
-def _off_scale(
-    cells: Sequence[ResultCell],
-) -> tuple[list[ResultCell], list[dict[str, Any]], dict[str, Any]]:
+def _off_scale(cells: Sequence[ResultCell]) -> tuple[list[ResultCell], list[Spec], Spec]:
     """Pin a lone straggler to the panel's edge, with its figure, or it would squash the rest.
 
     Returns the cells left to draw, the pin if there is one, and the axis range that it needs.
@@ -78,35 +72,32 @@ def _off_scale(
         return list(cells), [], {}
     (value, at), edge = ours[0], min(rest) - 0.2 * span
     lines = list(dict.fromkeys(cell.entry.detector for cell in cells))
-    pin = {
-        "x": [edge],
-        "y": [lines.index(cells[at].entry.detector)],
+    line, hint = lines.index(cells[at].entry.detector), f"{value:.1f}: off this scale"
+    pin = dots([edge], [line], palette.INK, "triangle-left", 10, [hint]) | {
         "mode": "markers+text",
         "text": [f"{value:.1f}"],
         "textposition": "top right",
         "textfont": {"color": palette.INK.now},
-        "marker": {"symbol": "triangle-left", "size": 10, "color": palette.INK.now},
-        "hovertext": [f"{value:.1f}: off this scale"],
     }
     left = [replace(cell, ours=None) if cell is cells[at] else cell for cell in cells]
     highest = max(*rest, *(cell.ours.interval[1] for cell in left if cell.ours))
     return left, [pin], {"range": [edge - 0.06 * span, highest + 0.08 * span]}
 
 
-def _cross() -> dict[str, Any]:
-    return {"symbol": "x-thin", "size": 8, "line": {"width": 1.8, "color": palette.BOTH.now}}
-
-
-def _legend(cells: Sequence[ResultCell], paper: str) -> list[dict[str, Any]]:
+def _legend(cells: Sequence[ResultCell], paper: str) -> list[Spec]:
+    """Traces without points."""
     drawn = {cell.entry.fitted_on for cell in cells}
-    markers = {
-        words: {"symbol": symbol, "size": 8, "color": palette.FALSE_ALARM.now}
+    keys = [
+        dots([None], [None], palette.FALSE_ALARM, symbol, 8) | {"name": words}
         for fitted_on, (words, symbol, _) in _SYMBOLS.items()
         if fitted_on in drawn
+    ]
+    cross = _printed([], []) | {
+        "x": [None],
+        "y": [None],
+        "name": f"the paper's figure, on its {paper}",
     }
-    if any(cell.printed for cell in cells):
-        markers[f"the paper's figure, on its {paper}"] = _cross()
-    return [{"x": [None], "y": [None], "name": name, "marker": markers[name]} for name in markers]
+    return [*keys, cross] if any(cell.printed for cell in cells) else keys
 
 
 def _line_title(on: Evaluation, key: str) -> str:
@@ -117,60 +108,40 @@ def _line_title(on: Evaluation, key: str) -> str:
     return f'<span style="color:{palette.ACCENT.now}">{best}{title}</span>'
 
 
-def _figure(on: Evaluation, table: Table, paper: str, names: list[str | None]) -> dict[str, Any]:
+def _draw(on: Evaluation, table: Table, paper: str, names: list[str | None], is_wide: bool) -> None:
     shown = [cell for cell in table.cells if cell.ood_set in names]
     lines = list(dict.fromkeys(cell.entry.detector for cell in shown))
-    traces = _legend(shown, paper)
-    layout: dict[str, Any] = {"shapes": [], "annotations": []}
-    for number, name in enumerate(names):
-        cells, pins, scale = _off_scale([cell for cell in shown if cell.ood_set == name])
-        suffix = str(number + 1) if number else ""
-        axis = f"x{suffix}"
-        domain = number / len(names) + GAP / 2, (number + 1) / len(names) - GAP / 2
-        layout[f"xaxis{suffix}"] = {
-            "domain": domain,
-            "nticks": 5,
-            "tickangle": 0,
-            "anchor": "y",
-        } | scale
-        common = {"xaxis": axis, "showlegend": False, "hoverinfo": "text"}
-        parts = [
-            *pins,
-            _printed(cells, lines),
-            *(_ours(on, cells, lines, fitted_on) for fitted_on in _SYMBOLS),
-        ]
-        traces += [part | common for part in parts if part["x"]]
-        heading = f"<b>{escape(on.set_title(name))}</b>"
-        place = {"xref": "paper", "yref": "paper", "x": sum(domain) / 2, "y": 1}
-        layout["annotations"].append(
-            place | {"text": heading, "showarrow": False, "yanchor": "bottom", "xanchor": "center"}
-        )
-        band = {"type": "rect", "x0": domain[0], "x1": domain[1], "y0": 0, "y1": 1}
-        shade = {"fillcolor": palette.QUIET.now, "opacity": 0.14, "layer": "below"}
-        layout["shapes"].append(band | shade | {"xref": "paper", "yref": "paper", "line_width": 0})
-        for x in (cell.ours.value for cell in cells if cell.ours and cell.entry == ENSEMBLE):
-            line = {"dash": "dot", "width": 1, "color": palette.FALSE_ALARM.now}
-            ends = {"x0": x, "x1": x, "y0": 0, "y1": 1, "xref": axis, "yref": "paper"}
-            layout["shapes"].append({"type": "line", "line": line, "layer": "below", **ends})
-    layout |= {
-        "yaxis": {
-            "tickvals": list(range(len(lines))),
-            "ticktext": [_line_title(on, key) for key in lines],
-            "tickfont": {"size": 13, "color": palette.INK.now},
-            "range": [len(lines) - 0.5, -0.5],
-            "zeroline": False,
-        },
+    keys, traces = _legend(shown, paper), []
+    layout: Spec = {
+        "yaxis": lines_axis([_line_title(on, key) for key in lines]),
+        "showlegend": is_wide,  # Plotly's cannot wrap
         "legend": {"orientation": "h", "y": -0.08, "itemclick": False, "itemdoubleclick": False},
         "margin": {"l": 0, "r": 0, "t": 24, "b": 0},
         "dragmode": False,
+        "shapes": [],
+        "annotations": [],
     }
-    return {"data": [{"type": "scatter", "mode": "markers", **t} for t in traces], "layout": layout}
-
-
-def _draw(on: Evaluation, figure: dict[str, Any], is_mean_alone: bool) -> None:
-    st.plotly_chart(figure, height=340, config={"displayModeBar": False})
-    if is_mean_alone:
+    for number, name in enumerate(names):
+        cells, pins, scale = _off_scale([cell for cell in shown if cell.ood_set == name])
+        suffix = str(number + 1) if number else ""
+        domain = number / len(names) + GAP / 2, (number + 1) / len(names) - GAP / 2
+        axis = {"domain": domain, "nticks": 5, "tickangle": 0, "anchor": "y"}
+        layout[f"xaxis{suffix}"] = axis | scale
+        parts = [*pins, _printed(cells, lines), *(_ours(on, cells, lines, it) for it in _SYMBOLS)]
+        traces += [
+            part | {"xaxis": f"x{suffix}", "showlegend": False} for part in parts if part["x"]
+        ]
+        heading = f"<b>{escape(on.set_title(name))}</b>"
+        layout["annotations"].append(note(heading, sum(domain) / 2, 1, xanchor="center"))
+        layout["shapes"].append(band("x", *domain) | {"xref": "paper"})
+        for x in (cell.ours.value for cell in cells if cell.ours and cell.entry == ENSEMBLE):
+            layout["shapes"].append(rule(f"x{suffix}", x, dash="dot", width=1, layer="below"))
+    alt = "Each detector's figure, with its interval. The tables below hold the same."
+    plot([*keys, *traces], layout, alt, 340)
+    if len(shown) < len(table.cells):
         st.caption(f"The chart shows the mean of {len(on.sets)} sets. The tables show each one.")
+    if not is_wide:
+        st.caption("  \n".join(f"{_GLYPHS[k['marker']['symbol']]} {k['name']}" for k in keys))
 
 
 def show_chart(on: Evaluation, table: Table, paper: str) -> None:
@@ -183,10 +154,6 @@ def show_chart(on: Evaluation, table: Table, paper: str) -> None:
     st.html(Path(__file__).with_name("chart.css"))
     with st.container(gap=None):
         with st.container(key="wide_chart"):
-            _draw(on, _figure(on, table, paper, wide), wide != names)
+            _draw(on, table, paper, wide, is_wide=True)
         with st.container(key="narrow_chart"):
-            figure = _figure(on, table, paper, names[:1])
-            figure["layout"]["showlegend"] = False  # Plotly's cannot wrap
-            _draw(on, figure, len(names) > 1)
-            keys = (trace for trace in figure["data"] if "name" in trace)
-            st.caption("  \n".join(f"{_GLYPHS[k['marker']['symbol']]} {k['name']}" for k in keys))
+            _draw(on, table, paper, names[:1], is_wide=False)

@@ -10,7 +10,7 @@ from ood_core.reproduction.measuring import Evaluation
 from ood_ui import url
 from ood_ui.text import plain, with_and
 from ood_ui.views.results.headline import our_evaluations
-from ood_ui.widgets.presets import download_button, waiting
+from ood_ui.widgets.presets import download_button, remarks, waiting
 
 SCOPES = {"ours": "Our trained networks", "this": "This study alone"}
 _BADGES = {
@@ -40,13 +40,7 @@ def show_claims(name: str, on: Evaluation) -> None:
     known = our_evaluations().items()
     ours = {key: each for key, each in known if key == TOY or bears_on_claims(each.study)}
     judged = url.choice("evidence", SCOPES, "ours" if name in ours else "this")
-    st.radio(
-        "Evidence",
-        SCOPES,
-        format_func=SCOPES.__getitem__,
-        horizontal=True,
-        **url.bound("evidence", judged),
-    )
+    st.radio("Evidence", horizontal=True, **url.options("evidence", SCOPES, judged))
     evidence = ours if judged == "ours" else {name: on}
     with waiting() as progress:
         findings = check_claims(list(evidence.values()), progress)
@@ -67,4 +61,4 @@ def show_claims(name: str, on: Evaluation) -> None:
     st.caption(f"The evidence is from {plain(with_and([*evidence]))}.")
     for caveat in dict.fromkeys(it for each in evidence.values() for it in each.study.caveats):
         concerned = [key for key, each in evidence.items() if caveat in each.study.caveats]
-        st.caption(f":material/info: {plain(with_and(concerned))}: {plain(caveat)}")
+        remarks(f"{with_and(concerned)}: {caveat}")

@@ -1,7 +1,5 @@
 """The top of the page: the study, the metric, the chart and what it shows."""
 
-from functools import lru_cache
-
 import streamlit as st
 
 from ood_core.reproduction.claims import TOY
@@ -18,24 +16,18 @@ from ood_core.reproduction.measuring import METRIC_TITLES, Entry, Evaluation
 from ood_core.reproduction.tables import headline_entries, metric_table
 from ood_core.rows.sets import IN_SET
 from ood_core.shipped.recipes import NETWORK_TITLES
+from ood_core.study.cache import per_study
 from ood_ui import url
 from ood_ui.study import studies
 from ood_ui.text import plain
 from ood_ui.views.results.chart import show_chart
 from ood_ui.widgets.presets import switch, waiting
 
-_shared = lru_cache(studies.KEPT_OPEN)(Evaluation)
+_evaluation = per_study(Evaluation)
 
 
 def evaluation_of(name: str) -> Evaluation:
-    study = studies.by_name(name)
-    if name not in studies.uploads():
-        return _shared(study)
-    # An upload's is kept in the session, so that it goes when the visitor does.
-    own: Evaluation | None = st.session_state.get("results.upload")
-    if own is None or own.study is not study:
-        own = st.session_state["results.upload"] = Evaluation(study)
-    return own
+    return _evaluation(studies.by_name(name))
 
 
 def our_evaluations() -> dict[str, Evaluation]:

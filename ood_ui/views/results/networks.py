@@ -1,7 +1,6 @@
 """How much comes from the detector, and how much from the network: a line for each network."""
 
 from html import escape
-from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -12,8 +11,9 @@ from ood_core.reproduction.measuring import METRIC_TITLES, Evaluation
 from ood_core.reproduction.networks import DETECTORS, NetworkGrid, network_grid
 from ood_ui import palette
 from ood_ui.text import plain, with_and
-from ood_ui.views.results.chart import whiskers
+from ood_ui.views.results.chart import estimate_dots, lines_axis
 from ood_ui.views.results.headline import our_evaluations
+from ood_ui.widgets.charts import band, plot
 from ood_ui.widgets.presets import download_button
 
 USUAL_SET = "cifar10"
@@ -25,48 +25,31 @@ _MARKS = (  # of each detector: as in the headline chart, the paper's are in ink
 )
 
 
-def _figure(grid: NetworkGrid) -> dict[str, Any]:
+def _chart(grid: NetworkGrid) -> None:
     traces, places = [], np.arange(len(grid.studies))
     offsets = np.linspace(-0.24, 0.24, len(DETECTORS))  # or their whiskers would overprint
     for entry, (symbol, colour), offset in zip(DETECTORS, _MARKS, offsets, strict=True):
         found = [grid.estimate(on, entry) for on in grid.studies]
         name = grid.studies[0].title(entry)
+        trace = estimate_dots(found, (places + offset).tolist(), [name] * len(found))
         traces.append(
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "name": name,
-                "x": [each.value for each in found],
-                "y": (places + offset).tolist(),
-                "marker": {"symbol": symbol, "size": 9, "color": colour.now},
-                "error_x": whiskers(found),
-                "hovertext": [f"{name}: {each.text()}" for each in found],
-                "hoverinfo": "text",
-            }
+            trace | {"name": name, "marker": {"symbol": symbol, "size": 9, "color": colour.now}}
         )
-    band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "line_width": 0, "layer": "below"}
-    shade = {"fillcolor": palette.QUIET.now, "opacity": 0.14}
-    labels = (
+    labels = [
         f"{escape(title)}<br>{on.study.accuracy.share:.1%} accurate"
         for title, on in zip(grid.titles, grid.studies, strict=True)
-    )
+    ]
+    title = f"Mean {METRIC_TITLES[grid.metric]}"
     layout = {
-        "xaxis": {"title": {"text": f"Mean {METRIC_TITLES[grid.metric]}"}, "showgrid": True},
-        "yaxis": {
-            "tickvals": places.tolist(),
-            "ticktext": list(labels),
-            "tickfont": {"size": 13, "color": palette.INK.now},
-            "range": [len(places) - 0.5, -0.5],
-            "showgrid": False,
-            "zeroline": False,
-        },
-        "shapes": [band | shade | {"y0": at - 0.44, "y1": at + 0.44} for at in places.tolist()],
+        "xaxis": {"title": title, "showgrid": True},
+        "yaxis": lines_axis(labels) | {"showgrid": False},
+        "shapes": [band("y", at - 0.44, at + 0.44) for at in places.tolist()],
         "legend": {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 1, "xanchor": "right"}
         | {"itemclick": False, "itemdoubleclick": False},
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
         "dragmode": False,
     }
-    return {"data": traces, "layout": layout}
+    plot(traces, layout, f"{title} of each detector, on each network", 120 + 52 * len(places))
 
 
 def show_networks(on: Evaluation, metric: str) -> None:
@@ -78,9 +61,7 @@ def show_networks(on: Evaluation, metric: str) -> None:
         return
     detector, network = grid.sentences
     st.markdown(f"**The detector.** {plain(detector)}  \n**The network.** {plain(network)}")
-    st.plotly_chart(
-        _figure(grid), height=120 + 52 * len(grid.studies), config={"displayModeBar": False}
-    )
+    _chart(grid)
     first = grid.studies[0]
     st.caption(
         f"{plain(first.set_title('in'))} against "

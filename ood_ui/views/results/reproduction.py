@@ -109,23 +109,13 @@ def show_reproduction(name: str, on: Evaluation) -> None:
     experiment = EXPERIMENTS[url.choice("table", EXPERIMENTS, "main")]
     settings = {setting.recipe: setting for setting in experiment.settings}
     nearest = experiment.nearest_setting(on.study)
-    options = [*settings] if nearest else [OURS_ALONE, *settings]
-    chosen = url.choice("paper", options, nearest.recipe if nearest else OURS_ALONE)
+    tables = {key: each.title for key, each in EXPERIMENTS.items()}
+    runs = {} if nearest else {OURS_ALONE: "None: ours alone"}
+    runs |= {key: each.title for key, each in settings.items()}
+    chosen = url.choice("paper", runs, nearest.recipe if nearest else OURS_ALONE)
     with st.container(horizontal=True):
-        st.selectbox(
-            "Table",
-            EXPERIMENTS,
-            format_func=lambda key: EXPERIMENTS[key].title,
-            width=380,
-            **url.bound("table", experiment.key, paper=None),
-        )
-        st.selectbox(
-            "The paper's run",
-            options,
-            format_func=lambda key: settings[key].title if key in settings else "None: ours alone",
-            width=230,
-            **url.bound("paper", chosen),
-        )
+        st.selectbox("Table", width=380, **url.options("table", tables, experiment.key, paper=None))
+        st.selectbox("The paper's run", width=230, **url.options("paper", runs, chosen))
     st.caption(f"{experiment.idea} {CLICK}")
     setting = settings.get(chosen)
     _point_to_table(name, on, experiment)

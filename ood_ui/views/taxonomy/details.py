@@ -21,6 +21,8 @@ from ood_ui.views.taxonomy.captions import PLACES, catches_sentence, following_c
 from ood_ui.views.taxonomy.tiles import scene_panel, tile, training_progress
 from ood_ui.widgets.canvas import canvas
 
+TITLES = {key: INDICATORS[key].facts.title for key in DETECTORS}
+
 
 def picture_result(key: str) -> None:
     study = studies.by_name(STUDY)
@@ -51,20 +53,11 @@ def picture_table() -> None:
         words.markdown(f"**{title}**: {rows.sum():,} test pictures of {classes}.")
 
 
-def title_of(key: str) -> str:
-    return INDICATORS[key].facts.title
-
-
 def detector_picker() -> None:
+    label, chosen = "Open a detector", url.choice("detector", DETECTORS, None)
+    offered = url.options("detector", TITLES, chosen)
     st.selectbox(
-        "Open a detector",
-        DETECTORS,
-        index=None,
-        format_func=title_of,
-        placeholder="Open a detector",
-        label_visibility="collapsed",
-        width=220,
-        **url.bound("detector", url.choice("detector", DETECTORS, None)),
+        label, index=None, placeholder=label, label_visibility="collapsed", width=220, **offered
     )
 
 
@@ -102,7 +95,7 @@ def _details(results: SceneResults, survey: Survey, key: str) -> None:
 
 def opened_detector(results: SceneResults, survey: Survey) -> None:
     if key := url.choice("detector", DETECTORS, None):
-        title = f"{title_of(key)}, an {INDICATORS[key].facts.uncertainty.short} indicator"
+        title = f"{TITLES[key]}, an {INDICATORS[key].facts.uncertainty.short} indicator"
         dialog = st.dialog(title, width="large", on_dismiss=lambda: url.write(detector=None))
         dialog(_details)(results, survey, key)
 
@@ -113,9 +106,9 @@ def presentation(results: SceneResults, survey: Survey) -> None:
     plot, side = st.columns([2, 1], gap="medium")
     with side:
         leave_button(detector=None)
-        st.title(f"What does {title_of(key)} flag?")
-        picked = url.bound("detector", key, answer=None)
-        st.selectbox("Detector", DETECTORS, 0, title_of, label_visibility="collapsed", **picked)
+        st.title(f"What does {TITLES[key]} flag?")
+        offered = url.options("detector", TITLES, key, answer=None)
+        st.selectbox("Detector", label_visibility="collapsed", **offered)
         st.markdown(plain(INDICATORS[key].facts.idea))
         answer_button(answered)
         if answered:

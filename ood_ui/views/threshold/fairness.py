@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from html import escape
-from typing import Any
 
 import streamlit as st
 
@@ -12,28 +11,18 @@ from ood_core.judging.judge import CLASS
 from ood_ui import palette
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.text import plain
-from ood_ui.widgets.presets import plot
+from ood_ui.widgets.charts import Spec, plot, rate_dots, rule, ticks
 
 MOST_VALUES = 30
 
 
-def _dots(name: str, rates: list[Rate], is_chosen: bool, shift: float) -> dict[str, Any]:
-    colour = (palette.ACCENT if is_chosen else palette.QUIET).now
-    return {
-        "name": escape(name),
-        "x": [at + shift for at in range(len(rates))],
-        "y": [rate.share for rate in rates],
-        "text": list(map(str, rates)),
-        "hovertemplate": "%{text}<extra></extra>",
-        "mode": "markers",
-        "marker": {"color": colour, "size": 9, "symbol": "diamond" if shift > 0 else "circle"},
-        "error_y": {
-            "array": [rate.interval[1] - rate.share for rate in rates],
-            "arrayminus": [rate.share - rate.interval[0] for rate in rates],
-            "color": colour,
-            "width": 0,
-        },
-    }
+def _dots(name: str, rates: list[Rate], is_chosen: bool, shift: float) -> Spec:
+    colour, symbol = (
+        palette.ACCENT if is_chosen else palette.QUIET,
+        "diamond" if shift > 0 else "circle",
+    )
+    places = [at + shift for at in range(len(rates))]
+    return rate_dots(places, rates, colour, symbol) | {"name": escape(name)}
 
 
 def _span(rates: dict[str, Rate]) -> str:
@@ -53,25 +42,16 @@ def false_alarms_by_value(judged: JudgedSets) -> None:
         return
     st.header(f"False alarms by {plain(what)}")
     names = [escape(value[:24]) or "(no value)" for value in one]
-    asked = {
-        "type": "line",
-        "xref": "paper",
-        "x0": 0,
-        "x1": 1,
-        "y0": judge.alpha,
-        "y1": judge.alpha,
-    }
     layout = {
-        "height": 260,
-        "xaxis": {"tickvals": list(range(len(names))), "ticktext": names, "zeroline": False},
+        "xaxis": ticks(dict(enumerate(names))) | {"zeroline": False},
         "yaxis": {"tickformat": ".1~%", "rangemode": "tozero"},
-        "shapes": [asked | {"line": {"dash": "dash", "color": palette.INK.now, "width": 1}}],
+        "shapes": [rule("y", judge.alpha, palette.INK, width=1)],
     }
     traces = [
         _dots("One threshold", [*one.values()], not judge.per, -0.12),
         _dots(f"A threshold per {what}", [*apart.values()], bool(judge.per), 0.12),
     ]
-    plot(traces, layout, f"False alarms by {what}")
+    plot(traces, layout, f"False alarms by {what}", 260)
     some = len(study.column(column)[judged.outcomes.inside].unique()) > len(one)
     which = f", for the {len(one)} commonest" if some else ""
     st.caption(

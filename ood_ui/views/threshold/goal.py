@@ -76,24 +76,17 @@ def choice_controls(choice: Choice) -> None:
     studies.picker(judged.name)
     st.selectbox(
         "Start from",
-        GOALS,
-        format_func=GOALS.__getitem__,
         width=200,
         disabled=not choice.can_compare,
         help="A *false alarm* is an in-distribution (iD) input that is flagged. A share of "
         f"out-of-distribution (OOD) inputs to catch takes an OOD set of {SMALLEST_SPLIT} rows.",
-        **url.bound("goal", "budget" if isinstance(goal, Budget) else "catch"),
+        **url.options("goal", GOALS, "budget" if isinstance(goal, Budget) else "catch"),
     )
     if isinstance(goal, Budget):
         judges.alpha_slider(judged.judge, judged.lowest_rate, width=260)
     else:
-        st.select_slider(
-            "OODs to catch",
-            sorted({*SHARES, goal.share}),
-            format_func=percent,
-            width=260,
-            **url.bound("catch", goal.share),
-        )
+        shares = {share: percent(share) for share in sorted({*SHARES, goal.share})}
+        st.select_slider("OODs to catch", width=260, **url.options("catch", shares, goal.share))
     field = thresholds.candidates(judged.study)
     keys = [key for key in judges.detector_keys(judged.study) if key in field]
     ours = {SAVED: "The saved one", RECOMMENDED: "The recommended one"}

@@ -12,7 +12,8 @@ from ood_core.base.stats.rates import Rate, percent
 from ood_ui import palette, url
 from ood_ui.text import plain
 from ood_ui.views.threshold.goal import RECOMMENDED, Choice
-from ood_ui.widgets.presets import plot
+from ood_ui.widgets.charts import Spec, plot, rate_dots, ticks
+from ood_ui.widgets.presets import show_warning
 
 CURVE_POINTS = 80
 TICKS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
@@ -22,33 +23,20 @@ def _caught(outcomes: Outcomes) -> Rate:
     return outcomes.study.rate(outcomes.flagged, outcomes.oods)
 
 
-def _bars(rate: Rate) -> dict[str, Any]:
-    low, high = rate.interval
-    return {"array": [high - rate.share], "arrayminus": [rate.share - low], "symmetric": False}
-
-
-def _line(name: str, x: Any, y: Any, colour: palette.Colour, width: float) -> dict[str, Any]:
+def _line(name: str, x: Any, y: Any, colour: palette.Colour, width: float) -> Spec:
     line = {"color": colour.now, "width": width}
     hover = f"{escape(name)}: %{{y:.1%}} at %{{x:.2%}}<extra></extra>"
-    return {
-        "name": escape(name[0].upper() + name[1:]),
-        "x": x,
-        "y": y,
-        "mode": "lines",
-        "line": line,
-        "hovertemplate": hover,
-    }
+    title = escape(name[0].upper() + name[1:])
+    return {"name": title, "x": x, "y": y, "mode": "lines", "line": line, "hovertemplate": hover}
 
 
-def _dot(name: str, x: float, rate: Rate, **more: Any) -> dict[str, Any]:
-    marker = {"color": palette.INK.now, "size": 10, "symbol": "diamond"}
-    place = {"x": [x], "y": [rate.share], "error_y": _bars(rate)}
-    return {"name": name, "mode": "markers", "marker": marker, **place, **more}
+def _dot(name: str, x: float, rate: Rate) -> Spec:
+    return rate_dots([x], [rate], palette.INK, "diamond") | {"name": name}
 
 
-def _judges_compared(choice: Choice, alphas: Any) -> list[dict[str, Any]]:
+def _judges_compared(choice: Choice, alphas: Any) -> list[Spec]:
     judged = choice.judged
-    traces: list[dict[str, Any]] = []
+    traces: list[Spec] = []
     for key, each in thresholds.candidates(judged.study).items():
         line = _line(judged.study.ranked.title(key), alphas, each.curve(alphas), palette.QUIET, 1)
         traces.append(
@@ -60,7 +48,7 @@ def _judges_compared(choice: Choice, alphas: Any) -> list[dict[str, Any]]:
     return [*traces, dot]
 
 
-def _asked_and_measured(choice: Choice, alphas: Any) -> list[dict[str, Any]]:
+def _asked_and_measured(choice: Choice, alphas: Any) -> list[Spec]:
     judged = choice.judged
     p = judged.verdicts.p[judged.outcomes.inside]
     return [
@@ -89,14 +77,13 @@ def chart(choice: Choice) -> str:
             f"The threshold comes from {rows:,} iD calibration {unit}. The line shows how well it "
             "keeps its word on test rows."
         )
-    ticks = {"tickvals": TICKS, "ticktext": [percent(tick) for tick in TICKS]}
+    across = ticks({tick: percent(tick) for tick in TICKS})
     layout = {
-        "height": 400,
         "hovermode": "closest",
-        "xaxis": {"title": {"text": "False-alarm rate asked for"}, "type": "log", **ticks},
-        "yaxis": {"title": {"text": title}, "tickformat": ".0%", "rangemode": "tozero"},
+        "xaxis": {"title": "False-alarm rate asked for", "type": "log", **across},
+        "yaxis": {"title": title, "tickformat": ".0%", "rangemode": "tozero"},
     }
-    plot(traces, layout, f"{title} against the false-alarm rate")
+    plot(traces, layout, f"{title} against the false-alarm rate", 400)
     return caption
 
 
@@ -135,7 +122,7 @@ def rates(choice: Choice) -> None:
         _figure("False alarms", judged.outcomes.false_alarm_rate, "iD test rows")
         _figure("OODs caught", _caught(judged.outcomes), "OOD test rows")
     if shortfall := thresholds.shortfall(judged.study, choice.goal, judged.judge):
-        st.warning(plain(shortfall), icon=":material/warning:")
+        show_warning(shortfall)
 
 
 def by_set(choice: Choice) -> None:

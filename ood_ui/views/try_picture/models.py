@@ -12,11 +12,7 @@ from ood_core.analysis.parts import lacks_model, shared_scorer
 from ood_core.analysis.sweeps import Examiner
 from ood_core.base.errors import ExplorerError
 from ood_core.inputs.pictures.lookup import absent_sets
-from ood_core.inputs.registry import (
-    names_strange_code,
-    takes_pictures,
-    takes_sentences,
-)
+from ood_core.inputs.registry import names_strange_code, takes_pictures, takes_sentences
 from ood_core.judging.judge import CLASS, Judge
 from ood_core.scoring.scorer import is_ready
 from ood_core.shipped.kinds import ships_without_weights
@@ -27,7 +23,7 @@ from ood_ui.hosting import Hosting
 from ood_ui.study import studies
 from ood_ui.study.judged_sets import JudgedSets, read_judged_sets
 from ood_ui.text import plain
-from ood_ui.widgets.presets import waiting
+from ood_ui.widgets.presets import remarks, waiting
 
 OFFLINE = "fashion"
 FOLLOWED = ("study", "sets", "judge", "alpha", "indicators", "fitted_on", "per", "row")
@@ -91,7 +87,7 @@ def picture_study() -> JudgedSets:
         url.hold(study=_default_name())
     elif obstacle := _obstacle(name):
         _switch(default := _default_name())
-        st.caption(f":material/info: {plain(f'The study {obstacle}, so this is {default}.')}")
+        remarks(f"The study {obstacle}, so this is {default}.")
     return read_judged_sets()
 
 
@@ -115,8 +111,9 @@ def running(judged: JudgedSets, examiner: Examiner) -> tuple[JudgedSets, Callabl
         return (at_hand | preparable).issuperset(ranked.consulted(Judge(key)))
 
     if judged.judge.per not in (None, CLASS):
-        note = f"A picture tried here has no {judged.judge.per}, so it meets the overall threshold."
-        st.caption(f":material/info: {plain(note)}")
+        remarks(
+            f"A picture tried here has no {judged.judge.per}, so it meets the overall threshold."
+        )
         judged = replace(judged, asked=replace(judged.asked, per=None))
     if runs(judged.judge) and all(map(usable, judged.judge.indicators)):
         return judged, offered
@@ -129,11 +126,10 @@ def running(judged: JudgedSets, examiner: Examiner) -> tuple[JudgedSets, Callabl
         judge = Judge("together", judge.alpha, kept, per=judge.per)
     if not runs(judged.judge):
         yet = " yet" * (at_hand | preparable).issuperset(ranked.consulted(judged.judge))
-        note = (
+        remarks(
             f"This server cannot run {judged.judge_name} on a new input{yet}, so the judge is "
             f"{ranked.judge_name(judge)}."
         )
-        st.caption(f":material/info: {plain(note)}")
     return replace(judged, asked=judge), offered
 
 

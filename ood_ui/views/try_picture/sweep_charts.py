@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from html import escape
-from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -17,16 +16,15 @@ from ood_core.inputs.pictures.distortions import DISTORTIONS
 from ood_core.inputs.pictures.lookup import inline_picture
 from ood_ui import palette
 from ood_ui.study import explained, row_parts
-from ood_ui.study.feature_map import map_panel
+from ood_ui.study.feature_map import P_TICKS, map_panel
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.view import TITLES, View, projections_of
 from ood_ui.text import plain
 from ood_ui.views.try_picture.tried_picture import Treatment, TriedPicture
 from ood_ui.widgets.canvas import Line, Pin, canvas
-from ood_ui.widgets.presets import plot
+from ood_ui.widgets.charts import Spec, plot, rule, ticks
 
 SHOWN_SIDE = 280
-P_TICKS = (1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0001)
 KINDS = {
     Uncertainty.EPISTEMIC: ("EU indicators", "square"),
     Uncertainty.ALEATORIC: ("AU indicators", "triangle-up"),
@@ -65,7 +63,7 @@ def p_value_chart(judged: JudgedSets, treatment: Treatment, sweep: Sweep) -> Non
     distortion, alpha = DISTORTIONS[sweep.along], judged.judge.alpha
     amounts, guesses = list(distortion.amounts), sweep.new.predicted
     guessed = ", predicted %{text}" * judged.study.has_classes
-    traces: list[dict[str, Any]] = [
+    traces: list[Spec] = [
         {
             "name": KINDS[kind][0],
             "x": amounts,
@@ -84,31 +82,22 @@ def p_value_chart(judged: JudgedSets, treatment: Treatment, sweep: Sweep) -> Non
     smallest = min(alpha, 1 / judged.study.calibration.scale.steps) / 1.6
     now = amounts[treatment.step]
     label = {"text": "flagged above this line", "textposition": "end", "yanchor": "bottom"}
-    grey = palette.FALSE_ALARM.now
+    up = {"title": "p-value", "type": "log", "range": np.log10([1.6, smallest])}
     layout = {
-        "height": 245,
         "margin": {"l": 0, "r": 5, "t": 0, "b": 0},
         "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "itemsizing": "constant"},
         "xaxis": {
             "title": {"text": distortion.title, "standoff": 4},
             "ticksuffix": distortion.unit,
         },
-        "yaxis": {
-            "title": {"text": "p-value"},
-            "type": "log",
-            "range": np.log10([1.6, smallest]),
-            "tickvals": P_TICKS,
-            "ticktext": [percent(tick) for tick in P_TICKS],
-        },
+        "yaxis": up | ticks({tick: percent(tick) for tick in P_TICKS}),
         "shapes": [
-            {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": alpha, "y1": alpha}
-            | {"line": {"dash": "dash", "color": grey, "width": 1.5}, "label": label},
-            {"type": "line", "yref": "paper", "x0": now, "x1": now, "y0": 0, "y1": 1}
-            | {"line": {"color": grey, "width": 1}, "layer": "below"},
+            rule("y", alpha, label=label),
+            rule("x", now, dash="solid", width=1, layer="below"),
         ],
     }
     alt = f"The EU and AU indicators' p-values at each step of: {distortion.title}"
-    plot(traces, layout, alt)
+    plot(traces, layout, alt, 245)
     st.caption(
         "EU (epistemic) indicators ask how far it is from the training data, and AU (aleatoric) "
         f"ones how ambiguous its class is. These p-values are by {plain(judged.judge_name)}."

@@ -32,6 +32,7 @@ from ood_ui.text import plain
 from ood_ui.uploads.held_files import SUFFIXES, Upload, read_upload
 from ood_ui.uploads.keeping import KEPT_DAYS, PICTURE_MB
 from ood_ui.widgets.gallery import gallery
+from ood_ui.widgets.presets import show_error
 
 ALWAYS_SHOWN = ("blur", "darken", "rotate", "noise")
 
@@ -129,7 +130,7 @@ def _uploaded(examiner: Examiner, pixel_range: PixelRange | None) -> TriedPictur
         max_upload_size=PICTURE_MB,
     )
     if refusal := st.session_state.pop("picture.refusal", None):
-        st.error(plain(for_page(refusal)), icon=":material/error:")
+        show_error(refusal)
     if not (held := workspace.files["picture"]):
         return None
     is_shown = bool(url.raw("picture")) or url.raw("row") is None

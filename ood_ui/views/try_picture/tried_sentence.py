@@ -30,9 +30,7 @@ def _chosen(judged: JudgedSets) -> tuple[str, str]:
         "Type a sentence, and press Enter",
         help="It becomes part of this page's address.",
         max_chars=LONGEST,
-        **url.control(
-            "sentence", sentence[:LONGEST], lambda new: url.write(sentence=new or None, row=None)
-        ),
+        **url.bound("sentence", sentence[:LONGEST], row=None),
     )
     st.caption("Or click one of these, or any point on the map.")
     gallery(

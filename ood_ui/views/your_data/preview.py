@@ -18,7 +18,7 @@ from ood_ui.uploads.work import STOPPED, Understanding
 from ood_ui.uploads.workspace import Workspace, study_name
 from ood_ui.views.your_data.refusal import kept_for_page, refuse
 from ood_ui.views.your_data.uploaders import SLOTS
-from ood_ui.widgets.presets import progress_of
+from ood_ui.widgets.presets import progress_of, show_warning
 
 ONE_COLUMN = {
     "label": "The one that holds each row's class.",
@@ -129,7 +129,7 @@ def _choices(workspace: Workspace, columns: Sequence[str]) -> None:
 
 def _understood(understood: Understanding) -> None:
     for warning in understood.warnings:
-        st.warning(plain(for_page(warning)), icon=":material/warning:")
+        show_warning(warning)
     facts = {f"**{name}**": plain(for_page(fact)) for name, fact in understood.facts.items()}
     if facts:
         st.table(facts, border="horizontal")
@@ -150,7 +150,7 @@ def _of_tables(workspace: Workspace, job: Job) -> None:
         )
     with st.container():
         if not has_ended:
-            progress_of(job, job.ended.is_set)
+            progress_of(job)
         elif status.error:
             refuse("reading", status.error, id(job))
     _sheets(workspace)

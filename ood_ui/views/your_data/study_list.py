@@ -23,7 +23,7 @@ def making_status(workspace: Workspace) -> None:
         return
     if not making.settled.is_set():
         st.session_state["data.awaited"] = making
-        progress_of(making.job, making.settled.is_set, workspace.cancel, making.name)
+        progress_of(making.job, workspace.cancel, making.name, making.settled)
         st.caption("It carries on if you leave this page.")
     elif not making.error:
         if st.session_state.pop("data.awaited", None) is making:
