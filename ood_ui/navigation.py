@@ -90,9 +90,8 @@ def show_page() -> None:
     entry = next(entry for entry in PAGES.values() if entry.path == current.url_path)
     url.begin(entry.path, group="study" if entry.of_study else entry.path)
     st.html(ASSETS / "page.css")
-    st.html(
-        url.script("reconnection.js") + url.script("keep_focus.js"), unsafe_allow_javascript=True
-    )
+    url.run_script("reconnection.js")
+    url.run_script("keep_focus.js")
     if presenting():
         st.html(ASSETS / "present.css")
     try:

@@ -79,17 +79,17 @@ def _reported(keys: set[str]) -> set[str]:
     return {key for key in keys if any(each.endswith(f"-{key}") for each in ids)}
 
 
-def script(name: str, **facts: object) -> str:
-    """HTML that runs one of the assets, which finds `facts` in its `dataset`."""
+def run_script(name: str, place: DeltaGenerator | None = None, **facts: object) -> None:
+    """One of the assets, which finds `facts` in its `dataset`. It runs again when they change."""
     code = (ASSETS / name).read_text(encoding="utf-8")
     data = "".join(f' data-{fact}="{html.escape(str(value))}"' for fact, value in facts.items())
-    return f'<div class="unseen"><script{data}>{code}</script></div>'
+    markup = f'<div class="unseen"><script{data}>{code}</script></div>'
+    (place or st).html(markup, unsafe_allow_javascript=True)
 
 
 def _show_in_place(address: _Address, page: str | None) -> None:
     if address.script:
-        replacing = script("replace_address.js", page=page, query=urlencode(address.held))
-        address.script.html(replacing, unsafe_allow_javascript=True)
+        run_script("replace_address.js", address.script, page=page, query=urlencode(address.held))
 
 
 def end() -> None:
@@ -196,6 +196,10 @@ def one_of(options: Iterable[Value]) -> Callable[[str], Value]:
 
 def choice(name: str, options: Iterable[Value], default: Value) -> Value:
     return read(name, one_of(options), default)
+
+
+def is_on(name: str) -> bool:
+    return choice(name, (0, 1), 0) == 1
 
 
 def among(name: str, options: Collection[str], default: str) -> str:

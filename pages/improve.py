@@ -7,7 +7,7 @@ import streamlit as st
 from ood_core.scoring.remade_part import has_features
 from ood_ui import url
 from ood_ui.hosting import PACKAGE
-from ood_ui.study import judges, studies
+from ood_ui.study import judges, shared_jobs, studies
 from ood_ui.study.judged_sets import read_judged_sets
 from ood_ui.study.picture_download import picture_help
 from ood_ui.views.improve import comparing, fixing, slow_work
@@ -37,10 +37,10 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     judges.alpha_slider(judged.judge, judged.lowest_rate, width=170)
 
 if study.is_shipped and study.name in slow_work.quick_studies() and not has_features(study):
-    if slow_work.job_of(study) is None:
+    if shared_jobs.job_of(study) is None:
         slow_work.start(study)
     # Why a run failed is told once, beside the offer to run it again.
-    if step == "fix" and not slow_work.is_idle(study) and slow_work.is_running(study):
+    if step == "fix" and not shared_jobs.is_idle(study) and shared_jobs.is_running(study):
         st.caption("The network is run once over this study's rows, to find their features.")
         step = ""
 

@@ -6,12 +6,7 @@ from ood_ui.study import explained, judges, studies
 from ood_ui.study.judged_sets import warnings
 from ood_ui.views.try_picture import sweep_charts
 from ood_ui.views.try_picture.models import examiner_of, picture_study, running
-from ood_ui.views.try_picture.tried_picture import (
-    choose_picture,
-    choose_treatment,
-    start_from,
-    swept,
-)
+from ood_ui.views.try_picture.tried_picture import choose_picture, choose_treatment, swept
 from ood_ui.views.try_picture.tried_sentence import try_sentence
 
 heading = st.container(horizontal=True, vertical_alignment="bottom")
@@ -47,6 +42,6 @@ else:
         explanation = sweep_charts.verdict(judged, examiner, tried, treatment, sweep, below)
         sweep_charts.p_value_chart(judged, treatment, sweep)
     with place:
-        sweep_charts.place_on_map(judged, sweep, treatment.step, start_from)
+        sweep_charts.place_on_map(judged, sweep, treatment.step)
     explained.details(judged.study, explanation)
     warnings(judged)

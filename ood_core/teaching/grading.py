@@ -93,9 +93,8 @@ def _graded(row: dict[str, str], path: Path, solve: Solver) -> GradedAnswer:
 
 @dataclass
 class Grading:
-    sheets: dict[tuple[str, str], list[GradedAnswer]] = field(
-        default_factory=dict
-    )  # by name and file
+    # By name and file.
+    sheets: dict[tuple[str, str], list[GradedAnswer]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)  # what could not be read
     remarks: list[str] = field(default_factory=list)
 

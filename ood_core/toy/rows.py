@@ -37,7 +37,7 @@ def training_rows(training: Training) -> tuple[Floats, Integers]:
     luck = generator(Randomness.GAPS, training.seed).random(training.size)
     kept = np.ones(training.size, bool)
     for gap in training.gaps:
-        kept &= (np.hypot(*(points - gap[:2]).T) > gap.radius) | (luck < gap.kept)
+        kept &= ~gap.holds(points) | (luck < gap.kept)
     painted = np.array(training.painted, float).reshape(-1, 3)
     if kept.sum() + len(painted) < 2:
         raise ExplorerError("The gaps leave fewer than two training points: make them smaller.")

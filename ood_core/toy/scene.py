@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ood_core.base.arrays import Floats, Mask
 from ood_core.base.errors import ExplorerError
 from ood_core.detectors.indicators import INDICATORS, PAPER_FOUR
 from ood_core.rows.outputs import Need
@@ -37,6 +38,10 @@ class Gap(NamedTuple):
     y: float
     radius: float
     kept: float = 0.0
+
+    def holds(self, points: Floats) -> Mask:
+        inside: Mask = np.hypot(*(points - self[:2]).T) <= self.radius
+        return inside
 
 
 class Cluster(NamedTuple):
@@ -199,14 +204,9 @@ def with_new_cluster(scene: Scene) -> Scene:
     return scene.with_cluster(Cluster(scene.free_names[0], *max(_SPOTS, key=room), 0.12))
 
 
-def with_paint(scene: Scene, places: Sequence[Sequence[float]], label: int, each: int) -> Scene:
-    """`each` more training points around every place, to a hundredth, as a link keeps them."""
+def with_paint(scene: Scene, places: Sequence[Sequence[float]], label: int) -> Scene:
+    """One more training point near every place, to a hundredth, as a link keeps them."""
     painted = scene.training.painted
-    if len(painted) + each * len(places) > limits.PAINTED.high:
-        raise ExplorerError(
-            f"A scene holds {limits.PAINTED.high} painted points, and that would make "
-            f"{len(painted) + each * len(places):,}: paint fewer, or clear some."
-        )
-    sprayed = np.random.default_rng(len(painted)).normal(np.repeat(places, each, axis=0), SPRAY)
+    sprayed = np.random.default_rng(len(painted)).normal(places, SPRAY)
     added = (Painted(x, y, label) for x, y in sprayed.round(2).tolist())
     return scene.retrained(painted=(*painted, *added))

@@ -10,9 +10,7 @@ import numpy as np
 from ood_core.base.arrays import Floats, Integers, Mask, Scores, ScoreTable
 from ood_core.base.cache import Memo, weakly
 from ood_core.base.errors import ExplorerError
-from ood_core.base.stats.metrics import Metrics, metrics
 from ood_core.base.stats.rates import Rate
-from ood_core.base.stats.softmax import softmax
 from ood_core.detectors.combinations import COMBINATIONS, Combination
 from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combination
 from ood_core.detectors.combinations.simple import Logistic
@@ -116,13 +114,6 @@ class SceneResults:
 
     def false_alarms(self, detector: Detector, alpha: float) -> Rate:
         return Rate.of(self.verdicts(detector, alpha).flagged[self.set_numbers == 0])
-
-    def metrics(self, key: str) -> Metrics:
-        """The paper's five, against all the clusters together."""
-        if not self.scene.clusters:
-            raise ExplorerError("There are no OODs to measure against: add a cluster.")
-        scores = self.ranked(key).scores(key)
-        return metrics(scores[self.set_numbers == 0], scores[self.set_numbers > 0])
 
     def on_grid(self, detector: Detector, frame: Frame = FRAME) -> RankedRows:
         """`frame.points()`, judged as the test rows are."""
@@ -234,26 +225,15 @@ class Probe:
     def points(self) -> Floats:
         return np.array([[self.x, self.y]])
 
-    @property
-    def probabilities(self) -> Floats:
-        """The classifier's softmax, shape (classes,)."""
-        shares: Floats = softmax(self.results.toy_model.network.outputs(self.points).logits)[0]
-        return shares
-
-    @property
-    def landing(self) -> Floats:
-        """Where it is drawn in penultimate space, shape (2,)."""
-        toy_model = self.results.toy_model
-        place: Floats = toy_model.plane(toy_model.network.outputs(self.points).features)[0]
-        return place
+    @cached_property
+    def outputs(self) -> Outputs:
+        return self.results.toy_model.network.outputs(self.points)
 
     @property
     def neighbours(self) -> Integers:
         """The training rows that DkNN consults: the nearest in penultimate space."""
-        toy_model, k = self.results.toy_model, int(self.results.scene.setting("dknn", "k"))
-        rows: Integers = (
-            toy_model.network.outputs(self.points).neighbours_in(toy_model.train).rows[0, :k]
-        )
+        k = int(self.results.scene.setting("dknn", "k"))
+        rows: Integers = self.outputs.neighbours_in(self.results.toy_model.train).rows[0, :k]
         return rows
 
     @property

@@ -52,14 +52,10 @@ class ToyModel:
         self._axes = _leading_axes(scatter)
         self._banks = Memo(weakly(self._fit), 64)
         # Dragging makes many clusters, which must not push out the costlier tables.
-        self._cluster_outputs, self._grid_outputs = (
-            Memo(weakly(self._run), 12),
-            Memo(weakly(self._run), 2),
-        )
-        self._cluster_tables, self._lasting_tables = (
-            Memo(weakly(self._score), 512),
-            Memo(weakly(self._score), 96),
-        )
+        self._cluster_outputs = Memo(weakly(self._run), 12)
+        self._grid_outputs = Memo(weakly(self._run), 2)
+        self._cluster_tables = Memo(weakly(self._score), 512)
+        self._lasting_tables = Memo(weakly(self._score), 96)
 
     @property
     def accuracy(self) -> Rate:

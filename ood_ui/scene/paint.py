@@ -54,7 +54,7 @@ def paint(places: Sequence[Sequence[float]], each: int = POINTS_A_DAB) -> None:
         )
     if kept:
         strokes = [len(kept), *_strokes(scene)]
-        edit_scene(lambda scene: with_paint(scene, kept, _brush(scene), 1), strokes=_text(strokes))
+        edit_scene(lambda scene: with_paint(scene, kept, _brush(scene)), strokes=_text(strokes))
 
 
 def _undo() -> None:

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from ood_core.base.arrays import Array, Floats
+from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.base.stats.softmax import softmax
 from ood_core.detectors.indicators import INDICATORS
-from ood_core.toy import Cluster, Scene, SceneResults, limits
+from ood_core.toy import Cluster, Gap, Scene, SceneResults, limits
 from ood_core.toy.network import Network
 from ood_core.toy.scene_results import Detector, Probe
 from ood_core.toy.shapes import FRAME
@@ -57,17 +57,10 @@ def region(results: SceneResults, detector: Detector) -> Region:
     return Region(results.region(detector), BOUNDS, colour_of(detector))
 
 
-def tallies(results: SceneResults, detector: Detector) -> list[Tally]:
-    """How many of each cluster the detector catches, and its false alarms."""
-    verdicts = results.verdicts(detector)
-    ranks = np.minimum(verdicts.eu_ranks, verdicts.au_ranks)
-    return [
-        *(
-            Tally(name, ranks[results.rows_of(name)], palette.cluster(name))
-            for name in results.sets[1:]
-        ),
-        Tally("False alarms", ranks[results.set_numbers == 0], palette.FALSE_ALARM),
-    ]
+def tallies(results: SceneResults, ranks: Integers, inside: str = "False alarms") -> list[Tally]:
+    """How many test rows of each cluster are flagged, and of the iD ones, given their ranks."""
+    caught = (Tally(it, ranks[results.rows_of(it)], palette.cluster(it)) for it in results.sets[1:])
+    return [*caught, Tally(inside, ranks[results.set_numbers == 0], palette.FALSE_ALARM)]
 
 
 @lru_cache(8)
@@ -102,20 +95,17 @@ def _layers(
     ]
 
 
-def _handles(scene: Scene) -> list[Handle]:
+def handles(scene: Scene) -> list[Handle]:
     return [
         Handle(name, x, y, REACH * spread, palette.cluster(name))
         for name, x, y, spread in scene.clusters
     ]
 
 
-def _gaps(scene: Scene) -> list[Line]:
-    turn = np.linspace(0, 2 * np.pi, 48, endpoint=False)
-    circle = np.column_stack([np.cos(turn), np.sin(turn)])
-    return [
-        Line(((gap.x, gap.y) + gap.radius * circle).tolist(), dashed=True, closed=True)
-        for gap in scene.training.gaps
-    ]
+def circle(gap: Gap) -> Line:
+    turn = np.linspace(0, 2 * np.pi, 60, endpoint=False)
+    rim = (gap.x, gap.y) + gap.radius * np.column_stack([np.cos(turn), np.sin(turn)])
+    return Line(rim.tolist(), dashed=True, closed=True)
 
 
 def _probed(panel: Panel, place: Floats, neighbours: Floats) -> Panel:
@@ -154,8 +144,8 @@ def input_panel(
         bounds=BOUNDS,
         backdrop=None if detector else Backdrop(image, BOUNDS),
         regions=[region(results, detector), *boundaries] if detector else boundaries,
-        lines=_gaps(results.scene),
-        handles=_handles(results.scene),
+        lines=[circle(gap) for gap in results.scene.training.gaps],
+        handles=handles(results.scene),
     )
     return _probed(panel, probe.points[0], toy_model.points[probe.neighbours]) if probe else panel
 
@@ -163,10 +153,7 @@ def input_panel(
 def feature_panel(results: SceneResults, probe: Probe | None = None) -> Panel:
     """The same points in the penultimate layer, hovered together with `input_panel`'s."""
     toy_model, width = results.toy_model, results.scene.training.hidden[-1]
-    train, tested = (
-        toy_model.plane(toy_model.train.features),
-        toy_model.plane(results.outputs.features),
-    )
+    train, tested = (toy_model.plane(rows.features) for rows in (toy_model.train, results.outputs))
     lift = 0.035 * np.ptp(np.r_[train[:, 1], tested[:, 1]])
     clouds = {name: tested[results.rows_of(name)] for name in results.sets[1:]}
     labels = [
@@ -182,34 +169,39 @@ def feature_panel(results: SceneResults, probe: Probe | None = None) -> Panel:
         labels=labels,
         live=False,
     )
-    return _probed(panel, probe.landing, train[probe.neighbours]) if probe else panel
+    if probe is None:
+        return panel
+    return _probed(panel, toy_model.plane(probe.outputs.features)[0], train[probe.neighbours])
 
 
-def region_tile(results: SceneResults, detector: Detector, probe: Probe | None = None) -> Panel:
-    """A detector's region over the scene, with its count for each cluster and its false alarms."""
-    key = detector if isinstance(detector, str) else detector.detector
-    kind = INDICATORS.get(key)
-    tile = Panel(
-        _layers(
-            results, results.toy_model.points, np.asarray(results.outputs.inputs), 2.0, legend=False
-        ),
-        title=results.title(key),
-        subtitle=kind.facts.uncertainty.short if kind else "",
-        alt=f"The region that {results.title(key)} flags.",
+def scene_panel(results: SceneResults, size: float = 2.0) -> Panel:
+    """The points alone, with the clusters' letters."""
+    tested = np.asarray(results.outputs.inputs)
+    return Panel(
+        _layers(results, results.toy_model.points, tested, size, legend=False),
+        alt="The training points and the OOD clusters.",
         bounds=BOUNDS,
-        pins=[Pin(probe.x, probe.y)] if probe else [],
-    )
-    if obstacle := results.obstacle(key):
-        return replace(tile, alt=obstacle, layers=[], labels=_lines_of(obstacle))
-    return replace(
-        tile,
-        regions=[region(results, detector)],
-        tallies=tallies(results, detector),
         labels=[
             Label(x, y + REACH * spread + 0.2, name, palette.cluster(name))
             for name, x, y, spread in results.scene.clusters
         ],
     )
+
+
+def region_tile(results: SceneResults, key: str, probe: Probe | None = None) -> Panel:
+    """A detector's region over the scene, with its count for each cluster and its false alarms."""
+    kind = INDICATORS.get(key)
+    tile = replace(
+        scene_panel(results),
+        title=results.title(key),
+        subtitle=kind.facts.uncertainty.short if kind else "",
+        alt=f"The region that {results.title(key)} flags.",
+        pins=[Pin(probe.x, probe.y)] if probe else [],
+    )
+    if obstacle := results.obstacle(key):
+        return replace(tile, alt=obstacle, layers=[], labels=_lines_of(obstacle))
+    counts = tallies(results, results.verdicts(key).ranks)
+    return replace(tile, regions=[region(results, key)], tallies=counts)
 
 
 def _lines_of(sentence: str) -> list[Label]:

@@ -93,19 +93,22 @@ def summary(
     )
 
 
-def _bar(evidence: Evidence, smallest: float) -> str:
-    def along(p: float) -> float:
-        return 100 * math.log(max(p, smallest)) / math.log(smallest)
-
-    colour = palette.OF_UNCERTAINTY[evidence.uncertainty].css
-    style = (
-        f"--colour:{colour};--to:{along(evidence.p):.1f}%;--tick:{along(evidence.threshold):.1f}%"
-    )
-    reading = percent(evidence.p) + (" fires" if evidence.fires else "")
+def _line(title: str, kind: Uncertainty, reading: str, is_bold: bool, **percents: float) -> str:
+    """`percents` place the bar's `start`, its `end` and its `tick`."""
+    places = "".join(f";--{name}:{at:.1f}%" for name, at in percents.items())
     return (
-        f'<div class="line{" fires" * evidence.fires}"><span>{escape(evidence.title)}</span>'
-        f'<i class="bar" style="{style}"></i><span>{reading}</span></div>'
+        f'<div class="line{" fires" * is_bold}"><span>{escape(title)}</span>'
+        f'<i class="bar" style="--colour:{palette.OF_UNCERTAINTY[kind].css}{places}"></i>'
+        f"<span>{reading}</span></div>"
     )
+
+
+def _bar(evidence: Evidence, smallest: float) -> str:
+    end, tick = (
+        100 * math.log(max(p, smallest), smallest) for p in (evidence.p, evidence.threshold)
+    )
+    reading = percent(evidence.p) + " fires" * evidence.fires
+    return _line(evidence.title, evidence.uncertainty, reading, evidence.fires, end=end, tick=tick)
 
 
 def _evidence(explanation: Explanation, kind: Uncertainty, smallest: float) -> str:
@@ -133,12 +136,8 @@ def _shares(explanation: Explanation) -> str:
     lines = []
     for title, kind, amount in sorted(shares, key=lambda share: -share.amount):
         start, end = sorted((50, 50 + 50 * amount / widest))
-        colour = palette.OF_UNCERTAINTY[kind].css
-        style = f"--colour:{colour};--from:{start:.1f}%;--to:{end:.1f}%;--tick:50%"
-        lines.append(
-            f'<div class="line fires"><span>{escape(title)} ({kind.short})</span>'
-            f'<i class="bar" style="{style}"></i><span>{amount:+.2f}</span></div>'
-        )
+        name, reading = f"{title} ({kind.short})", f"{amount:+.2f}"
+        lines.append(_line(name, kind, reading, True, start=start, end=end, tick=50))
     heading = "What weighs most in the judge's score"
     return f"<div><h3>{heading}</h3>{''.join(lines)}</div>"
 
@@ -192,5 +191,5 @@ def row_summary(listing: Listing, row: int, projection: str = "") -> Explanation
     more = rival_words(judged, listing.rival, row)
     own, tracing = metadata_of(study, row), row_parts.of_row(study, explanation, row)
     summary(study, explanation, title, picture, fine, more, own, study.sentence(row), tracing)
-    st.html(url.script("show_row.js", row=row), unsafe_allow_javascript=True)
+    url.run_script("show_row.js", row=row)
     return explanation

@@ -101,29 +101,30 @@ class Workspace:
             form = self.form | answers
             given = {key: value for key, value in form.items() if value not in (None, "", [], {})}
             partial.write_text(json.dumps(given), encoding="utf-8")
+            self._forget_failure()
 
     def add(self, slot: str, uploads: Sequence[Upload]) -> None:
         with self._writing():
             if slot != "picture":
-                self._check_tables_are_free()
+                self._before_tables_change()
             self._check_room(sum(len(upload.content) for upload in uploads))
             self.files.add(slot, uploads)
 
-    def drop(self, path: Path) -> None:
-        """Delete a held file. The choices go with the last table."""
+    def drop(self, *paths: Path) -> None:
+        """Delete held files. The choices go with the last table."""
         with self._writing():
-            is_table = path in self.files.tables
-            if is_table:
-                self._check_tables_are_free()
+            if are_tables := not set(paths).isdisjoint(self.files.tables):
+                self._before_tables_change()
                 self._stop_reading()
-            path.unlink(missing_ok=True)
-            if is_table and not self.files.tables:
+            for path in paths:
+                path.unlink(missing_ok=True)
+            if are_tables and not self.files.tables:
                 (self.folder / "form.json").unlink(missing_ok=True)
 
     def bring_back(self, slot: str, aside: Path) -> None:
         """Use again a table that another has replaced."""
         with self._writing():
-            self._check_tables_are_free()
+            self._before_tables_change()
             self.files.bring_back(slot, aside)
 
     @property
@@ -200,10 +201,6 @@ class Workspace:
             making.job.cancel()
             making.settled.wait()
 
-    def forget_failure(self) -> None:
-        if self.making and self.making.error:
-            self.making = None
-
     def remove(self, name: str) -> None:
         with self._writing():
             if folder := self.studies.get(name):
@@ -278,9 +275,14 @@ class Workspace:
         if self.is_shared:
             keeping.check_room(self.folder, more)
 
-    def _check_tables_are_free(self) -> None:
+    def _forget_failure(self) -> None:
+        if self.making and self.making.error:
+            self.making = None
+
+    def _before_tables_change(self) -> None:
         if self.tables_are_in_use:
             raise ExplorerError("A study is being built from these tables: wait, or cancel it.")
+        self._forget_failure()
 
 
 def _stamps(paths: Iterable[Path]) -> list[tuple[int, Path]]:

@@ -1,4 +1,4 @@
-/** A table of buttons. Python's side is `ood_ui.cells`. */
+/** A table of buttons. Python's side is cells.py. */
 import { html } from "./dom.js";
 import { Outbox } from "./outbox.js";
 import { themeOf } from "./theme.js";

@@ -1,4 +1,4 @@
-/** The gallery component. Python's side is `ood_ui.gallery`. */
+/** The gallery component. Python's side is gallery.py. */
 import { counted, html } from "./dom.js";
 import { GalleryTable } from "./gallery_table.js";
 import { markerIcon } from "./markers.js";

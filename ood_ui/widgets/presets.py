@@ -69,6 +69,17 @@ def switch(
     )
 
 
+def answer_button(is_shown: bool, **also: object) -> None:
+    """`also` is written to the URL with the answer, and taken away with it."""
+    change = {"answer": 1, **also}
+    st.button(
+        "Hide the answer" if is_shown else "Show the answer",
+        key="answer",
+        type="primary",  # one button for both ways, so that it keeps the keyboard's focus
+        on_click=lambda: url.write(**dict.fromkeys(change) if is_shown else change),
+    )
+
+
 def remarks(*texts: object) -> None:
     """In small print."""
     for text in texts:

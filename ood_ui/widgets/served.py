@@ -52,12 +52,11 @@ class Parcel:
 
 _tokens: "WeakKeyDictionary[Study, str]" = WeakKeyDictionary()
 _studies: "WeakValueDictionary[str, Study]" = WeakValueDictionary()
-_naming = Lock()
 
 
 def study_address(study: "Study") -> str:
     """Relative, so that it holds under any base path."""
-    with _naming:
+    with _lock:
         token = _tokens.setdefault(study, secrets.token_hex(16))
         _studies[token] = study
     return f"api/studies/{token}"

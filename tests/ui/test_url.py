@@ -12,6 +12,27 @@ def page():
         url.end()
 
 
+def batches():
+    import streamlit as st
+
+    from ood_ui import url
+
+    url.begin("one", "group")
+    titles = {"": "All", "may": st.session_state.get("title", "May")}
+    st.selectbox("Batch", **url.options("batch", titles, url.choice("batch", titles, "")))
+    url.end()
+
+
+def test_a_choice_outlasts_its_title_and_leaves_the_address_when_emptied():
+    app = AppTest.from_function(batches, default_timeout=120).run()
+    before = app.selectbox[0].set_value("may").run().selectbox[0]
+    app.session_state["title"] = "May (alarm)"
+    after = app.run().selectbox[0]
+    # The browser would send the old title, which no option has now.
+    assert after.id != before.id and after.value == "may" and "batch" in app.query_params
+    assert "batch" not in after.set_value("").run().query_params
+
+
 def test_a_control_is_sent_its_value_just_when_the_browser_may_lack_it():
     app = AppTest.from_function(page, default_timeout=120)
 

@@ -58,7 +58,7 @@ def where_to_collect(luck: Generator) -> Exercise:
     points, labels = whole.truth.sample(30_000, luck)
 
     def errors(results: SceneResults, area: Gap) -> float:
-        inside = distances(points, np.array(area[:2])) <= area.radius
+        inside = area.holds(points)
         predicted = results.toy_model.network.outputs(points[inside]).logits.argmax(axis=1)
         return Rate.of(predicted != labels[inside]).share
 

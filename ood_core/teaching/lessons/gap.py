@@ -40,7 +40,7 @@ class Addition:
 
 def _new_points(training: Training, count: int, in_gap: bool) -> tuple[Painted, ...]:
     points, labels = training.truth.sample(_POOL, np.random.default_rng([_POOL, training.seed]))
-    wanted = np.flatnonzero((np.hypot(*(points - GAP[:2]).T) <= GAP.radius) == in_gap)[:count]
+    wanted = np.flatnonzero(GAP.holds(points) == in_gap)[:count]
     chosen = zip(points[wanted].tolist(), labels[wanted].tolist(), strict=True)
     return tuple(Painted(x, y, label) for (x, y), label in chosen)
 
@@ -80,10 +80,6 @@ def agreeing_far_away(seed: int) -> Rate:
     start = step(seed, 0, True)
     far = KDTree(start.points).query(FRAME.points())[0] > FAR
     return Rate.of(start.disagreement.ravel()[far] < AGREEING)
-
-
-def true_entropy() -> float:
-    return float(START.truth.entropy(PROBE)[0])
 
 
 def distance_without_gap(seed: int) -> float:

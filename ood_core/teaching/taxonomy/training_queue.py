@@ -12,6 +12,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.jobs import Pool
 from ood_core.teaching.taxonomy.readings import DETECTORS, SLOW, Reading, take_reading
 from ood_core.teaching.taxonomy.shipped import shipped_readings
+from ood_core.teaching.taxonomy.truths import Extent, Following
 from ood_core.toy import Scene
 
 KEPT_SCENES = 128
@@ -29,6 +30,9 @@ class Survey:
     @property
     def pending(self) -> list[str]:
         return [key for key in SLOW if key not in self.readings and key not in self.failures]
+
+    def followings(self, extent: Extent) -> dict[str, Following]:
+        return {k: self.readings[k].following(extent) for k in DETECTORS if k in self.readings}
 
 
 @dataclass

@@ -103,8 +103,7 @@ def true_maps(training: Training) -> TrueMaps:
     points = FRAME.points()
     logs, shares = training.truth.log_density(points), training.truth.posterior(points)
     for gap in training.gaps:
-        inside = np.hypot(*(points - gap[:2]).T) <= gap.radius
-        logs[inside] += math.log(max(gap.kept, EMPTY))
+        logs[gap.holds(points)] += math.log(max(gap.kept, EMPTY))
     if training.painted:
         paint = _paint(training, points)
         whole = np.logaddexp(logs, np.logaddexp.reduce(paint, axis=1))

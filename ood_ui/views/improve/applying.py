@@ -18,10 +18,10 @@ from ood_ui import navigation, url
 from ood_ui.hosting import Hosting
 from ood_ui.study import studies
 from ood_ui.study.exports import pack_button, study_download
+from ood_ui.study.sharing import may_write
 from ood_ui.study.workspaces import own_workspace
 from ood_ui.text import command_line, plain
 from ood_ui.uploads.workspace import TRUSTED, study_name
-from ood_ui.views.improve import slow_work
 from ood_ui.views.improve.trial import Trial
 from ood_ui.widgets.presets import progress_of, show_error
 
@@ -59,7 +59,7 @@ def _apply(trial: Trial) -> None:
 
 def _command(trial: Trial) -> str:
     judged, said = trial.judged, set(trial.marks.marks.values())
-    is_local = slow_work.is_own_server() and not judged.study.is_shipped
+    is_local = may_write() and not judged.study.is_shipped
     words = ["ood-explorer", "improve", str(judged.study.folder) if is_local else judged.name]
     for mark in (mark for mark in Mark if mark in said):
         words += [f"--{mark}s", f"{judged.name}-marks.csv"]

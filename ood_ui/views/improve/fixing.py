@@ -18,7 +18,8 @@ from ood_core.workflows.improve.entry import NONE_HELPS
 from ood_core.workflows.improve.opinion import backbones
 from ood_core.workflows.improve.remedies import TITLES, Remedy
 from ood_ui import palette, url
-from ood_ui.study import studies
+from ood_ui.study import shared_jobs, studies
+from ood_ui.study.sharing import may_write
 from ood_ui.text import plain, shortened
 from ood_ui.views.improve import slow_work
 from ood_ui.views.improve.groups import SUGGESTED, typical_misses
@@ -212,19 +213,19 @@ def features_offer(trial: Trial) -> None:
                     type="primary",
                     on_click=lambda: studies.switch(quick),
                 )
-            is_idle = slow_work.is_idle(study)
-            if slow_work.is_own_server() and slow_work.can_run(study.name) and is_idle:
+            is_idle = shared_jobs.is_idle(study)
+            if may_write() and slow_work.can_run(study.name) and is_idle:
                 st.button(
                     f"Run the network over {len(study) + len(study.train_rows):,} rows",
                     on_click=slow_work.start,
                     args=(study,),
                 )
-        slow_work.is_running(study)
+        shared_jobs.is_running(study)
 
 
 def _opinion_offer(trial: Trial) -> None:
     study = trial.judged.study
-    if slow_work.is_running(study, trial.backbone):
+    if shared_jobs.is_running(study, trial.backbone):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
@@ -241,6 +242,6 @@ def untried(trial: Trial) -> None:
     study, why = trial.judged.study, trial.remedies.untried
     if lines := [f"*{TITLES[key]}*: {why[key]}" for key in TITLES if key in why and key != "all"]:
         st.caption("  \n".join(["**Not tried**", *lines]))
-    is_allowed = study.trusted and slow_work.is_own_server() and slow_work.has_torch()
+    is_allowed = study.trusted and may_write() and slow_work.has_torch()
     if trial.backbone and has_features(study) and is_allowed:
         _opinion_offer(trial)

@@ -36,22 +36,21 @@ class Abstaining(Lesson):
     def __init__(self, trying: bool) -> None:
         super().__init__(trying)
         self.finish = {"strangers": SHARES[-1]}
-        self.share = url.choice("strangers", SHARES, 0) if trying else 0
+        self.share = self.choice("strangers", SHARES, 0)
         self.coverage = url.choice("coverage", COVERAGES, COVERAGE) if trying else 100
         self.key = url.choice("by", KEYS, AU_KEY)
         self.now = stream(self.key, self.share)
+        self.is_done = self.share == SHARES[-1]
 
     def setting(self) -> Facts:
         return {"errors": stream(AU_KEY, 0).errors(100), "most": SHARES[-1]}
 
     def scene(self, height: str) -> None:
         if not self.trying:
-            mistakes = (~known().right).nonzero()[0][: drawing.ACROSS]
+            mistakes, new = (~known().right).nonzero()[0][: drawing.ACROSS], range(drawing.ACROSS)
             rows = {
                 "<b>Mistakes</b>, on known classes": [(known(), row) for row in mistakes],
-                "<b>Strangers</b>, of new classes": [
-                    (strangers(), n) for n in range(drawing.ACROSS)
-                ],
+                "<b>Strangers</b>, of new classes": [(strangers(), row) for row in new],
             }
         elif refused := self.now.refused(self.coverage, 3 * drawing.ACROSS):
             rows = {f"<b>Refused</b> by {INDICATORS[self.key].facts.title}, first to last": refused}
@@ -99,10 +98,6 @@ class Abstaining(Lesson):
             "all": self.now.errors(100),
             "aurc": self.now.aurc,
         }
-
-    @property
-    def is_done(self) -> bool:
-        return self.share == SHARES[-1]
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

@@ -10,9 +10,18 @@ from ood_ui import navigation, url
 from ood_ui.study.sharing import answers_are_hidden, is_teacher
 from ood_ui.text import plain
 from ood_ui.views.learning.notebook import hand_in, keep_in_browser, notebook
-from ood_ui.widgets.components import mount
+from ood_ui.widgets.presets import answer_button
 
 PRESENTED_HEIGHT = "max(300px, 100vh - 270px)"
+Say = Callable[[str], str]  # a section of a lesson's or an exercise's prose, with its facts
+
+
+def as_answer(item: str, say: Say, result: str, link: str, prediction: str, reason: str) -> Answer:
+    """Its texts are a line each, for a spreadsheet."""
+    question, evidence = (
+        " ".join(say(it).replace("*", "").split()) for it in ("Question", "Result")
+    )
+    return Answer(item, question, prediction, reason, result, evidence, link.lstrip("."))
 
 
 def prediction_form(
@@ -47,15 +56,23 @@ def bold(text: str) -> str:
     return f"**{' '.join(text.split())}**"
 
 
-def verdict(prediction: str, answer: str, result: str) -> None:
+def _why(say: Say) -> None:
+    st.markdown(say("Why"))
+    if moral := say("Remember"):
+        st.markdown(bold(moral))
+
+
+def solution(say: Say, prediction: str, answer: str) -> None:
+    st.markdown(bold(say("Question")))
+    said = f"You said “{plain(prediction)}”."
+    if answers_are_hidden():
+        st.info(f"{said} It is locked in, and your teacher has the answer.")
+        return
     if prediction == answer:
-        st.success(f"**You were right: {lowered(answer)}.** {result}")
+        st.success(f"**You were right: {lowered(answer)}.** {say('Result')}")
     else:
-        st.warning(f"You said “{plain(prediction)}”. **The result: {lowered(answer)}.** {result}")
-
-
-def withheld(prediction: str) -> None:
-    st.info(f"You said “{plain(prediction)}”. It is locked in, and your teacher has the answer.")
+        st.warning(f"{said} **The result: {lowered(answer)}.** {say('Result')}")
+    _why(say)
 
 
 def lowered(option: str) -> str:
@@ -64,31 +81,32 @@ def lowered(option: str) -> str:
 
 
 def is_revealed() -> bool:
-    return bool(url.choice("answer", [1], 0)) and not answers_are_hidden()
+    return url.is_on("answer") and not answers_are_hidden()
 
 
 def is_explained() -> bool:
-    return is_revealed() and bool(url.choice("why", [1], 0))
+    return is_revealed() and url.is_on("why")
 
 
-def poll(question: str, options: Sequence[str], answer: str | None) -> None:
-    """The question for a show of hands, with the answer marked once there is one."""
-    st.markdown(bold(question))
+def presented(say: Say, options: Sequence[str], answer: str | None) -> None:
+    """The question for a show of hands, then the same with its answer marked, and then why."""
+    if is_explained():
+        _why(say)
+        return
+    if not answer:
+        st.markdown(say("Setup"))
+    st.markdown(bold(say("Question")))
     lines = (f":green-background[**{each}** ✓]" if each == answer else each for each in options)
     st.markdown("\n".join(f"1. {line}" for line in lines))
+    if answer:
+        st.markdown(say("Result"))
 
 
 def reveal_buttons(**also: object) -> None:
-    """`also` is written to the URL with the answer, and taken away with it."""
-    shown = {"answer": 1, **also}
     if answers_are_hidden():
         st.caption("Answers are hidden on this server, except through the teacher's link.")
         return
-    # One button for both ways, so that it keeps the keyboard's focus.
-    label, change = "Show the answer", shown
-    if is_revealed():
-        label, change = "Hide the answer", dict.fromkeys([*shown, "why"])
-    st.button(label, key="answer", type="primary", on_click=lambda: url.write(**change))
+    answer_button(is_revealed(), why=None, **also)
     if is_revealed():
         label, why = ("Result", None) if is_explained() else ("Explain", 1)
         st.button(label, key="why", on_click=lambda: url.write(why=why))
@@ -112,9 +130,8 @@ def heading(
     There is room to name only those in the same one of `parts`.
     """
     st.html(Path(__file__).with_name("lessons.css"))
-    mount("views/learning/page_top", "page_top", {"title": title}, {})
+    url.run_script("page_top.js", title=title)
     presenting = navigation.presenting()
-
     part = next(each for each in parts if number in each)
 
     def turn(to: int) -> None:

@@ -1,9 +1,9 @@
 """What every lesson is: its prose, a question on a scene, its controls, and the result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import ClassVar, NamedTuple
 
 import streamlit as st
@@ -12,6 +12,7 @@ from ood_core.detectors.indicators import INDICATORS
 from ood_ui import url
 from ood_ui.scene.parameters import NOTHING
 from ood_ui.text import passage
+from ood_ui.url import Value
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,6 @@ def prose(name: str, base: str | None = None) -> Prose:
     return Prose(title.removeprefix("# ").strip(), sections)
 
 
-def as_text(markdown: str) -> str:
-    """One line, for a spreadsheet."""
-    return " ".join(markdown.replace("*", "").split())
-
-
 SEEDS = range(5)
 """Each lesson's claim is tested on all of these, and their results all fit in the caches."""
 Facts = dict[str, object]
@@ -61,14 +57,26 @@ class Lesson(ABC):
     text: Prose
     seed = 0
     finish: Mapping[str, object]  # the URL parameters that carry out the task
+    is_done: bool  # the task has been carried out, so that the screen bears out the result
 
     def __init__(self, trying: bool) -> None:
         self.trying = trying
         self.solved = False  # once the result is shown, so is all that it rests on
 
-    @abstractmethod
+    def choice(self, name: str, options: Iterable[Value], start: Value) -> Value:
+        return url.choice(name, options, start) if self.trying else start
+
     def setting(self) -> Facts:
         """What the sections before the result quote."""
+        return {}
+
+    @cached_property
+    def result(self) -> Outcome:
+        return self.outcome(self.seed)
+
+    def say(self, section: str) -> str:
+        found = self.result.facts if section in ("Result", "Why") else {}
+        return self.text.say(section, **self.setting() | found)
 
     @classmethod
     def options(cls) -> tuple[str, ...]:
@@ -89,11 +97,6 @@ class Lesson(ABC):
     @abstractmethod
     def reading(self) -> Facts | None:
         """What is on screen now, for the section Reading. None if nothing is switched on."""
-
-    @property
-    @abstractmethod
-    def is_done(self) -> bool:
-        """Whether the task has been carried out, so that the screen bears out the result."""
 
     @classmethod
     @abstractmethod

@@ -15,12 +15,11 @@ from ood_ui.scene.panels import REACH
 from ood_ui.text import with_and
 from ood_ui.views.learning import drawing
 from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose
-from ood_ui.widgets.canvas import Bounds, Handle, Layer, Panel, Pin, Style, canvas
+from ood_ui.widgets.canvas import Bounds, Handle, Layer, Panel, canvas
 from ood_ui.widgets.presets import switch
 
 NETWORKS = {"narrow": "2 features", "wide": "16 features"}
 ARRIVED = 0.3  # from the chosen place
-_OUTLIERS = [Style("Cluster A", palette.cluster("A"), size=1.8, opacity=0.6)]
 
 
 def _drag(_: str, x: float, y: float, radius: float, done: bool) -> None:
@@ -39,21 +38,21 @@ class FeatureCollapse(Lesson):
         self.finish = {"x": CLUSTER.x, "y": CLUSTER.y, "network": None}
         x = url.number("x", FRAME.left, FRAME.right, START.x)
         y = url.number("y", FRAME.bottom, FRAME.top, START.y)
-        self.network = url.choice("network", NETWORKS, "narrow") if trying else "narrow"
+        self.network = self.choice("network", NETWORKS, "narrow")
         self.now = collapse(START._replace(x=x, y=y) if trying else START, self.network == "narrow")
+        arrived = math.dist(self.now.cluster[1:3], CLUSTER[1:3]) <= ARRIVED
+        agrees = self.now.has_collapsed == collapse().has_collapsed
+        self.is_done = arrived and agrees and self.network == "narrow"
 
     def setting(self) -> Facts:
         return {"start": collapse(START)}
 
     def scene(self, height: str) -> None:
         toy_model, (name, x, y, spread) = self.now.toy_model, self.now.cluster
+        training = drawing.training_layer(toy_model.points, toy_model.labels)
+        cluster = Layer(self.now.points, [drawing.cluster_style(name)], link=name, legend=True)
         panel = Panel(
-            [
-                replace(
-                    drawing.training_layer(toy_model.points, toy_model.labels), link="training"
-                ),
-                Layer(self.now.points, _OUTLIERS, link="cluster", legend=True),
-            ],
+            [training, cluster],
             title="Input space",
             alt="Two half-moons, and cluster A away from them.",
             bounds=Bounds(FRAME.left - 0.2, FRAME.right + 0.2, FRAME.bottom - 0.2, FRAME.top + 0.2),
@@ -64,24 +63,13 @@ class FeatureCollapse(Lesson):
 
     def chart(self, height: int) -> None:
         toy_model = self.now.toy_model
-        training = drawing.training_layer(
-            toy_model.plane(toy_model.train.features), toy_model.labels
-        )
-        x, y = self.now.features.mean(axis=0)
+        usual = toy_model.plane(toy_model.train.features)
         # With room for where A started, so that the axes hold still while it moves in.
         start = collapse(START, self.network == "narrow")
-        every = np.concatenate([training.xy, start.features, self.now.features])
-        panel = Panel(
-            [
-                replace(training, link="training", legend=False),
-                Layer(self.now.features, _OUTLIERS, link="cluster"),
-            ],
-            title="Feature space",
+        panel = replace(
+            drawing.feature_panel(usual, toy_model.labels, {"A": self.now.features}),
             subtitle="both features" if self.network == "narrow" else "two principal axes",
-            alt="The features of the training points and of cluster A.",
-            bounds=Bounds.around(every, 0.06),
-            to_scale=False,
-            pins=[Pin(x, y, "A", palette.cluster("A"))],
+            bounds=Bounds.around(np.concatenate([usual, start.features, self.now.features]), 0.06),
         )
         canvas("features", [panel], height=height - 50)
 
@@ -97,12 +85,6 @@ class FeatureCollapse(Lesson):
             for key, rate in self.now.caught.items()
         ]
         return {"now": self.now, "caught": with_and(counts)}
-
-    @property
-    def is_done(self) -> bool:
-        arrived = math.dist(self.now.cluster[1:3], CLUSTER[1:3]) <= ARRIVED
-        agrees = self.now.has_collapsed == collapse().has_collapsed
-        return arrived and agrees and self.network == "narrow"
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

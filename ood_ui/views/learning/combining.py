@@ -60,7 +60,8 @@ class Combining(Lesson):
         super().__init__(trying)
         self.finish = {"on": "~".join(PAPER_FOUR), "clusters": None}
         self.on = read_indicators(PAPER_FOUR, PAPER_FOUR[:1]) if trying else PAPER_FOUR[:1]
-        self.rule = url.choice("combine", RULES, "or") if trying else "or"
+        self.is_done = len(self.on) == len(PAPER_FOUR)
+        self.rule = self.choice("combine", RULES, "or")
         self.results = results_of(
             url.read("clusters", _read_clusters, Scene()) if trying else Scene()
         )
@@ -139,10 +140,6 @@ class Combining(Lesson):
         found = performance(self.results, self.shown)
         catches = with_and([f"{rate.fraction} in {name}" for name, rate in found.catches.items()])
         return {"name": self.name, "catches": catches, "false_alarms": found.false_alarms}
-
-    @property
-    def is_done(self) -> bool:
-        return len(self.on) == len(PAPER_FOUR)
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

@@ -57,9 +57,7 @@ class Confidence(Lesson):
         )
         self.direction, self.distance = asked if trying else START
         self.walk = walk(self.seed, self.direction, self.distance)
-
-    def setting(self) -> Facts:
-        return {}
+        self.is_done = self.distance >= FAR[1] - 0.5 and abs(self.direction - FAR[0]) <= ASTRAY
 
     def scene(self, height: str) -> None:
         toy_model = toy_model_of(self.walk.scene.training)
@@ -67,15 +65,13 @@ class Confidence(Lesson):
         sight = math.inf if explored else max(IN_SIGHT, self.distance + 0.4)
         lean = _lean(toy_model) * np.clip((sight - _RADII) / 0.5, 0, 1)
         x, y = self.walk.probe
-        reach = FURTHEST + 0.4
+        corners = CENTRE + np.array([[-1], [1]]) * (FURTHEST + 0.4)
         panel = Panel(
             [drawing.training_layer(toy_model.points, toy_model.labels, 1.6)],
             title="Input space",
             subtitle="a stronger colour is surer" if explored else "blank ground is unexplored",
             alt="Two half-moons, and a probe on ground that is shaded by the network's confidence.",
-            bounds=Bounds(
-                CENTRE[0] - reach, CENTRE[0] + reach, CENTRE[1] - reach, CENTRE[1] + reach
-            ),
+            bounds=Bounds.around(corners, 0),
             backdrop=drawing.class_shading(lean, WIDE),
             lines=[Line([CENTRE.tolist(), [x, y]], dashed=True)],
             pins=drawing.goal("far", places(*FAR)[0], self.walk.probe, 1.5),
@@ -99,14 +95,8 @@ class Confidence(Lesson):
         charts.stacked([plot], across, height)
 
     def controls(self) -> None:
-        st.slider(
-            "Distance",
-            0.0,
-            FURTHEST,
-            step=0.1,
-            format="%.1f",
-            **url.bound("distance", self.distance),
-        )
+        distance = url.bound("distance", self.distance)
+        st.slider("Distance", 0.0, FURTHEST, step=0.1, format="%.1f", **distance)
         st.slider("Direction", 0, 359, format="%d°", **url.bound("direction", self.direction))
         seed_picker(self.seed)
 
@@ -120,10 +110,6 @@ class Confidence(Lesson):
             "softmax": said["sbp"],
             "mahalanobis": said["mahalanobis"],
         }
-
-    @property
-    def is_done(self) -> bool:
-        return self.distance >= FAR[1] - 0.5 and abs(self.direction - FAR[0]) <= ASTRAY
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

@@ -1,5 +1,7 @@
 """The lessons, and the path through one: predict, try, explain."""
 
+from functools import partial
+
 import streamlit as st
 
 from ood_core.teaching.answers import Answer
@@ -8,7 +10,7 @@ from ood_ui.study.sharing import answers_are_hidden
 from ood_ui.text import plain
 from ood_ui.views.learning import asking
 from ood_ui.views.learning.abstaining import Abstaining
-from ood_ui.views.learning.base import Lesson, as_text
+from ood_ui.views.learning.base import Lesson
 from ood_ui.views.learning.collapse import FeatureCollapse
 from ood_ui.views.learning.combining import Combining
 from ood_ui.views.learning.confidence import Confidence
@@ -48,7 +50,7 @@ def open_lesson(number: int) -> Lesson:
     work, item = notebook().work, _item(number)
     if navigation.presenting():
         solved = asking.is_revealed()
-        trying = solved or (bool(url.choice("try", [1], 0)) and not answers_are_hidden())
+        trying = solved or (url.is_on("try") and not answers_are_hidden())
     else:
         trying = item in work.answers
         solved = trying and item in work.explained
@@ -91,7 +93,7 @@ def _formula(lesson: Lesson) -> None:
 
 
 def _credit(lesson: Lesson) -> None:
-    if credit := lesson.text.say("Credit"):
+    if credit := lesson.say("Credit"):
         st.container(key="credit").caption(credit)
 
 
@@ -101,32 +103,22 @@ def _controls(lesson: Lesson) -> None:
 
 
 def story(lesson: Lesson, number: int) -> None:
-    work, item, setting = notebook().work, _item(number), lesson.setting()
-    question = lesson.text.say("Question", **setting)
-    if not lesson.solved:
-        (lead := st.container(key="lead")).markdown(lesson.text.say("Setup", **setting))
-    if not lesson.trying:
-        asking.prediction_form(
-            item, question, lesson.options(), lambda *said: _judged(lesson, number, *said)
-        )
-    elif not lesson.solved:
-        lead.markdown(f"{asking.bold(question)} You said “{plain(work.answers[item].prediction)}”.")
-        lead.info(f"**Now try it.** {lesson.text.say('Task', **setting)}")
+    answer, question = notebook().work.answers.get(item := _item(number)), lesson.say("Question")
+    if answer and lesson.solved:
+        asking.solution(lesson.say, answer.prediction, lesson.result.answer)
+        _way_on(number)
+        return
+    lead = st.container(key="lead")
+    lead.markdown(lesson.say("Setup"))
+    if answer:
+        lead.markdown(f"{asking.bold(question)} You said “{plain(answer.prediction)}”.")
+        lead.info(f"**Now try it.** {lesson.say('Task')}")
         st.button("Do it for me", on_click=lambda: url.write(**lesson.finish))
     else:
-        st.markdown(asking.bold(question))
-        _explanation(lesson, number, work.answers[item].prediction)
+        asking.prediction_form(item, question, lesson.options(), partial(_judged, lesson, number))
 
 
-def _explanation(lesson: Lesson, number: int, prediction: str) -> None:
-    if answers_are_hidden():
-        asking.withheld(prediction)
-    else:
-        answer, found = lesson.outcome(lesson.seed)
-        facts = lesson.setting() | found
-        asking.verdict(prediction, answer, lesson.text.say("Result", **facts))
-        st.markdown(lesson.text.say("Why", **facts))
-        st.markdown(asking.bold(lesson.text.say("Remember")))
+def _way_on(number: int) -> None:
     if number < len(LESSONS):
         st.button(
             f"On to lesson {number + 1}",
@@ -138,15 +130,11 @@ def _explanation(lesson: Lesson, number: int, prediction: str) -> None:
 
 
 def _judged(lesson: Lesson, number: int, prediction: str, reason: str) -> Answer:
-    answer, found = lesson.outcome(lesson.seed)
-    facts = lesson.setting() | found
-    question, evidence = (
-        as_text(lesson.text.say(each, **facts)) for each in ("Question", "Result")
+    shown = {"seed": url.raw("seed"), **lesson.finish, "present": 1, "answer": 1}
+    link = navigation.href("lessons", lesson=number, **shown)
+    return asking.as_answer(
+        _item(number), lesson.say, lesson.result.answer, link, prediction, reason
     )
-    link = navigation.href(
-        "lessons", lesson=number, seed=url.raw("seed"), **lesson.finish, present=1, answer=1
-    )
-    return Answer(_item(number), question, prediction, reason, answer, evidence, link.lstrip("."))
 
 
 def presented_plot(lesson: Lesson) -> None:
@@ -166,17 +154,8 @@ def presented_plot(lesson: Lesson) -> None:
 
 
 def presented_story(lesson: Lesson) -> None:
-    facts, outcome = lesson.setting(), lesson.outcome(lesson.seed) if asking.is_revealed() else None
-    question = lesson.text.say("Question", **facts)
-    if not outcome:
-        st.markdown(lesson.text.say("Setup", **facts))
-        asking.poll(question, lesson.options(), None)
-    elif asking.is_explained():
-        st.markdown(lesson.text.say("Why", **facts | outcome.facts))
-        st.markdown(asking.bold(lesson.text.say("Remember")))
-    else:
-        asking.poll(question, lesson.options(), outcome.answer)
-        st.markdown(lesson.text.say("Result", **facts | outcome.facts))
+    answer = lesson.result.answer if asking.is_revealed() else None
+    asking.presented(lesson.say, lesson.options(), answer)
     with st.container(horizontal=True, gap="xsmall"):
         asking.reveal_buttons(**lesson.finish, plot="chart", **{"try": None})
         if lesson.trying:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from html import escape
 
 import numpy as np
@@ -12,11 +13,10 @@ from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.detectors.indicators import INDICATORS, Uncertainty
 from ood_core.inputs.pictures.lookup import inline_picture
 from ood_core.teaching.lessons.shift import AnsweredPictures
-from ood_core.toy import Gap
 from ood_core.toy.shapes import FRAME, Frame
 from ood_ui import palette
 from ood_ui.scene.panels import SHADE, class_name
-from ood_ui.widgets.canvas import Backdrop, Bounds, Layer, Line, Pin, Region, Style
+from ood_ui.widgets.canvas import Backdrop, Bounds, Layer, Panel, Pin, Region, Style
 
 CLOSE = Bounds(-1.5, 2.5, -1.5, 2.0)  # inside FRAME, so that shading fills a squarer panel
 
@@ -26,7 +26,26 @@ def training_layer(points: Floats, labels: Integers, size: float = 2.6) -> Layer
         Style(class_name(label), palette.CLASSES[label], palette.shape(label), size, 1.0, level=0)
         for label in range(2)
     ]
-    return Layer(points, styles, labels, legend=True)
+    return Layer(points, styles, labels, link="training", legend=True)
+
+
+def feature_panel(usual: Floats, labels: Integers, clusters: Mapping[str, Floats]) -> Panel:
+    """The training points' features, and each cluster's under its letter."""
+    layers = [replace(training_layer(usual, labels), legend=False)]
+    layers += [Layer(xy, [cluster_style(name)], link=name) for name, xy in clusters.items()]
+    centres = {name: xy.mean(axis=0) for name, xy in clusters.items()}
+    return Panel(
+        layers,
+        title="Feature space",
+        alt="The features of the training points and of the clusters.",
+        bounds=Bounds.around(np.concatenate([usual, *clusters.values()]), 0.1),
+        to_scale=False,
+        pins=[Pin(x, y, name, palette.cluster(name)) for name, (x, y) in centres.items()],
+    )
+
+
+def cluster_style(name: str) -> Style:
+    return Style(f"Cluster {name}", palette.cluster(name), size=1.6, opacity=0.7)
 
 
 def class_shading(lean: Floats, frame: Frame = FRAME) -> Backdrop:
@@ -44,12 +63,6 @@ def goal(name: str, place: Floats, mover: Floats, room: float) -> list[Pin]:
     return [Pin(place[0], place[1], name * (math.dist(place, mover) > room), palette.ACCENT)]
 
 
-def circle(disc: Gap) -> Line:
-    turn = np.linspace(0, 2 * np.pi, 60, endpoint=False)
-    rim = (disc.x, disc.y) + disc.radius * np.column_stack([np.cos(turn), np.sin(turn)])
-    return Line(rim.tolist(), dashed=True, closed=True)
-
-
 ACROSS = 6
 
 
@@ -63,8 +76,9 @@ def badges(keys: Iterable[str]) -> str:
     )
 
 
-def card(image: Array, alt: str, lines: Sequence[str], flagged_by: Iterable[str] = ()) -> str:
-    source = inline_picture(Image.fromarray(image[..., 0]))
+def card(image: Array | str, alt: str, lines: Sequence[str], flagged_by: Iterable[str] = ()) -> str:
+    """Of a grey picture, or of the one at an address."""
+    source = image if isinstance(image, str) else inline_picture(Image.fromarray(image[..., 0]))
     return (
         f'<figure><img src="{source}" alt="{escape(alt)}">'
         f"<span>{badges(flagged_by)}</span>"
@@ -83,7 +97,7 @@ def answered_card(batch: AnsweredPictures, row: int, keys: Sequence[str] = ()) -
     )
 
 
-def rows_of_cards(rows: Mapping[str, Sequence[str]]) -> None:
+def rows_of_cards(rows: Mapping[str, Sequence[str]], size: str = "small") -> None:
     """Each under its heading, which is HTML."""
     parts = "".join(f"<p>{heading}</p>{''.join(cards)}" for heading, cards in rows.items())
-    st.html(f'<div class="hard-pictures small">{parts}</div>')
+    st.html(f'<div class="hard-pictures {size}">{parts}</div>')

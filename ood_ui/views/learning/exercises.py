@@ -17,13 +17,13 @@ from ood_core.teaching.lessons.shift import strangers
 from ood_core.toy import limits
 from ood_core.toy.rows import cluster_rows
 from ood_ui import navigation, palette, url
-from ood_ui.scene.panels import BOUNDS, REACH
+from ood_ui.scene.panels import BOUNDS, handles
 from ood_ui.scene.parameters import scene_link
 from ood_ui.study.sharing import answers_are_hidden
 from ood_ui.views.learning import asking, charts, drawing
-from ood_ui.views.learning.base import Prose, as_text, prose
+from ood_ui.views.learning.base import Prose, prose
 from ood_ui.views.learning.notebook import notebook
-from ood_ui.widgets.canvas import Bounds, Handle, Layer, Panel, Pin, Style, canvas
+from ood_ui.widgets.canvas import Layer, Panel, Pin, Style, canvas
 from ood_ui.widgets.charts import note, rule
 
 CHART_HEIGHT = 340
@@ -31,13 +31,8 @@ CHART_HEIGHT = 340
 
 def _plane(posed: OnThePlane) -> Panel:
     lean = 2 * posed.shares - 1
-    discs = [(name, x, y, REACH * spread) for name, x, y, spread in posed.scene.clusters]
     clusters = [
-        Layer(
-            np.asarray(cluster_rows(each)[0]),
-            [Style(each.name, palette.cluster(each.name), size=1.6)],
-        )
-        for each in posed.scene.clusters
+        Layer(cluster_rows(it)[0], [drawing.cluster_style(it.name)]) for it in posed.scene.clusters
     ]
     return Panel(
         [drawing.training_layer(posed.points, posed.labels, 3.2), *clusters],
@@ -45,7 +40,7 @@ def _plane(posed: OnThePlane) -> Panel:
         bounds=BOUNDS,
         backdrop=drawing.class_shading(lean),
         regions=[drawing.boundary(lean)],
-        handles=[Handle(*disc, palette.cluster(disc[0])) for disc in discs],
+        handles=handles(posed.scene),
     )
 
 
@@ -54,30 +49,13 @@ def _scene(posed: OnThePlane) -> None:
 
 
 def _points_alone(posed: OnThePlane) -> None:
-    panel = replace(_plane(posed), backdrop=None, regions=[], alt="The training points.")
-    canvas(
-        "scene",
-        [replace(panel, layers=[drawing.training_layer(posed.points, posed.labels, 4.5)])],
-        height="auto",
-    )
+    layer = drawing.training_layer(posed.points, posed.labels, 4.5)
+    canvas("scene", [Panel([layer], alt="The training points.", bounds=BOUNDS)], height="auto")
 
 
 def _input_and_features(posed: OnThePlane) -> None:
     clusters, usual = posed.facts["features"], posed.facts["training_features"]
-    every = np.concatenate([usual, *clusters.values()])
-    features = Panel(
-        [
-            replace(drawing.training_layer(usual, posed.labels), legend=False),
-            *(Layer(xy, [Style(n, palette.cluster(n), size=1.4)]) for n, xy in clusters.items()),
-        ],
-        title="Feature space",
-        bounds=Bounds.around(every, 0.1),
-        to_scale=False,
-        pins=[
-            Pin(xy[:, 0].mean(), xy[:, 1].mean(), n, palette.cluster(n))
-            for n, xy in clusters.items()
-        ],
-    )
+    features = drawing.feature_panel(usual, posed.labels, clusters)
     inputs = replace(_plane(posed), title="Input space", backdrop=None, regions=[])
     canvas("pair", [inputs, features], height=CHART_HEIGHT)
 
@@ -159,10 +137,6 @@ _DRAWERS: dict[str, Callable[..., None]] = {
 }
 
 
-def draw(name: str, posed: Exercise) -> None:
-    _DRAWERS[name](posed)
-
-
 TOPICS = dict(
     zip(OFFERED, ("Who?", "Collapse", "Doubt", "Floor", "OR", "Verdict", "ECE"), strict=True)
 )
@@ -179,8 +153,12 @@ class Assignment:
         return exercise(self.number, self.seed)
 
     @property
+    def name(self) -> str:
+        return EXERCISES[self.number - 1].__name__
+
+    @property
     def text(self) -> Prose:
-        return prose(EXERCISES[self.number - 1].__name__)
+        return prose(self.name)
 
     @property
     def item(self) -> str:
@@ -193,10 +171,7 @@ class Assignment:
         link = navigation.href(
             "exercises", seed=self.seed, exercise=self.number, present=1, answer=1
         )
-        question, evidence = as_text(self.say("Question")), as_text(self.say("Result"))
-        return Answer(
-            self.item, question, prediction, reason, self.posed.answer, evidence, link.lstrip(".")
-        )
+        return asking.as_answer(self.item, self.say, self.posed.answer, link, prediction, reason)
 
 
 def open_assignment() -> Assignment:
@@ -210,14 +185,7 @@ def open_assignment() -> Assignment:
 
 
 def scene(assignment: Assignment) -> None:
-    draw(EXERCISES[assignment.number - 1].__name__, assignment.posed)
-
-
-def _solution(assignment: Assignment, prediction: str) -> None:
-    asking.verdict(prediction, assignment.posed.answer, assignment.say("Result"))
-    st.markdown(assignment.say("Why"))
-    if isinstance(assignment.posed, OnThePlane):
-        st.markdown(f"[Open this scene in the playground](./{scene_link(assignment.posed.scene)})")
+    _DRAWERS[assignment.name](assignment.posed)
 
 
 def _take_seed(seed: int | None) -> None:
@@ -254,29 +222,17 @@ def question(assignment: Assignment) -> None:
         _ask_for_seed()
         return
     _seed_box(**url.typed(url.control("url.seed", assignment.seed, _take_seed)))
-    if given := notebook().work.answers.get(assignment.item):
-        st.markdown(asking.bold(assignment.say("Question")))
-        if answers_are_hidden():
-            asking.withheld(given.prediction)
-        else:
-            _solution(assignment, given.prediction)
+    item, say, posed = assignment.item, assignment.say, assignment.posed
+    if given := notebook().work.answers.get(item):
+        asking.solution(say, given.prediction, posed.answer)
+        if isinstance(posed, OnThePlane) and not answers_are_hidden():
+            st.markdown(f"[Open this scene in the playground](./{scene_link(posed.scene)})")
     else:
-        options = assignment.posed.options
-        asking.prediction_form(
-            assignment.item, assignment.say("Question"), options, partial(_judged, assignment)
-        )
+        asking.prediction_form(item, say("Question"), posed.options, partial(_judged, assignment))
 
 
 def presented_question(assignment: Assignment) -> None:
-    revealed = asking.is_revealed()
-    if asking.is_explained():
-        st.markdown(assignment.say("Why"))
-    else:
-        if not revealed:
-            st.markdown(assignment.say("Setup"))
-        answer = assignment.posed.answer if revealed else None
-        asking.poll(assignment.say("Question"), assignment.posed.options, answer)
-        if revealed:
-            st.markdown(assignment.say("Result"))
+    posed = assignment.posed
+    asking.presented(assignment.say, posed.options, posed.answer if asking.is_revealed() else None)
     with st.container(horizontal=True, gap="xsmall"):
         asking.reveal_buttons()

@@ -7,7 +7,7 @@ import streamlit as st
 from ood_core.teaching.lessons import gap
 from ood_core.teaching.lessons.gap import ADDED, PROBE, step
 from ood_ui import palette, url
-from ood_ui.scene.panels import shading
+from ood_ui.scene.panels import circle, shading
 from ood_ui.views.learning import charts, drawing
 from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose, read_seed, seed_picker
 from ood_ui.widgets.canvas import Layer, Panel, Pin, Style, canvas
@@ -25,7 +25,7 @@ class MissingData(Lesson):
         super().__init__(trying)
         self.seed = read_seed()
         self.finish = {"added": ADDED[-1], "where": None}
-        self.added = url.choice("added", ADDED, 0) if trying else 0
+        self.added = self.choice("added", ADDED, 0)
         self.where = url.choice("where", WHERE, "gap")
         self.steps = {
             where: [
@@ -34,6 +34,7 @@ class MissingData(Lesson):
             for where in WHERE
         }
         self.now = self.steps[self.where][-1]
+        self.is_done = self.added == ADDED[-1]
 
     def setting(self) -> Facts:
         return {"most": ADDED[-1]}
@@ -55,7 +56,7 @@ class MissingData(Lesson):
             alt="Two rings of points. The top of the outer one is missing, and holds a probe.",
             bounds=drawing.CLOSE,
             backdrop=shading(self.now.disagreement / math.log(2), palette.EU, 190),
-            lines=[drawing.circle(gap.GAP)],
+            lines=[circle(gap.GAP)],
             pins=[Pin(PROBE[0, 0], PROBE[0, 1], "probe")],
         )
         canvas("scene", [panel], height=height)
@@ -74,21 +75,11 @@ class MissingData(Lesson):
                 for where, steps in reversed(self.steps.items())
             ]
 
+        votes, nearness = curves("mutual_information"), curves("distance")
+        usual, nearest = gap.distance_without_gap(self.seed), f"{gap.NEIGHBOURS} nearest points"
         plots = [
-            charts.Plot(
-                "Disagreement at the probe (nats)",
-                curves("mutual_information"),
-                0.7,
-                0,
-                "full agreement",
-            ),
-            charts.Plot(
-                f"Mean distance to {gap.NEIGHBOURS} nearest points",
-                curves("distance"),
-                1.1,
-                gap.distance_without_gap(self.seed),
-                "with no gap",
-            ),
+            charts.Plot("Disagreement at the probe (nats)", votes, 0.7, 0, "full agreement"),
+            charts.Plot(f"Mean distance to {nearest}", nearness, 1.1, usual, "with no gap"),
         ]
         if not self.trying:  # the levels would give the answer away
             plots = [plot._replace(level=None) for plot in plots]
@@ -103,10 +94,6 @@ class MissingData(Lesson):
 
     def reading(self) -> Facts:
         return {"step": self.now, "where": WHERE[self.where]}
-
-    @property
-    def is_done(self) -> bool:
-        return self.added == ADDED[-1]
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

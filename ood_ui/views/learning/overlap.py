@@ -21,8 +21,9 @@ class Overlap(Lesson):
         super().__init__(trying)
         self.seed = read_seed()
         self.finish = {"size": SIZES[-1]}
-        self.size = url.choice("size", SIZES, SIZES[0]) if trying else SIZES[0]
+        self.size = self.choice("size", SIZES, SIZES[0])
         self.steps = {size: step(self.seed, size) for size in SIZES if size <= self.size}
+        self.is_done = self.size == SIZES[-1]
 
     def setting(self) -> Facts:
         return {
@@ -69,10 +70,6 @@ class Overlap(Lesson):
 
     def reading(self) -> Facts:
         return {"size": self.size, "step": self.steps[self.size]}
-
-    @property
-    def is_done(self) -> bool:
-        return self.size == SIZES[-1]
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

@@ -1,6 +1,5 @@
 """Lesson 6: where people disagree about real pictures, which indicators notice?"""
 
-from html import escape
 from typing import ClassVar
 
 import streamlit as st
@@ -56,6 +55,7 @@ class People(Lesson):
         self.text = prose("confusable", "people") if self.pictures.pair else prose("people")
         self.finish = {"on": "~".join(KEYS)}
         self.on = read_indicators(KEYS, ()) if trying else ()
+        self.is_done = {INDICATORS[key].facts.uncertainty for key in self.on} == set(Uncertainty)
         self.page = url.integer("pictures", 0, PAGES - 1, 0)
 
     def setting(self) -> Facts:
@@ -70,20 +70,18 @@ class People(Lesson):
         else:
             votes = pictures.votes[at]
             lines = [f"{votes[c]} {study.classes[c]}" for c in (-votes).argsort(kind="stable")[:2]]
-        badges = drawing.badges(key for key in self.on if pictures.flagged[key][at])
-        source, caption = f"{study_address(study)}/pictures/{row}", "<br>".join(map(escape, lines))
-        return (
-            f'<figure><img src="{source}" alt="A picture that is hard to label">'
-            f"<span>{badges}</span><figcaption>{caption}</figcaption></figure>"
+        source, flagged_by = (
+            f"{study_address(study)}/pictures/{row}",
+            (k for k in self.on if pictures.flagged[k][at]),
         )
+        return drawing.card(source, "A picture that is hard to label", lines, flagged_by)
 
     def scene(self, height: str) -> None:
         what = "their classes" if self.pictures.pair else "the two commonest votes"
         flags = "; a badge says which kind flags it" if self.on else ""
-        drawing = "".join(map(self._card, self.pictures.examples(SHOWN, self.page)))
-        st.html(
-            f'<div class="hard-pictures"><p><b>{SHOWN} drawn by chance</b>, with {what}{flags}</p>'
-            f"{drawing}</div>"
+        cards = [*map(self._card, self.pictures.examples(SHOWN, self.page))]
+        drawing.rows_of_cards(
+            {f"<b>{SHOWN} drawn by chance</b>, with {what}{flags}": cards}, "large"
         )
         st.button(
             "Other pictures",
@@ -127,10 +125,6 @@ class People(Lesson):
     def reading(self) -> Facts | None:
         best = next((notice for notice in self.pictures.notices if notice.key in self.on), None)
         return {"notice": best} if best else None
-
-    @property
-    def is_done(self) -> bool:
-        return {INDICATORS[key].facts.uncertainty for key in self.on} == set(Uncertainty)
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

@@ -53,10 +53,11 @@ class Shift(Lesson):
     def __init__(self, trying: bool) -> None:
         super().__init__(trying)
         self.finish = {"spoil": None, "amount": WORST[1]}
-        self.kind = url.choice("spoil", KINDS, "blur") if trying else "blur"
-        self.amount = url.choice("amount", AMOUNTS[self.kind], 0) if trying else 0
+        self.kind = self.choice("spoil", KINDS, "blur")
+        self.amount = self.choice("amount", AMOUNTS[self.kind], 0)
         self.view = url.choice("chart", CHARTS, "degrees") if trying else "reliability"
         self.now = known(self.kind, self.amount)
+        self.is_done = (self.kind, self.amount) == WORST
 
     def setting(self) -> Facts:
         return {"clean": known(), "most": WORST[1], "alpha": ALPHA}
@@ -110,10 +111,6 @@ class Shift(Lesson):
 
     def reading(self) -> Facts:
         return {"now": self.now, "new": strangers()}
-
-    @property
-    def is_done(self) -> bool:
-        return (self.kind, self.amount) == WORST
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

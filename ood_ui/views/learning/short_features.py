@@ -10,7 +10,7 @@ from ood_core.base.folders import SHIPPED_STUDIES
 from ood_core.study.study import Study
 from ood_core.teaching.lessons import short_features
 from ood_core.teaching.lessons.short_features import ALPHA, CURE, PLAIN, REMEDIES, clues, trial
-from ood_ui import palette, url
+from ood_ui import palette
 from ood_ui.study import studies
 from ood_ui.views.learning import charts
 from ood_ui.views.learning.base import Facts, Lesson, Outcome, prose
@@ -40,9 +40,10 @@ class ShortFeatures(Lesson):
     def __init__(self, trying: bool) -> None:
         super().__init__(trying)
         self.finish = {"clue": "length", "remedy": CURE}
-        self.clue = url.choice("clue", CLUES, "set") if trying else "set"
-        self.remedy = url.choice("remedy", REMEDIES, PLAIN) if trying else PLAIN
+        self.clue = self.choice("clue", CLUES, "set")
+        self.remedy = self.choice("remedy", REMEDIES, PLAIN)
         self.study = _study()
+        self.is_done = trial(self.study, self.remedy).auroc >= CURED
 
     def setting(self) -> Facts:
         return {"accuracy": self.study.accuracy, "plain": trial(self.study, PLAIN), "alpha": ALPHA}
@@ -60,22 +61,17 @@ class ShortFeatures(Lesson):
             axis = Axis(title, [(at, str(at)) for at in range(0, int(across.max()) + 1, step)])
         share = 100 * (1 - self.study.p_values(self.remedy)[found.rows])
         left, right, limit = float(across.min()), float(across.max()), 100 * (1 - ALPHA)
+        up = Axis("Score, as a percentile of iD", [(at, str(at)) for at in (0, 50, 95)])
+        points = np.column_stack([across, share])
         panel = Panel(
-            [
-                Layer(
-                    np.column_stack([across, share]), STYLES, found.outside.astype(int), legend=True
-                )
-            ],
+            [Layer(points, STYLES, found.outside.astype(int), legend=True)],
             title=self.study.ranked.title(self.remedy),
             subtitle="flagged above the line",
             alt="The score of each iD and OOD picture, against a clue.",
             bounds=Bounds(left, right, -2, 102),
             to_scale=False,
             lines=[Line([(left, limit), (right, limit)], dashed=True)],
-            axes=(
-                axis,
-                Axis("Score, as a percentile of iD", [(at, str(at)) for at in (0, 50, 95)]),
-            ),
+            axes=(axis, up),
         )
         canvas("scene", [panel], height=height)
 
@@ -95,10 +91,6 @@ class ShortFeatures(Lesson):
     def reading(self) -> Facts:
         idea = self.text.say(NAMES[self.remedy])
         return {"idea": idea, "now": trial(self.study, self.remedy)}
-
-    @property
-    def is_done(self) -> bool:
-        return trial(self.study, self.remedy).auroc >= CURED
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

@@ -54,11 +54,12 @@ class Splitting(Lesson):
     def __init__(self, trying: bool) -> None:
         super().__init__(trying)
         self.finish = {"experiment": "class", "step": None}
-        self.experiment = url.choice("experiment", EXPERIMENTS, "size") if trying else "size"
-        self.method = url.choice("method", METHODS, "ensemble") if trying else "ensemble"
+        self.experiment = self.choice("experiment", EXPERIMENTS, "size")
+        self.method = self.choice("method", METHODS, "ensemble")
         self.steps = _steps(self.experiment)
         self.step = url.integer("step", 0, len(self.steps) - 1, 0) if trying else 0
         self.now = run(list(self.steps.values())[self.step], self.method)
+        self.is_done = self.experiment == "class"
 
     def setting(self) -> Facts:
         return {"most": experiments.SIZES[0], "fewest": experiments.SIZES[-1], "still": STILL}
@@ -108,10 +109,6 @@ class Splitting(Lesson):
         first, *_, last = course(self.experiment, self.method)
         said = _said(self.experiment, self.method)
         return {"first": first, "last": last, "said": said, "accuracy": self.now.accuracy}
-
-    @property
-    def is_done(self) -> bool:
-        return self.experiment == "class"
 
     @classmethod
     def outcome(cls, seed: int) -> Outcome:

@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from ood_core.base.stats.softmax import softmax
 from ood_core.detectors.indicators import INDICATORS, Family
 from ood_core.toy import Scene, SceneResults, limits
 from ood_core.toy.scene import OFFERED, with_new_cluster
@@ -158,7 +159,7 @@ def probe_pane(results: SceneResults) -> None:
         st.markdown("Click anywhere in input space to see what each detector says there.")
         st.button("Place a probe", on_click=write_probe, args=(0.5, 1.5))
         return
-    shares, votes = probe.probabilities, probe.votes
+    shares, votes = softmax(probe.outputs.logits)[0], probe.votes
     neighbours = with_and([f"{n} of {class_name(at).lower()}" for at, n in enumerate(votes) if n])
     st.markdown(
         f"**{class_name(int(shares.argmax()))}**, with softmax {shares.max():.3f}. "

@@ -13,7 +13,7 @@ from ood_ui import url
 from ood_ui.scene import address, captions, panels
 from ood_ui.scene.address import trained
 from ood_ui.scene.captions import catches_sentence, ties_sentence
-from ood_ui.scene.controls import answer_button, leave_button
+from ood_ui.scene.controls import leave_button
 from ood_ui.scene.paint import paint
 from ood_ui.text import passage
 from ood_ui.views.moons.panes import (
@@ -26,6 +26,7 @@ from ood_ui.views.moons.panes import (
     shown_detector,
 )
 from ood_ui.widgets.canvas import Panel, canvas
+from ood_ui.widgets.presets import answer_button
 
 
 def drag(name: str, x: float, y: float, radius: float, done: bool) -> None:
@@ -125,7 +126,7 @@ def presentation() -> None:
         leave_button(region=st.session_state.get(OWN_REGION))
     results, alpha = trained(address.read_scene()), address.read_alpha()
     key, probe = shown_detector() or FIGURE_2[0], address.read_probe(results)
-    answered = url.choice("answer", [1], 0)
+    answered = url.is_on("answer")
     with side:
         st.title(f"Which clusters does {results.title(key)} catch?")
         region_picker(results, DETECTORS, key, label_visibility="collapsed")

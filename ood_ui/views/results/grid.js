@@ -1,4 +1,4 @@
-/** A table of results. Python's side is `ood_ui.results.grid`. */
+/** A table of results. Python's side is reproduction.py. */
 import { html } from "../../widgets/dom.js";
 
 /** @typedef {{figure?: string, aside?: string, hint?: string, tone?: string, href?: string}} Cell */

@@ -4,11 +4,11 @@ import math
 
 from ood_core.base.stats.rates import Rate
 from ood_core.detectors.indicators import INDICATORS
-from ood_core.teaching.taxonomy.readings import DETECTORS, OTHERS, SPLITTERS, TABLE_2
+from ood_core.teaching.taxonomy.readings import OTHERS, SPLITTERS, TABLE_2
 from ood_core.teaching.taxonomy.training_queue import Survey
 from ood_core.teaching.taxonomy.truths import EXPECTED, Extent, Following, Leaning, TrueMaps
 from ood_ui.scene.captions import NO_CLUSTER, catch_clauses
-from ood_ui.text import with_and
+from ood_ui.text import markdown_table, with_and
 
 PLACES = {Extent.NEAR: "Near the data", Extent.WHOLE: "Over the whole plot"}
 FILERS = dict.fromkeys(TABLE_2, "in Table 2") | dict.fromkeys(
@@ -39,7 +39,7 @@ def catches_sentence(clusters: dict[str, Rate]) -> str:
 
 def disagreements(survey: Survey, extent: Extent) -> str:
     """A count of those that behave as they are filed, and a Markdown list of the rest."""
-    found = {k: survey.readings[k].following(extent) for k in DETECTORS if k in survey.readings}
+    found = survey.followings(extent)
     filed = {key: INDICATORS[key].facts.uncertainty for key in found}
     odd = [key for key in found if found[key].leaning is not EXPECTED[filed[key]]]
     rows = [key for key in TABLE_2 if key in found]
@@ -67,13 +67,15 @@ def cells_sentence(maps: TrueMaps, extent: Extent) -> str:
 
 def parts_table(survey: Survey, extent: Extent) -> str:
     """In Markdown: each method's two parts, against the two truths."""
-    lines = ["| Method | Part | Overlap | Low density | It |", "| --- | --- | --: | --: | --- |"]
+    lines = [
+        ["Method", "Part", "Overlap", "Low density", "It"],
+        ["---", "---", "--:", "--:", "---"],
+    ]
     for key, method in SPLITTERS.items():
         parts = survey.readings[key].parts_following(extent) if key in survey.readings else ()
         for part, following in zip(("Expected entropy", "Mutual information"), parts, strict=False):
-            cells = method, part, *map(signed, following), LEANINGS[following.leaning]
-            lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+            lines.append([method, part, *map(signed, following), LEANINGS[following.leaning]])
+    return markdown_table(lines)
 
 
 def split_sentence(survey: Survey, maps: TrueMaps, key: str = "deep_ensemble") -> str:

@@ -13,13 +13,14 @@ from ood_core.toy import SceneResults
 from ood_ui import navigation, url
 from ood_ui.scene import address
 from ood_ui.scene.captions import ties_sentence
-from ood_ui.scene.controls import answer_button, leave_button
-from ood_ui.scene.panels import threshold
+from ood_ui.scene.controls import leave_button
+from ood_ui.scene.panels import scene_panel, threshold
 from ood_ui.study import studies
 from ood_ui.text import markdown_table, passage, plain, with_and
 from ood_ui.views.taxonomy.captions import PLACES, catches_sentence, following_clause
-from ood_ui.views.taxonomy.tiles import scene_panel, tile, training_progress
+from ood_ui.views.taxonomy.tiles import tile, training_progress
 from ood_ui.widgets.canvas import canvas
+from ood_ui.widgets.presets import answer_button
 
 TITLES = {key: INDICATORS[key].facts.title for key in DETECTORS}
 
@@ -102,7 +103,7 @@ def opened_detector(results: SceneResults, survey: Survey) -> None:
 
 def presentation(results: SceneResults, survey: Survey) -> None:
     key, alpha = url.choice("detector", DETECTORS, DETECTORS[0]), address.read_alpha()
-    answered, panel = url.choice("answer", [1], 0), scene_panel(results, 3)
+    answered, panel = url.is_on("answer"), scene_panel(results, 3)
     plot, side = st.columns([2, 1], gap="medium")
     with side:
         leave_button(detector=None)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import streamlit as st
 
 from ood_core.detectors.indicators import INDICATORS
@@ -12,14 +11,14 @@ from ood_core.teaching.taxonomy.readings import AU_ROWS, BAYESIAN, EU_ROWS, OTHE
 from ood_core.teaching.taxonomy.training_queue import Survey, retry, survey_of
 from ood_core.toy import Scene, SceneResults, limits
 from ood_core.toy.shapes import CENTRE, FRAME
-from ood_ui import palette, url
+from ood_ui import url
 from ood_ui.scene import address
 from ood_ui.scene.address import edit_scene, scene_button
 from ood_ui.scene.captions import scene_sentence
 from ood_ui.scene.controls import data_pane, number_box, training_knob
-from ood_ui.scene.panels import BOUNDS, REACH, class_name, colour_of, threshold
+from ood_ui.scene.panels import BOUNDS, colour_of, scene_panel, tallies, threshold
 from ood_ui.text import plain, with_and
-from ood_ui.widgets.canvas import Label, Layer, Panel, Region, Style, Tally, canvas
+from ood_ui.widgets.canvas import Label, Panel, Region, canvas
 
 GROUPS = {
     "au": (AU_ROWS, "**Aleatoric uncertainty (AU)** in the paper's Table 2: the class is unsure"),
@@ -29,31 +28,6 @@ GROUPS = {
 }
 
 
-def training_points(results: SceneResults, size: float = 2.0) -> Layer:
-    classes = [
-        Style(f"{class_name(at)} (iD)", palette.CLASSES[at], palette.shape(at), size, level=0)
-        for at in range(results.scene.training.classes)
-    ]
-    return Layer(results.toy_model.points, classes, results.toy_model.labels)
-
-
-def scene_panel(results: SceneResults, size: float = 2.0) -> Panel:
-    outside = results.set_numbers > 0
-    styles = [
-        Style(f"{name} (OOD)", palette.cluster(name), size=0.7 * size) for name in results.sets[1:]
-    ]
-    points = np.asarray(results.outputs.inputs)[outside]
-    return Panel(
-        [training_points(results, size), Layer(points, styles, results.set_numbers[outside] - 1)],
-        alt="The training points and the OOD clusters.",
-        bounds=BOUNDS,
-        labels=[
-            Label(x, y + REACH * spread + 0.2, name, palette.cluster(name))
-            for name, x, y, spread in results.scene.clusters
-        ],
-    )
-
-
 def tile(scene: Panel, results: SceneResults, survey: Survey, key: str) -> Panel:
     facts = INDICATORS[key].facts
     named = replace(scene, title=facts.title, alt=f"The region that {facts.title} flags.")
@@ -61,16 +35,8 @@ def tile(scene: Panel, results: SceneResults, survey: Survey, key: str) -> Panel
         word = "No result" if key in survey.failures else "Training…"
         return replace(named, alt=word, layers=[], labels=[Label(CENTRE[0], CENTRE[1], word)])
     p_values = results.toy_model.scale.p(FRAME.image(reading.cell_ranks))
-    inside, *clusters = (reading.test_ranks[results.rows_of(name)] for name in results.sets)
-    caught = zip(results.sets[1:], clusters, strict=True)
-    return replace(
-        named,
-        regions=[Region(p_values, BOUNDS, colour_of(key))],
-        tallies=[
-            *(Tally(name, ranks, palette.cluster(name)) for name, ranks in caught),
-            Tally("iD", inside, palette.FALSE_ALARM),
-        ],
-    )
+    regions = [Region(p_values, BOUNDS, colour_of(key))]
+    return replace(named, regions=regions, tallies=tallies(results, reading.test_ranks, "iD"))
 
 
 def _row(name: str, keys: Sequence[str], panels: Sequence[Panel], results: SceneResults) -> None:

@@ -8,13 +8,13 @@ import streamlit as st
 from ood_core.base.arrays import Floats
 from ood_core.base.stats.rates import percent
 from ood_core.detectors.indicators import INDICATORS, Uncertainty
-from ood_core.teaching.taxonomy.readings import DETECTORS, SPLITTERS
+from ood_core.teaching.taxonomy.readings import SPLITTERS
 from ood_core.teaching.taxonomy.training_queue import Survey
 from ood_core.teaching.taxonomy.truths import MARGIN, NEAR_MASS, WEAK, Extent, Following, true_maps
 from ood_core.toy import SceneResults
 from ood_core.toy.shapes import FRAME
 from ood_ui import navigation, palette, url
-from ood_ui.scene.panels import BOUNDS, colour_of, shading
+from ood_ui.scene.panels import BOUNDS, colour_of, scene_panel, shading
 from ood_ui.text import passage
 from ood_ui.views.taxonomy.captions import (
     LEANINGS,
@@ -24,7 +24,6 @@ from ood_ui.views.taxonomy.captions import (
     parts_table,
     split_sentence,
 )
-from ood_ui.views.taxonomy.tiles import training_points
 from ood_ui.widgets.canvas import (
     Axis,
     Bounds,
@@ -43,7 +42,7 @@ from ood_ui.widgets.presets import switch
 def _entropy_map(results: SceneResults, title: str, nats: Floats, colour: palette.Colour) -> Panel:
     most = math.log(results.scene.training.classes)
     return Panel(
-        [training_points(results, 1.6)],
+        scene_panel(results, 1.6).layers[:1],
         title=title,
         subtitle=f"blank at 0, full colour at {most:.2f} nats",
         bounds=BOUNDS,
@@ -145,7 +144,7 @@ def _figures(found: dict[str, Following]) -> None:
 
 def detector_plane(results: SceneResults, survey: Survey) -> None:
     extent = url.choice("cells", list(Extent), Extent.NEAR)
-    found = {k: survey.readings[k].following(extent) for k in DETECTORS if k in survey.readings}
+    found = survey.followings(extent)
     plot, words = st.columns([2, 1], gap="medium")
     with plot:
         canvas("plane", [_plane(found)], height=HEIGHT)

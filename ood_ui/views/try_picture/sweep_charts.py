@@ -1,7 +1,7 @@
 """What becomes of a picture as it is spoilt: its verdict, its p-values and its place on the map."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from html import escape
 
 import numpy as np
@@ -20,7 +20,7 @@ from ood_ui.study.feature_map import P_TICKS, map_panel
 from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.view import TITLES, View, projections_of
 from ood_ui.text import plain
-from ood_ui.views.try_picture.tried_picture import Treatment, TriedPicture
+from ood_ui.views.try_picture.tried_picture import Treatment, TriedPicture, start_from
 from ood_ui.widgets.canvas import Line, Pin, canvas
 from ood_ui.widgets.charts import Spec, plot, rule, ticks
 
@@ -104,9 +104,7 @@ def p_value_chart(judged: JudgedSets, treatment: Treatment, sweep: Sweep) -> Non
     )
 
 
-def place_on_map(
-    judged: JudgedSets, examined: Examined, step: int, on_row: Callable[[JudgedSets, int], None]
-) -> None:
+def place_on_map(judged: JudgedSets, examined: Examined, step: int) -> None:
     projection = projections_of(judged.study)[0]
     places = examined.places(projection)[: step + 1]
     panel = replace(
@@ -115,13 +113,8 @@ def place_on_map(
         lines=[Line(places.tolist())] if step else [],
         zoom=None,
     )
-    canvas(
-        "picture-map",
-        [panel],
-        height=400,
-        threshold=judged.threshold,
-        on_row=lambda row: on_row(judged, row),
-    )
+    on_row = partial(start_from, judged)
+    canvas("picture-map", [panel], height=400, threshold=judged.threshold, on_row=on_row)
     trail = " The line is the way it has come." if step else ""
     st.caption(
         f"The ring is its approximate place on the {TITLES[projection]} map: among the mapped "

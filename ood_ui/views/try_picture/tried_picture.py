@@ -1,11 +1,10 @@
 """The picture that is being tried and what has been done to it, with their controls."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import streamlit as st
 from PIL import Image, ImageOps
 
@@ -31,6 +30,7 @@ from ood_ui.study.workspaces import inbox, own_workspace
 from ood_ui.text import plain
 from ood_ui.uploads.held_files import SUFFIXES, Upload, read_upload
 from ood_ui.uploads.keeping import KEPT_DAYS, PICTURE_MB
+from ood_ui.url import Value
 from ood_ui.widgets.gallery import gallery
 from ood_ui.widgets.presets import show_error
 
@@ -63,9 +63,33 @@ class Treatment:
 
 
 def start_from(judged: JudgedSets, row: int) -> None:
-    if pictures.has_picture(judged.study, row):
-        url.hold(picture=None)
+    if judged.study.has_sentences or pictures.has_picture(judged.study, row):
+        url.hold(picture=None, sentence=None)
         show_row(judged, row)
+
+
+def starters(judged: JudgedSets, opened: int | None) -> None:
+    if len(rows := starting_rows(judged.study)):
+        st.caption("Or click one of these, or any point on the map.")
+        gallery(
+            "starters",
+            judged.study,
+            rows,
+            row_styles(judged, rows),
+            [row_title(judged.study, row) for row in rows],
+            columns=STARTERS,
+            opened=opened,
+            on_row=lambda row: start_from(judged, row),
+            marking=StudyMarks(judged.study).in_gallery(None),
+        )
+
+
+def latest(name: str, identity: object, make: Callable[[], Value]) -> Value:
+    """Kept in the session for as long as the same thing is asked for."""
+    if st.session_state.get(name, (None,))[0] != identity:
+        st.session_state[name] = identity, make()
+    kept: Value = st.session_state[name][1]
+    return kept
 
 
 def _show_own() -> None:
@@ -90,10 +114,9 @@ def _remove(path: Path) -> None:
 
 def _own(path: Path, examiner: Examiner, pixel_range: PixelRange | None) -> TriedPicture:
     identity = path, path.stat().st_mtime_ns, examiner.working_side, pixel_range
-    kept: TriedPicture | None = st.session_state.get("picture.upload")
-    if kept is None or kept.identity != identity:
-        read = read_upload(path.name, path.read_bytes(), pixel_range)
-        extractor = examiner.extractor
+
+    def read_it() -> TriedPicture:
+        read, extractor = read_upload(path.name, path.read_bytes(), pixel_range), examiner.extractor
         if extractor.reader.opening != "upright":  # as its training pictures were
             read = decoded(path, pixel_range, extractor.reader.opening)
         depths = [read.depth] if read.depth else []
@@ -103,11 +126,12 @@ def _own(path: Path, examiner: Examiner, pixel_range: PixelRange | None) -> Trie
         remarks = list(range_warnings(depths, path.name))
         remarks += ["Its transparent parts are laid on white."] * read.transparent
         shrunk, large = examiner.shrunk(read.picture), examiner.shrinks(read.picture)
-        kept = TriedPicture(identity, path.name, shrunk, None, large, remarks)
-        st.session_state["picture.upload"] = kept
-    for remark in kept.remarks:
+        return TriedPicture(identity, path.name, shrunk, None, large, remarks)
+
+    tried = latest("picture.upload", identity, read_it)
+    for remark in tried.remarks:
         st.caption(f":material/warning: {plain(remark)}")
-    return kept
+    return tried
 
 
 def _uploaded(examiner: Examiner, pixel_range: PixelRange | None) -> TriedPicture | None:
@@ -158,22 +182,9 @@ def _of_study(judged: JudgedSets, examiner: Examiner) -> TriedPicture | None:
 
 
 def choose_picture(judged: JudgedSets, examiner: Examiner) -> TriedPicture | None:
-    tried = _uploaded(examiner, pictures.recorded_range(judged.study)) or _of_study(
-        judged, examiner
-    )
-    if len(rows := starting_rows(judged.study)):
-        st.caption("Or click one of these, or any point on the map.")
-        gallery(
-            "starters",
-            judged.study,
-            np.asarray(rows),
-            row_styles(judged, rows),
-            [row_title(judged.study, row) for row in rows],
-            columns=STARTERS,
-            opened=tried.row if tried else None,
-            on_row=lambda row: start_from(judged, row),
-            marking=StudyMarks(judged.study).in_gallery(None),
-        )
+    own = _uploaded(examiner, pictures.recorded_range(judged.study))
+    tried = own or _of_study(judged, examiner)
+    starters(judged, tried.row if tried else None)
     return tried
 
 
@@ -186,7 +197,7 @@ def choose_treatment() -> Treatment:
     amounts = {key: url.choice(key, each.amounts, 0) for key, each in DISTORTIONS.items()}
     moved = [key for key, amount in amounts.items() if amount]
     along = url.choice("along", DISTORTIONS, moved[0] if moved else "blur")
-    treatment = Treatment(amounts, along, url.choice("invert", (0, 1), 0) == 1)
+    treatment = Treatment(amounts, along, url.is_on("invert"))
     others = [key for key in DISTORTIONS if key not in ALWAYS_SHOWN]
     added = [key for key in others if amounts[key] or key == along]
     for key in (*ALWAYS_SHOWN, *added):
@@ -230,10 +241,10 @@ def swept(examiner: Examiner, tried: TriedPicture, treatment: Treatment) -> Swee
     """Kept in the session, so that moving the same slider again runs no network."""
     others = {**treatment.amounts, treatment.along: 0}
     wanted = examiner, tried.identity, treatment.along, others, treatment.inverted
-    if st.session_state.get("picture.sweep", (None,))[0] != wanted:
+
+    def sweep() -> Sweep:
         picture = ImageOps.invert(tried.picture) if treatment.inverted else tried.picture
         with st.spinner("Running the network"):
-            sweep = examiner.sweep(picture, others, treatment.along)
-        st.session_state["picture.sweep"] = wanted, sweep
-    kept: Sweep = st.session_state["picture.sweep"][1]
-    return kept
+            return examiner.sweep(picture, others, treatment.along)
+
+    return latest("picture.sweep", wanted, sweep)

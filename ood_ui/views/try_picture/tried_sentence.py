@@ -2,22 +2,16 @@
 
 import streamlit as st
 
-from ood_core.analysis.sweeps import Examined, Examiner, starting_rows
+from ood_core.analysis.sweeps import Examiner, starting_rows
 from ood_ui import url
 from ood_ui.study import explained, row_parts
 from ood_ui.study.cards import row_title
-from ood_ui.study.colourings import row_styles
-from ood_ui.study.judged_sets import JudgedSets, open_row, show_row, warnings
+from ood_ui.study.judged_sets import JudgedSets, open_row, warnings
 from ood_ui.text import plain
 from ood_ui.views.try_picture.sweep_charts import place_on_map
-from ood_ui.widgets.gallery import gallery
+from ood_ui.views.try_picture.tried_picture import latest, starters
 
 LONGEST = 4000  # characters, which a URL can hold
-
-
-def _start_from(judged: JudgedSets, row: int) -> None:
-    url.hold(sentence=None)
-    show_row(judged, row)
 
 
 def _chosen(judged: JudgedSets) -> tuple[str, str]:
@@ -32,32 +26,17 @@ def _chosen(judged: JudgedSets) -> tuple[str, str]:
         max_chars=LONGEST,
         **url.bound("sentence", sentence[:LONGEST], row=None),
     )
-    st.caption("Or click one of these, or any point on the map.")
-    gallery(
-        "starters",
-        study,
-        rows,
-        row_styles(judged, rows),
-        [row_title(study, each) for each in rows],
-        opened=None if typed else row,
-        on_row=lambda clicked: _start_from(judged, clicked),
-    )
+    starters(judged, None if typed else row)
     return sentence, "Your sentence" if typed else row_title(study, row)
-
-
-def _examined(examiner: Examiner, sentence: str) -> Examined:
-    """Kept in the session, so that another judge or rate runs no network."""
-    if st.session_state.get("sentence.examined", (None,))[0] != (examiner, sentence):
-        st.session_state["sentence.examined"] = (examiner, sentence), examiner.examine([sentence])
-    kept: Examined = st.session_state["sentence.examined"][1]
-    return kept
 
 
 def try_sentence(judged: JudgedSets, examiner: Examiner) -> None:
     left, middle, right = (column.container(gap="xsmall") for column in st.columns([30, 37, 33]))
     with left:
         sentence, title = _chosen(judged)
-    examined = _examined(examiner, sentence)
+    examined = latest(
+        "sentence.examined", (examiner, sentence), lambda: examiner.examine([sentence])
+    )
     explanation = examined.explanation(judged.asked, 0)
     with middle:
         for warning in examined.new.rows.warnings:
@@ -67,6 +46,6 @@ def try_sentence(judged: JudgedSets, examiner: Examiner) -> None:
             judged.study, explanation, title, "", "", quoted=sentence, tracing=tracing
         )
     with right:
-        place_on_map(judged, examined, 0, _start_from)
+        place_on_map(judged, examined, 0)
     explained.details(judged.study, explanation)
     warnings(judged)

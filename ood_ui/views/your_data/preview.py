@@ -16,7 +16,7 @@ from ood_ui.study import studies
 from ood_ui.text import passage, plain
 from ood_ui.uploads.work import STOPPED, Understanding
 from ood_ui.uploads.workspace import Workspace, study_name
-from ood_ui.views.your_data.refusal import kept_for_page, refuse
+from ood_ui.views.your_data.refusal import attempt, refuse
 from ood_ui.views.your_data.uploaders import SLOTS
 from ood_ui.widgets.presets import progress_of, show_warning
 
@@ -33,7 +33,6 @@ SEVERAL_COLUMNS = {
 MOST_OFFERED = 5_000  # columns in a list; any other can be typed
 
 
-@kept_for_page()
 def _answer(workspace: Workspace, field: str, value: Any) -> None:
     if field == "classes":
         # With a second item, it is never taken for the path of a file.
@@ -41,10 +40,8 @@ def _answer(workspace: Workspace, field: str, value: Any) -> None:
     if field == "scale":
         value = {title: scale for scale, title in UNITS.items()}[value]
     workspace.fill_in(**{field: value})
-    workspace.forget_failure()
 
 
-@kept_for_page()
 def _build(workspace: Workspace) -> None:
     wish = st.session_state.get("data.name", "")
     workspace.fill_in(name=wish)
@@ -52,13 +49,13 @@ def _build(workspace: Workspace) -> None:
 
 
 def _bound(workspace: Workspace, field: str, value: object) -> dict[str, Any]:
-    return url.control(f"data.{field}", value, lambda new: _answer(workspace, field, new))
+    return url.control(f"data.{field}", value, partial(attempt, _answer, workspace, field))
 
 
 def _take_sheets(workspace: Workspace, key: str, titles: list[str] | str) -> None:
     titles = [titles] if titles and isinstance(titles, str) else titles
     chosen = workspace.form.get("sheets", {}) | {key: titles}
-    _answer(workspace, "sheets", {each: its for each, its in chosen.items() if its})
+    attempt(_answer, workspace, "sheets", {each: its for each, its in chosen.items() if its})
 
 
 def _sheets(workspace: Workspace) -> None:
@@ -144,15 +141,14 @@ def _of_tables(workspace: Workspace, job: Job) -> None:
         st.button(
             "Build the study",
             type="primary",
-            on_click=_build,
-            args=(workspace,),
+            on_click=partial(attempt, _build, workspace),
             disabled=is_refused or workspace.is_busy,
         )
     with st.container():
         if not has_ended:
             progress_of(job)
         elif status.error:
-            refuse("reading", status.error, id(job))
+            refuse(status.error, id(job))
     _sheets(workspace)
     if columns := workspace.columns:
         chosen = [title for field, title in CONTROLS.items() if field in workspace.form]

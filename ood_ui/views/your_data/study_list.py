@@ -1,5 +1,6 @@
 """A visitor's studies: the one that is being made, and the finished ones with their ways on."""
 
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -14,7 +15,7 @@ from ood_ui.study.judged_sets import JudgedSets
 from ood_ui.study.notices import layout_status
 from ood_ui.text import plain
 from ood_ui.uploads.workspace import Workspace
-from ood_ui.views.your_data.refusal import kept_for_page, refuse
+from ood_ui.views.your_data.refusal import attempt, refuse
 from ood_ui.widgets.presets import progress_of
 
 
@@ -31,23 +32,17 @@ def making_status(workspace: Workspace) -> None:
     elif making.is_cancelled:
         st.info("Cancelled. Your files are still here.", icon=":material/info:")
     else:
-        refuse("making", making.error, id(making))
+        refuse(making.error, id(making))
 
 
 VIEWS = ("missed", "results", "threshold")
 
 
-@kept_for_page()
-def _remove(workspace: Workspace, folder: Path) -> None:
-    workspace.remove(folder.name)
-
-
 def _remove_button(workspace: Workspace, name: str, folder: Path) -> None:
     with st.popover("Remove", key=f"remove.{name}"):
         st.markdown(f"Delete **{plain(name)}** for good? Any tables on this page stay.")
-        st.button(
-            "Yes, delete it", key=f"delete.{name}", on_click=_remove, args=(workspace, folder)
-        )
+        remove = partial(attempt, workspace.remove, folder.name)
+        st.button("Yes, delete it", key=f"delete.{name}", on_click=remove)
 
 
 def _details(name: str, study: Study) -> None:

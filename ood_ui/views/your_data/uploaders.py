@@ -1,7 +1,7 @@
 """The controls through which a visitor's tables and zipped studies come in."""
 
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 import streamlit as st
 
@@ -13,7 +13,7 @@ from ood_ui.uploads import keeping
 from ood_ui.uploads.example import NAME, example_tables, example_zip
 from ood_ui.uploads.held_files import Upload
 from ood_ui.uploads.workspace import Workspace, study_name
-from ood_ui.views.your_data.refusal import kept_for_page
+from ood_ui.views.your_data.refusal import attempt
 from ood_ui.widgets.presets import download_button
 
 SLOTS = {
@@ -32,26 +32,6 @@ SLOTS = {
 }
 
 
-@kept_for_page()
-def _add(workspace: Workspace, slot: str, uploads: list[Upload]) -> None:
-    workspace.add(slot, uploads)
-    workspace.forget_failure()
-
-
-@kept_for_page()
-def _drop(workspace: Workspace, *paths: Path) -> None:
-    for path in paths:
-        workspace.drop(path)
-    workspace.forget_failure()
-
-
-@kept_for_page()
-def _bring_back(workspace: Workspace, slot: str, aside: Path) -> None:
-    workspace.bring_back(slot, aside)
-    workspace.forget_failure()
-
-
-@kept_for_page()
 def _open(workspace: Workspace, uploads: list[Upload]) -> None:
     workspace.open(uploads[0], study_name(PurePath(uploads[0].name).stem, studies.names()))
 
@@ -67,8 +47,8 @@ def example_button(workspace: Workspace) -> None:
         icon=":material/play_arrow:",
         disabled=workspace.is_busy,
     ):
-        with st.spinner("Making its tables"), kept_for_page():
-            workspace.build_from(example_tables(), study_name(NAME, studies.names()))
+        with st.spinner("Making its tables"):
+            attempt(workspace.build_from, example_tables(), study_name(NAME, studies.names()))
         st.rerun()
 
 
@@ -83,8 +63,7 @@ def _held(workspace: Workspace, slot: str) -> None:
                     f"Remove {plain(path.name)}",
                     key=f"drop.{slot}.{path.name}",
                     icon=":material/delete:",
-                    on_click=_drop,
-                    args=(workspace, path),
+                    on_click=partial(attempt, workspace.drop, path),
                     disabled=workspace.tables_are_in_use,
                 )
         for aside, files in replaced.items():
@@ -94,13 +73,11 @@ def _held(workspace: Workspace, slot: str) -> None:
                 st.button(
                     f"Go back to {name}",
                     key=f"back.{aside}",
-                    on_click=_bring_back,
-                    args=(workspace, slot, aside),
+                    on_click=partial(attempt, workspace.bring_back, slot, aside),
                     disabled=workspace.tables_are_in_use,
                 )
-                st.button(
-                    "Remove it", key=f"drop.{aside}", on_click=_drop, args=(workspace, *files)
-                )
+                drop = partial(attempt, workspace.drop, *files)
+                st.button("Remove it", key=f"drop.{aside}", on_click=drop)
 
 
 def table_uploaders(workspace: Workspace) -> None:
@@ -111,7 +88,7 @@ def table_uploaders(workspace: Workspace) -> None:
                 label,
                 (*TABLE_SUFFIXES, ".xls"),  # whose refusal says how to save it
                 slot,
-                partial(_add, workspace, slot),
+                partial(attempt, workspace.add, slot),
                 accept_multiple_files=True,
                 help=explanation,
                 max_upload_size=keeping.FILE_MB,
@@ -125,7 +102,7 @@ def archive_uploader(workspace: Workspace) -> None:
         "Or open a study that you downloaded",
         ["zip"],
         "archive",
-        partial(_open, workspace),
+        partial(attempt, _open, workspace),
         help=f"Or any study's folder, zipped. "
         f"It may unpack to {keeping.UNPACKED_BYTES / 1e9:g} GB. "
         "Its model is not run, and its pictures are not looked up.",

@@ -12,6 +12,7 @@ from sklearn.datasets import make_moons
 from ood_core.base.cache import Memo
 from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import SHIPPED_STUDIES
+from ood_core.base.stats.metrics import metrics
 from ood_core.rows.roles import Role
 from ood_core.study.study import Study
 from ood_core.toy import (
@@ -58,8 +59,13 @@ def test_the_default_scene_is_the_papers_figure_2(key, catches, misses):
 
 def test_the_ensemble_does_no_worse_than_its_two_detectors():
     results = results_of(PAPER)
+
+    def tnr95(key):
+        scores, outside = results.ranked(key).scores(key), results.set_numbers > 0
+        return metrics(scores[~outside], scores[outside]).tnr95
+
     for part in ("detector1", "detector2"):
-        assert results.metrics("ensemble").tnr95 >= results.metrics(part).tnr95
+        assert tnr95("ensemble") >= tnr95(part)
         assert results.caught("ensemble", 0.05).count >= results.caught(part, 0.05).count
 
 
@@ -247,10 +253,10 @@ def test_new_clusters_land_apart_until_the_letters_run_out():
 
 
 def test_too_much_paint_is_refused_whole():
-    nearly_full = with_paint(PAPER, [(0, 0)], 1, 499)
-    assert len(with_paint(nearly_full, [(1, 1)], 0, 1).training.painted) == 500
-    with pytest.raises(ExplorerError, match="would make 501"):
-        with_paint(nearly_full, [(1, 1), (2, 2)], 0, 1)
+    nearly_full = with_paint(PAPER, [(0, 0)] * 499, 1)
+    assert len(with_paint(nearly_full, [(1, 1)], 0).training.painted) == 500
+    with pytest.raises(ExplorerError, match="to 500, not 501"):
+        with_paint(nearly_full, [(1, 1), (2, 2)], 0)
 
 
 @pytest.mark.parametrize("key", ["pca", "dknn", "ensemble"])

@@ -90,7 +90,7 @@ def test_3_data_from_the_gap_removes_the_doubt_and_data_from_elsewhere_does_not(
     start = gap.step(seed, 0, True)
     filled, elsewhere = (gap.step(seed, gap.ADDED[-1], in_gap) for in_gap in (True, False))
     assert len(filled.points) == len(elsewhere.points) == len(start.points) + gap.ADDED[-1]
-    assert gap.true_entropy() < 1e-6
+    assert gap.START.truth.entropy(gap.PROBE)[0] < 1e-6
     assert min(start.mutual_information, elsewhere.mutual_information) > 0.15
     assert filled.mutual_information < 0.01
     assert filled.right_share > 0.99 and elsewhere.right_share < 0.9
