@@ -10,7 +10,8 @@ import streamlit as st
 from ood_core.base.errors import ExplorerError, naming_what_is_missing
 from ood_ui import url
 from ood_ui.hosting import ASSETS, SITE
-from ood_ui.widgets.presets import show_error
+from ood_ui.refusals import for_page
+from ood_ui.text import plain
 
 
 class PageInfo(NamedTuple):
@@ -98,7 +99,7 @@ def show_page() -> None:
         with naming_what_is_missing():
             current.run()
     except ExplorerError as error:
-        show_error(error)
+        st.error(plain(for_page(error)), icon=":material/error:")
     url.end()
     _waiting.set(None)
     for work in waiting:

@@ -18,7 +18,7 @@ from ood_core.study.study import Study
 from ood_ui import palette, url
 from ood_ui.study import row_parts
 from ood_ui.study.cards import kept_words, metadata_of, rival_words, row_title
-from ood_ui.study.listing import Listing
+from ood_ui.study.judged_sets import Listing
 from ood_ui.study.row_parts import Tracing
 from ood_ui.text import shortened
 from ood_ui.widgets.served import study_address

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 import numpy as np
@@ -29,6 +28,7 @@ from ood_ui.study import studies
 from ood_ui.study.cards import after_words, metadata_of, rival_words
 from ood_ui.study.colourings import OF_COLUMN
 from ood_ui.study.feature_map import colours_caption, map_caption, overview, panels_of
+from ood_ui.study.judged_sets import Listing
 from ood_ui.study.sharing import is_host
 from ood_ui.study.small_multiples import columns_for
 from ood_ui.study.view import TITLES, View
@@ -37,9 +37,6 @@ from ood_ui.uploads.study_zips import pack
 from ood_ui.widgets.canvas import Panel, Rows
 from ood_ui.widgets.canvas.mounting import standalone
 from ood_ui.widgets.presets import download_button, progress_of, show_error
-
-if TYPE_CHECKING:
-    from ood_ui.study.listing import Listing
 
 MOST_ROWS = 120
 MOST_TRACED = 6  # each takes about a hundred passes of the network
@@ -79,7 +76,7 @@ def _shown_columns(view: View) -> set[str | None]:
     return {coloured, judged.where.column if judged.where else None, judged.judge.per}
 
 
-def _example(listing: "Listing", row: int, columns: set[str | None]) -> Example:
+def _example(listing: Listing, row: int, columns: set[str | None]) -> Example:
     judged, study = listing.judged, listing.judged.study
     example = Example.of(study, judged.asked, row)
     words = f"{example.words} {rival_words(judged, listing.rival, row)}"
@@ -89,7 +86,7 @@ def _example(listing: "Listing", row: int, columns: set[str | None]) -> Example:
     return replace(example, words=words, cells=cells)
 
 
-def html_report(view: View, panel: Panel, listing: "Listing", address: str) -> str:
+def html_report(view: View, panel: Panel, listing: Listing, address: str) -> str:
     judged, study, rows = view.about, view.judged.study, listing.rows[:MOST_ROWS]
     rates = {name: replace(judged.outcomes, sets=(name,)).missed_rate for name in judged.sets}
     faded = "" if panel.layers[0].selected is None else " Rows that were not selected are faded."
@@ -128,7 +125,7 @@ def summary_button(name: str, study: Study, judge: Judge, key: str | None = None
     )
 
 
-def _table(listing: "Listing") -> pd.DataFrame:
+def _table(listing: Listing) -> pd.DataFrame:
     table = export(listing.judged.study, listing.judged.asked, listing.rows)
     if listing.after is not None:
         for name, column in listing.after.loc[listing.rows].items():
@@ -138,7 +135,7 @@ def _table(listing: "Listing") -> pd.DataFrame:
     return table
 
 
-def takeaway(view: View, listing: "Listing", beside: Panel | None) -> None:
+def takeaway(view: View, listing: Listing, beside: Panel | None) -> None:
     """The report has the map `beside` the rows, or else one on which they stand out."""
     judged, rows = listing.judged, listing.rows
     with st.popover("Export", icon=":material/download:", key="export", on_change="rerun"):

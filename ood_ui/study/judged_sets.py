@@ -1,9 +1,11 @@
-"""Which study, sets and judge the visitor is looking at, and which row is open."""
+"""Which study, sets and judge the visitor is looking at, and which rows are listed or open."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+import pandas as pd
 import streamlit as st
 
 from ood_core.analysis.failing import surprises
@@ -20,7 +22,7 @@ from ood_ui.study import judges, studies
 from ood_ui.study.adding import add_control
 from ood_ui.study.notices import failing_indicators
 from ood_ui.text import plain
-from ood_ui.widgets.canvas import Threshold
+from ood_ui.widgets.canvas import Style, Threshold
 from ood_ui.widgets.presets import remarks
 
 
@@ -116,6 +118,23 @@ class JudgedSets:
             measured and f"With their 95% intervals, the rates are {measured}.",
         ]
         return [line for line in lines if line]
+
+
+SUSPICION = ("Most suspicious first", "Looks most normal first")
+OF_MISSES = ("Nearly caught first", "Looks most normal first")
+OF_ALARMS = ("Most suspicious first", "Nearly accepted first")
+
+
+class Listing(NamedTuple):
+    judged: JudgedSets  # whose verdicts the list is about, who need not be the page's judge
+    title: str
+    rows: Integers
+    empty: str  # what to do next, when there are no rows
+    orders: tuple[str, str] = SUSPICION
+    mixed: bool = False  # it may hold several verdicts, so it gets a filter
+    rival: JudgedSets | None = None  # a second detector that the title names
+    badge: Style | None = None  # for every row, in place of its verdict's
+    after: pd.DataFrame | None = None  # by row, a compared study's `verdict` and `predicted`
 
 
 def sets_text(sets: tuple[str, ...] | list[str]) -> str:

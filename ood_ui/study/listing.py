@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from ood_core.analysis.outcomes import by_suspicion
@@ -16,12 +15,12 @@ from ood_ui import url
 from ood_ui.study.cards import row_title, taken_for
 from ood_ui.study.colourings import row_styles
 from ood_ui.study.exports import takeaway
-from ood_ui.study.judged_sets import JudgedSets, show_row
+from ood_ui.study.judged_sets import JudgedSets, Listing, show_row
 from ood_ui.study.marking import StudyMarks
 from ood_ui.study.row_table import UNSORTED, in_chosen_order, table_columns, table_of
 from ood_ui.study.view import View
 from ood_ui.text import plain
-from ood_ui.widgets.canvas import Panel, Style
+from ood_ui.widgets.canvas import Panel
 from ood_ui.widgets.gallery import Page, gallery
 
 _FLAGGED = (Verdict.EPISTEMIC, Verdict.ALEATORIC, Verdict.BOTH)
@@ -67,25 +66,10 @@ def verdict_filter(judged: JudgedSets, rows: Integers) -> tuple[str, Integers]:
     return ("", rows) if chosen == "all" else (labels[chosen], rows[keeps[chosen][pairs]])
 
 
-SUSPICION = ("Most suspicious first", "Looks most normal first")
-OF_MISSES = ("Nearly caught first", "Looks most normal first")
-OF_ALARMS = ("Most suspicious first", "Nearly accepted first")
 TABLE_LINES = 3  # in the room of one line of pictures
 SENTENCE_TILES = 4  # a sentence takes the room of so many pictures
 # Written with whatever opens another list, so that nothing of the last one stays.
 ANOTHER_LIST = dict.fromkeys(("start", "row", "verdict"))
-
-
-class Listing(NamedTuple):
-    judged: JudgedSets  # whose verdicts the list is about, who need not be the page's judge
-    title: str
-    rows: Integers
-    empty: str  # what to do next, when there are no rows
-    orders: tuple[str, str] = SUSPICION
-    mixed: bool = False  # it may hold several verdicts, so it gets a filter
-    rival: JudgedSets | None = None  # a second detector that the title names
-    badge: Style | None = None  # for every row, in place of its verdict's
-    after: pd.DataFrame | None = None  # by row, a compared study's `verdict` and `predicted`
 
 
 def sorted_rows(judged: JudgedSets, rows: Integers) -> Integers:

@@ -13,8 +13,8 @@ from ood_core.study.study import Study
 from ood_ui import url
 from ood_ui.study import studies
 from ood_ui.study.feature_map import CALLOUTS
-from ood_ui.study.judged_sets import JudgedSets
-from ood_ui.study.listing import ANOTHER_LIST, OF_ALARMS, OF_MISSES, Listing
+from ood_ui.study.judged_sets import OF_ALARMS, OF_MISSES, JudgedSets, Listing
+from ood_ui.study.listing import ANOTHER_LIST
 from ood_ui.study.studies import FIRST_STUDY
 from ood_ui.study.view import Selection, View
 from ood_ui.text import with_and

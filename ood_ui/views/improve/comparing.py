@@ -19,8 +19,8 @@ from ood_core.study.study import Study
 from ood_ui import navigation, palette, url
 from ood_ui.study import judges, studies
 from ood_ui.study.cards import after_words, row_title
-from ood_ui.study.judged_sets import JudgedSets, open_row, show_row
-from ood_ui.study.listing import ANOTHER_LIST, Listing, show_listing
+from ood_ui.study.judged_sets import JudgedSets, Listing, open_row, show_row
+from ood_ui.study.listing import ANOTHER_LIST, show_listing
 from ood_ui.study.picture_download import picture_help
 from ood_ui.study.studies import titles
 from ood_ui.study.view import view_from

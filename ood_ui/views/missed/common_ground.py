@@ -6,8 +6,8 @@ import streamlit as st
 from ood_core.analysis.groups import Guess, TrueClass, cell_rows, confusion, paper_guesses
 from ood_ui import url
 from ood_ui.study import side_gallery
-from ood_ui.study.judged_sets import JudgedSets
-from ood_ui.study.listing import ANOTHER_LIST, OF_MISSES, Listing
+from ood_ui.study.judged_sets import OF_MISSES, JudgedSets, Listing
+from ood_ui.study.listing import ANOTHER_LIST
 from ood_ui.widgets.cells import Cell, cells
 
 MOST_LINES = 120

@@ -18,8 +18,8 @@ from ood_ui import navigation, palette, url
 from ood_ui.study import explained, row_parts, side_gallery
 from ood_ui.study.colourings import BY_AU, BY_BOTH, BY_EU, MISSED, QUIET
 from ood_ui.study.feature_map import map_panel
-from ood_ui.study.judged_sets import JudgedSets
-from ood_ui.study.listing import OF_MISSES, Listing, show_listing
+from ood_ui.study.judged_sets import OF_MISSES, JudgedSets, Listing
+from ood_ui.study.listing import show_listing
 from ood_ui.study.marking import StudyMarks
 from ood_ui.study.picture_download import picture_help
 from ood_ui.study.view import PLANE, TITLES, View, projections_of

@@ -11,9 +11,9 @@ from ood_core.base.stats.rates import percent
 from ood_core.judging.judge import MODES
 from ood_ui import palette, url
 from ood_ui.study import judges
-from ood_ui.study.judged_sets import JudgedSets
+from ood_ui.study.judged_sets import OF_MISSES, SUSPICION, JudgedSets, Listing
 from ood_ui.study.judges import detector_title
-from ood_ui.study.listing import ANOTHER_LIST, OF_MISSES, SUSPICION, Listing
+from ood_ui.study.listing import ANOTHER_LIST
 from ood_ui.text import plain, with_and
 from ood_ui.widgets.canvas import Style
 from ood_ui.widgets.cells import Cell, cells

@@ -16,8 +16,8 @@ from ood_core.judging.drift import CHANCE, REASONS, allowance_words, share_words
 from ood_core.study.study import Study
 from ood_ui import palette, url
 from ood_ui.study import side_gallery
-from ood_ui.study.judged_sets import JudgedSets
-from ood_ui.study.listing import ANOTHER_LIST, Listing
+from ood_ui.study.judged_sets import JudgedSets, Listing
+from ood_ui.study.listing import ANOTHER_LIST
 from ood_ui.text import plain, shortened, with_and
 from ood_ui.widgets.charts import Spec, band, dots, plot, ticks, whiskers
 from ood_ui.widgets.presets import show_warning

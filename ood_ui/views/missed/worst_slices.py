@@ -12,8 +12,8 @@ from ood_core.rows.sets import IN_SET, SetKind
 from ood_core.study.cuts import LABEL
 from ood_ui import navigation, palette, url
 from ood_ui.study import side_gallery
-from ood_ui.study.judged_sets import JudgedSets, sets_text
-from ood_ui.study.listing import ANOTHER_LIST, OF_ALARMS, OF_MISSES, SUSPICION, Listing
+from ood_ui.study.judged_sets import OF_ALARMS, OF_MISSES, SUSPICION, JudgedSets, Listing, sets_text
+from ood_ui.study.listing import ANOTHER_LIST
 from ood_ui.study.row_filter import filter_parameters
 from ood_ui.text import plain
 from ood_ui.widgets.cells import Cell, cells
