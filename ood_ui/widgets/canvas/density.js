@@ -29,6 +29,24 @@ export function isCrowded({ xy, styled, hidden }, view) {
 /** `Math.max` of two lots, without a branch. @param {number} one @param {number} other */
 const higher = (one, other) => one - ((one - other) & ((one - other) >> 31));
 
+/** For each pile, every cell's count and highest lot; and every cell's highest vital lot. @param {Layer} layer @param {Int32Array} homes @param {number} size */
+function counted(layer, homes, size) {
+  const { styles, styled, selected } = layer, levels = levelsOf(layer), isVital = Int32Array.from(styles, (style) => -style.vital);
+  const cells = new Int32Array(2 * PILES * size), vitals = new Int32Array(size);
+  let used = 0;
+  for (let at = 0; at < homes.length; at++) {
+    const home = homes[at], style = styled[at], level = levels[style];
+    if ((home | level) < 0) continue;
+    const chosen = selected ? selected[at] : 1, pile = pileOf(level, chosen), lot = lotOf(at), cell = 2 * (pile * size + home);
+    used |= 1 << pile;
+    cells[cell]++;
+    cells[cell + 1] = higher(cells[cell + 1], lot);
+    vitals[home] = higher(vitals[home], lot & isVital[style] & -chosen);
+  }
+  const piles = Array.from({ length: PILES }, (_, pile) => cells.subarray(2 * pile * size, 2 * (pile + 1) * size));
+  return { piles: piles.filter((_, pile) => used & (1 << pile)), vitals };
+}
+
 /** By a cell's count: the logarithm, up to that of the fullest. @param {Int32Array[]} piles */
 function opacities(piles) {
   let fullest = 2;
@@ -44,46 +62,38 @@ function opacities(piles) {
 export class Crowd {
   /** @param {Layer} layer @param {Viewport} view @param {Theme} theme */
   constructor(layer, view, theme) {
-    const side = CELL * PATCH;
+    const side = CELL * PATCH, last = layer.crowd;
     // The cells keep their places in the data, or they would flicker during a pan.
     this.left = view.x0 - side * Math.ceil(view.x0 / side);
     this.top = view.y0 - side * Math.ceil(view.y0 / side);
     this.columns = PATCH * (Math.ceil(view.width / side) + 1);
     this.rows = PATCH * (Math.ceil(view.height / side) + 1);
-    const { piles, vitals } = this.counted(layer, view);
+    this.key = [view.x0, view.kx, view.y0, view.ky, view.width, view.height].join();
+    /** @type {Int32Array} each point's cell, or -1, which a new threshold leaves as it is */
+    this.homes = last?.homes ?? new Int32Array(layer.styled.length);
+    if (last?.key !== this.key) this.place(layer.xy, view);
     this.image = new ImageData(this.columns, this.rows);
     /** The point whose colour is uppermost in each cell, or -1. */
     this.uppermost = new Int32Array(this.columns * this.rows).fill(-1);
-    const shown = this.shade(layer, piles, theme);
     /** A vital point from each patch where the shading would hide them, to be drawn as a marker. */
-    this.overlooked = vitals.filter((lot, patch) => lot && shown[patch] < NOTICED).map(ownerOf);
+    this.overlooked = this.shade(layer, counted(layer, this.homes, this.uppermost.length), theme);
   }
 
-  /** For each pile, every cell's count and highest lot; and each patch's highest vital lot. @param {Layer} layer @param {Viewport} view */
-  counted(layer, view) {
-    const { xy, styles, styled, selected } = layer, { columns, rows } = this, size = 2 * columns * rows;
-    const levels = levelsOf(layer), isVital = Int32Array.from(styles, (style) => -style.vital);
-    const cells = new Int32Array(PILES * size), vitals = new Uint32Array((columns * rows) / PATCH ** 2);
+  /** @param {Float32Array} xy @param {Viewport} view */
+  place(xy, view) {
+    const { columns, rows, homes } = this;
     const kx = view.kx / CELL, ky = view.ky / CELL, x0 = (view.x0 - this.left) / CELL, y0 = (view.y0 - this.top) / CELL;
-    const across = columns / PATCH;
-    let used = 0;
-    for (let at = 0; at < styled.length; at++) {
-      const x = x0 + kx * xy[2 * at], y = y0 + ky * xy[2 * at + 1], style = styled[at];
-      if (!(y >= 0 && y < rows && x >= 0 && x < columns) || levels[style] < 0) continue;
-      const chosen = selected ? selected[at] : 1, pile = pileOf(levels[style], chosen), lot = lotOf(at);
-      const cell = pile * size + 2 * ((y | 0) * columns + (x | 0)), patch = (y >> PATCH_BITS) * across + (x >> PATCH_BITS);
-      used |= 1 << pile;
-      cells[cell]++;
-      cells[cell + 1] = higher(cells[cell + 1], lot);
-      vitals[patch] = higher(vitals[patch], lot & isVital[style] & -chosen);
+    for (let at = 0; at < homes.length; at++) {
+      const x = x0 + kx * xy[2 * at], y = y0 + ky * xy[2 * at + 1];
+      homes[at] = y >= 0 && y < rows && x >= 0 && x < columns ? (y | 0) * columns + (x | 0) : -1;
     }
-    const piles = Array.from({ length: PILES }, (_, pile) => cells.subarray(pile * size, (pile + 1) * size));
-    return { piles: piles.filter((_, pile) => used & (1 << pile)), vitals };
   }
 
-  /** Lay the piles over each other. Returns how much of each patch has a vital colour. @param {Layer} layer @param {Int32Array[]} piles @param {Theme} theme */
-  shade({ styles, styled, selected }, piles, theme) {
-    const { columns, rows, uppermost, image: { data } } = this, shown = new Float32Array(uppermost.length / PATCH ** 2);
+  /** Lay the piles over each other. Returns the points that are overlooked. @param {Layer} layer @param {ReturnType<typeof counted>} cells @param {Theme} theme */
+  shade({ styles, styled, selected }, { piles, vitals }, theme) {
+    const { columns, rows, uppermost, image: { data } } = this;
+    // For each patch, its highest vital lot, and how much of it has a vital colour.
+    const lots = new Uint32Array(uppermost.length / PATCH ** 2), shown = new Float32Array(lots.length);
     const colours = Int32Array.from(styles, (style) => parseInt(theme.of(style.colour).slice(1), 16));
     const isVital = Uint8Array.from(styles, (style) => +style.vital), opacityOf = opacities(piles);
     for (let row = 0, cell = 0; row < rows; row++) {
@@ -106,10 +116,12 @@ export class Crowd {
         data[4 * cell + 1] = green / cover;
         data[4 * cell + 2] = blue / cover;
         data[4 * cell + 3] = 255 * cover;
-        shown[(row >> PATCH_BITS) * (columns >> PATCH_BITS) + (column >> PATCH_BITS)] += vital;
+        const patch = (row >> PATCH_BITS) * (columns >> PATCH_BITS) + (column >> PATCH_BITS);
+        shown[patch] += vital;
+        lots[patch] = higher(lots[patch], vitals[cell]);
       }
     }
-    return shown;
+    return lots.filter((lot, patch) => lot && shown[patch] < NOTICED).map(ownerOf);
   }
 
   /** @param {Context} context */

@@ -20,15 +20,18 @@ export const ownerOf = (lot) => (Math.imul(lot, 0xec0db65) & 0x3fffffff) - 1;
 /** Give each point its style at this rank limit, and count the styles. @param {Layer} layer @param {number} limit */
 export function restyle(layer, limit) {
   const count = layer.xy.length / 2, passing = (limit + 1) | 0;
-  const styled = layer.groups ? layer.groups.slice() : new Uint16Array(count);
+  const styled = layer.styled ?? new Uint16Array(count); // fresh memory is slow to touch
+  if (layer.groups) styled.set(layer.groups);
+  else styled.fill(0);
   for (const { ranks, weight } of layer.flags) {
     for (let at = 0; at < count; at++) styled[at] += weight & ((ranks[at] - passing) >> 31); // a branch is slower
   }
   const lookup = Uint16Array.from(layer.lookup ?? layer.styles.keys());
   const counts = new Uint32Array(layer.styles.length);
   for (let at = 0; at < count; at++) {
-    styled[at] = lookup[styled[at]];
-    counts[styled[at]]++;
+    const style = lookup[styled[at]];
+    styled[at] = style;
+    counts[style]++;
   }
   Object.assign(layer, { styled, counts });
 }
