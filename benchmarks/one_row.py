@@ -25,7 +25,7 @@ from benchmarks.measuring import RSS_BYTES, Result, Settings, duration, limit
 from ood_core import Judge, Scorer, Study
 from ood_core.detectors.indicators import PAPER_FOUR
 
-WIDTH, SIDE, TRIED = 64, 8, 300
+WIDTH, SIDE, TRIED, STEPS = 64, 8, 300, 400
 JUDGES = {
     "best with no OOD rows": Judge("guarded"),
     "best with OOD rows": Judge("tuned"),
@@ -52,7 +52,7 @@ def table_pack(folder: Path, rows: int, keys: tuple[str, ...]) -> Path:
 
 
 def picture_study(folder: Path, rows: int) -> tuple[Study, Any]:
-    """With its network."""
+    """With its network, which is trained here. Its OODs lie between the classes."""
     import torch
     from torch import nn
 
@@ -65,7 +65,12 @@ def picture_study(folder: Path, rows: int) -> tuple[Study, Any]:
         (torch.tensor(as_pixels(it.features)) / 255, torch.tensor(it.labels))
         for it in map(source.inside, (rows, 5000))
     )
-    odd = torch.tensor(as_pixels(source.scored(1000).features)) / 255
+    descent = torch.optim.SGD(net.parameters(), 0.1, 0.9)
+    for batch in torch.randint(rows, (STEPS, 128)):
+        descent.zero_grad()
+        nn.functional.cross_entropy(net(train[0][batch]), train[1][batch]).backward()
+        descent.step()
+    odd = torch.tensor(as_pixels(source.outside(1000).features)) / 255
     given = {"model": net, "size": SIDE, "mean": 0, "std": 1, "ood": odd, **QUICKLY}
     return build(train=train, test=test, out=folder / "pictures", **given), net
 
