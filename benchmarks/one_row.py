@@ -51,7 +51,7 @@ def table_pack(folder: Path, rows: int, keys: tuple[str, ...]) -> Path:
     return path
 
 
-def picture_study(folder: Path, rows: int) -> tuple[Study, Any]:
+def picture_study(folder: Path, rows: int, source: FeatureSource) -> tuple[Study, Any]:
     """With its network, which is trained here. Its OODs lie between the classes."""
     import torch
     from torch import nn
@@ -60,7 +60,7 @@ def picture_study(folder: Path, rows: int) -> tuple[Study, Any]:
 
     torch.manual_seed(0)
     layers = nn.Linear(SIDE**2, 128), nn.ReLU(), nn.Linear(128, WIDTH), nn.ReLU()
-    net, source = nn.Sequential(nn.Flatten(), *layers, nn.Linear(WIDTH, 10)), FeatureSource(WIDTH)
+    net = nn.Sequential(nn.Flatten(), *layers, nn.Linear(WIDTH, 10))
     train, test = (
         (torch.tensor(as_pixels(it.features)) / 255, torch.tensor(it.labels))
         for it in map(source.inside, (rows, 5000))
@@ -78,7 +78,7 @@ def picture_study(folder: Path, rows: int) -> tuple[Study, Any]:
 def _packs(folder: Path, rows: int) -> dict[str, Path]:
     from ood_core import pack
 
-    (study, net), packs = picture_study(folder, rows), {}
+    (study, net), packs = picture_study(folder, rows, FeatureSource(WIDTH)), {}
     for number, (name, judge) in enumerate(JUDGES.items()):
         packs[f"a picture, {name}"] = path = folder / f"{number}.ood"
         pack(study, path, judge, model=net)

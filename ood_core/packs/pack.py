@@ -9,12 +9,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Array
+from ood_core.base.arrays import Array, Floats
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import counterparts, listed
 from ood_core.base.records import Record
@@ -30,9 +30,10 @@ from ood_core.study.scorable import Scorable
 from ood_core.study.scoring_part import training_rows
 from ood_core.study.study import PACK_SUFFIX, Study, find_study
 
-PACK_VERSION = 1
+PACK_VERSION = 2  # only a pack with rounded rows needs it, so the others still say 1
 HEADER = "pack.json"
 LARGEST_PACK = 10 * 10**9  # bytes, unzipped
+_DEFLATED = ("indicators/", "rounded/", "train/labels")  # half of a whitener is zeros
 _DAMAGE = (
     *(ValueError, LookupError, TypeError, AttributeError, EOFError, MemoryError, RuntimeError),
     *(zipfile.BadZipFile, zlib.error),
@@ -40,11 +41,31 @@ _DAMAGE = (
 
 
 class Header(Record):
-    pack_version: int = PACK_VERSION
+    pack_version: int = 1
     card: dict[str, Any]
     manifest: Manifest
     columns: dict[str, tuple[str, ...]]  # the values that the calibration rows' codes stand for
     members: tuple[str, ...] = ()  # the other files, none of which may be missing
+
+
+class RoundedRows(NamedTuple):
+    """Features in a byte each. Zero stays zero, since a unit that is off counts for much."""
+
+    counts: Array  # (d, n): a feature's values lie together, and so compress well
+    lowest: Floats  # in steps
+    steps: Floats
+
+    @classmethod
+    def of(cls, features: Floats) -> "RoundedRows":
+        ranges = np.ptp(features, axis=0)
+        steps = np.where(ranges > 0, ranges / 254, np.abs(features[0]) + (features[0] == 0))
+        counts = np.rint(features / steps)
+        lowest = counts.min(axis=0)
+        return cls((counts - lowest).clip(max=255).T.astype(np.uint8, order="C"), lowest, steps)
+
+    @property
+    def features(self) -> Floats:
+        return np.ascontiguousarray((self.counts.T + self.lowest) * self.steps)
 
 
 def write_pack(
@@ -57,7 +78,7 @@ def write_pack(
             archive.writestr(zipfile.ZipInfo(name), content)
         for name, array in arrays.items():
             member = zipfile.ZipInfo(f"{name}.npy")
-            if name.startswith("indicators/"):  # half of a whitener is zeros
+            if name.startswith(_DEFLATED):
                 member.compress_type = zipfile.ZIP_DEFLATED
             with archive.open(member, "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, array, allow_pickle=False)
@@ -108,6 +129,8 @@ class Pack(Scorable):
 
     def _restore(self, header: Header, parts: dict[str, dict[str, Array]]) -> None:
         manifest, states = self.manifest, storage.grouped(parts.get("indicators", {}))
+        if "rounded" in parts:
+            parts["train"]["features"] = RoundedRows(**parts["rounded"]).features
         train = training_rows(parts["train"])
         self.bank = IndicatorBank.restore(train, manifest.indicators, states)
         needed = {key for key, info in manifest.indicators.items() if not info.is_given}

@@ -21,9 +21,11 @@ from ood_core.inputs.kind import Packed
 from ood_core.inputs.tables.predictors import named_shape
 from ood_core.judging.judge import CLASS, MODES, SELF_CHOOSING, Judge
 from ood_core.judging.strata import Values
+from ood_core.packs.pack import RoundedRows
 from ood_core.rows.sets import IN_SET, SetInfo
 from ood_core.study import storage
 from ood_core.study.manifest import Manifest
+from ood_core.study.scoring_part import training_arrays
 from ood_core.study.study import Study
 
 
@@ -40,8 +42,10 @@ def _coarser(learnt: Array) -> Array:
 
 
 class Contents:
-    def __init__(self, study: Study, bank: IndicatorBank, judge: Judge) -> None:
-        self.study, self.bank, ranked = study, bank, study.ranked
+    def __init__(
+        self, study: Study, bank: IndicatorBank, judge: Judge, rounded: RoundedRows | None
+    ) -> None:
+        self.study, self.bank, self.rounded, ranked = study, bank, rounded, study.ranked
         self.keys, self.resolved = ranked.consulted(judge), ranked.resolved(judge)
         self.indicators = [each for each in bank.indicators if each.key in self.keys]
         self.stages = {each.stage for each in self.indicators} - {0}
@@ -53,11 +57,10 @@ class Contents:
         if judge.detector not in MODES and judge.indicators != Judge.indicators:
             judge = replace(judge, indicators=self.keys)
         self.judge = judge
-        self.columns: dict[str, Values] = {CLASS: study.calibration.columns(CLASS)}
+        column = study.calibration.columns
+        self.columns: dict[str, Values] = {CLASS: column(CLASS)}
         if judge.per and judge.per != CLASS:
-            self.columns[judge.per] = study.calibration.columns(
-                judge.per
-            ).remove_unused_categories()
+            self.columns[judge.per] = column(judge.per).remove_unused_categories()
 
     @property
     def holds_rows(self) -> bool:
@@ -89,6 +92,7 @@ class Contents:
         learnt = storage.flattened({each.key: each.state_for(ks) for each in self.indicators})
         parts = {
             "train": self._training_rows(),
+            "rounded": self.rounded._asdict() if self.rounded else {},
             "indicators": {k: _coarser(it) if has_network else it for k, it in learnt.items()},
             "fits": storage.flattened(fits),
             "calibration": {column: scores[column] for column in scores if column in read},
@@ -100,14 +104,10 @@ class Contents:
         train = self.bank.train
         read = {each.stage for each in self.indicators if isinstance(each, NeighbourIndicator)}
         layers = [train.features, *train.stages[: max(self.stages, default=0)]]
-        arrays: dict[str, Array] = {
-            f"stage{at}" if at else "features": layer if at in read else layer[:0]
-            for at, layer in enumerate(layers)
-        }
-        arrays["labels"] = np.asarray(train.labels if read else train.labels[:0], np.int32)
-        if train.head:
-            arrays |= {"head_weight": train.head.weight, "head_bias": train.head.bias}
-        return arrays
+        exact = read - {0} if self.rounded else read
+        features, *stages = (it if at in exact else it[:0] for at, it in enumerate(layers))
+        labels = np.asarray(train.labels if read else train.labels[:0], np.int32)
+        return training_arrays(replace(train, features=features, stages=(*stages,), labels=labels))
 
 
 def _measured(rate: Rate) -> dict[str, Any]:
@@ -120,7 +120,8 @@ def _holds(contents: Contents, is_table: bool) -> str:
     rows, held = len(contents.bank.train), []
     searched = any(isinstance(each, NeighbourIndicator) for each in contents.indicators)
     if searched:
-        held += [f"all {rows:,} training rows" + (" as they are" if is_table else "' features")]
+        how = " as they are" if is_table else "' features" + ", rounded" * bool(contents.rounded)
+        held += [f"all {rows:,} training rows{how}"]
     elif {"centres", "centres_unit"} & {*contents.keys}:
         held += ["centres of ten or more training rows"]
     if "cells" in contents.keys:

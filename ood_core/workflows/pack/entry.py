@@ -15,7 +15,7 @@ from ood_core.base.progress import Progress, silent
 from ood_core.inputs.kind import NETWORK, Packing
 from ood_core.judging.baseline import BASELINE_FILE
 from ood_core.judging.judge import Judge
-from ood_core.packs.pack import Header, Pack, is_pack_of, write_pack
+from ood_core.packs.pack import PACK_VERSION, Header, Pack, is_pack_of, write_pack
 from ood_core.rows.roles import Role
 from ood_core.scoring.scorer import Scorer
 from ood_core.study.cuts import given_columns
@@ -23,6 +23,7 @@ from ood_core.study.overwriting import OutFile
 from ood_core.study.scorable import Scorable
 from ood_core.study.study import PACK_SUFFIX, Study, open_study
 from ood_core.workflows.pack.contents import Contents, card, check_portable, check_private
+from ood_core.workflows.pack.rounding import rounded
 
 TRIED_ROWS = 256
 # Another runtime rounds in its own way, which can move a row at the threshold, or a neighbour.
@@ -112,13 +113,15 @@ def pack(
         study, weights=weights, model=model, transform=transform, device="cpu", progress=progress
     )
     checked = scorer.checked(judge)  # which may give the scorer another bank
-    contents = Contents(study, scorer.bank, checked)
+    progress("Packing", 0)
+    study, scorer, rounded_rows = rounded(study, scorer, checked, progress)
+    contents = Contents(study, scorer.bank, checked, rounded_rows)
     if scorer.extractor.is_table:
         check_private(contents, is_named=bool(asked and asked.detector))
-    progress("Packing", 0)
     packing = Packing(study, rows_to_try(study), scorer.bank.train.head, contents.stages)
     load = scorer.extractor.packed(packing)
     header = Header(
+        pack_version=PACK_VERSION if rounded_rows else 1,
         card=card(contents, load, scorer.extractor.is_table),
         manifest=contents.manifest(scorer.extractor.pack_key, load.record),
         columns={name: tuple(values.categories) for name, values in contents.columns.items()},

@@ -12,6 +12,9 @@ import pandas as pd
 import pytest
 
 from ood_core import ExplorerError, Judge, Scorer, build, monitor, open_study, pack
+from ood_core.packs.pack import RoundedRows
+from ood_core.rows.roles import Role
+from ood_core.workflows.pack import rounding
 from tests.own_examples import blobs, run
 from tests.text_examples import sentences, text_study, tiny_model
 
@@ -126,13 +129,13 @@ def altered(packed, path, name, change):
 
 def test_a_newer_damaged_or_pickled_file_is_refused(packed, tmp_path):
     def newer(text):
-        return text.replace(b'"pack_version": 1', b'"pack_version": 2')
+        return text.replace(b'"pack_version": 1', b'"pack_version": 3')
 
     def pickled(_):
         np.save(file := io.BytesIO(), np.array([{}]), allow_pickle=True)
         return file.getvalue()
 
-    with pytest.raises(ExplorerError, match=r"format 2.*upgrade"):
+    with pytest.raises(ExplorerError, match=r"format 3.*upgrade"):
         Scorer(altered(packed, tmp_path / "a.ood", "pack.json", newer))
     whole = packed.read_bytes()
     at = len(whole) // 2
@@ -193,6 +196,43 @@ def test_a_live_model_of_vectors_travels_though_it_counts_its_batch(tmp_path):
     pack(study, tmp_path / "d.ood", judge, model=net)
     new = blobs(30, 2, 1)
     assert_alike(Scorer(tmp_path / "d.ood").score(new), Scorer(study, model=net).score(new, judge))
+
+
+@pytest.mark.slow
+def test_many_rows_are_rounded_and_the_thresholds_follow_them(tmp_path, monkeypatch):
+    import torch
+    from torch import nn
+
+    monkeypatch.setattr(rounding, "FEWEST_ROWS", 1000)
+    torch.manual_seed(0)
+    net, test = nn.Sequential(nn.Linear(6, 32), nn.ReLU(), nn.Linear(32, 3)), blobs(1000, 1)
+    given = {"train": blobs(2000, 0), "test": test, "layouts": False, "fgsm": False}
+    study = build(model=net, out=tmp_path / "s", indicators=["knn", "conformance"], **given)
+    judge, path = Judge(indicators=("knn", "conformance")), tmp_path / "d.ood"
+    card = pack(study, path, judge, model=net)
+    scorer = Scorer(path)
+    with zipfile.ZipFile(path) as archive:
+        held = [it for it in archive.infolist() if it.filename.startswith(("train", "rounded"))]
+    assert sum(it.compress_size for it in held) < scorer.bank.train.features.nbytes / 4
+    ours = scorer.score(test).set_index("id").loc[study.rows["id"]]
+    # The thresholds come from what the pack itself makes of the calibration rows.
+    calibrating = ours["score_knn"][study.roles == Role.CALIBRATION]
+    np.testing.assert_allclose(calibrating, scorer.study.calibration.table["knn"], rtol=1e-4)
+    assert not np.allclose(calibrating, study.calibration.table["knn"], rtol=1e-4)
+    assert card["false_alarms"]["count"] == ours["flagged"][study.test_rows("in")].sum()
+    assert (ours["flagged"] == study.verdicts(judge).flagged).mean() > 0.98
+
+    coarse = RoundedRows.of
+    monkeypatch.setattr(RoundedRows, "of", lambda features: coarse(features.round(-1) + 1))
+    assert "rounded" not in pack(study, path, judge, model=net)["holds"]
+
+
+def test_rounding_keeps_zeros_and_constants_and_errs_by_half_a_step():
+    features = np.random.default_rng(0).normal([0, 0, 50, 0, 0], [1, 9, 1, 0, 0], (500, 5))
+    features[::3, :2], features[:, 4] = 0, -0.3
+    back = RoundedRows.of(features).features
+    assert (back[::3, :2] == 0).all()
+    assert (np.abs(back - features) <= np.ptp(features, axis=0) / 500).all()
 
 
 @pytest.mark.slow
