@@ -20,6 +20,21 @@ class Memo(Generic[Value]):
         return self._cached(*key, **named)
 
 
+class Kept(dict[Hashable, Any]):
+    """Up to `most` results. Unlike a `Memo`, it is made at once, and holds no owner."""
+
+    def __init__(self, most: int) -> None:
+        self.most = most
+
+    def made(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        if (made := self.get(key)) is None:
+            made = make()
+            if len(self) >= self.most:
+                self.clear()
+            self[key] = made
+        return made
+
+
 def weakly(method: Callable[..., Value]) -> Callable[..., Value]:
     """A bound method that does not hold its object: cycles wait for a rare full collection."""
     reference = WeakMethod(method)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
 
 from ood_core.base.arrays import Array, Floats, Integers, Scores, ScoreTable
+from ood_core.base.cache import Kept
 from ood_core.base.stats.pvalues import ranks_among, together_table
 from ood_core.base.stats.rates import Rate
 from ood_core.detectors.combinations.fitting import Fit
@@ -18,22 +18,6 @@ from ood_core.rows.roles import Role
 
 FEW_ROWS = 500  # with more, a threshold for 5% strays by under two points
 FINE_STEPS = 10**6  # an alpha of six decimals is a whole number of them
-Made = TypeVar("Made")
-
-
-class Kept(dict[Hashable, Any]):
-    """Up to `most` results. Unlike an `lru_cache`, it is made at once, and holds no owner."""
-
-    def __init__(self, most: int) -> None:
-        self.most = most
-
-    def made(self, key: Hashable, make: Callable[[], Made]) -> Made:
-        if (made := self.get(key)) is None:
-            made = make()
-            if len(self) >= self.most:
-                self.clear()
-            self[key] = made
-        return made
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ from functools import partial, reduce
 import numpy as np
 
 from ood_core.base.arrays import Array, Integers, Mask, Scores, ScoreTable
+from ood_core.base.cache import Kept
 from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.rates import percent
 from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.detectors.combinations.fitting import Fit
 from ood_core.detectors.indicators import PAPER_FOUR, Uncertainty
 from ood_core.detectors.indicators.info import Available
-from ood_core.judging.calibration import FINE_STEPS, Calibration, Kept, evidence_by_kind
+from ood_core.judging.calibration import FINE_STEPS, Calibration, evidence_by_kind
 from ood_core.judging.judge import MODES, SELF_CHOOSING, Judge
 from ood_core.judging.strata import Columns, Strata, no_columns
 from ood_core.judging.verdicts import Verdicts
@@ -81,10 +82,8 @@ class RankedRows:
             chosen = self._chosen(judge.detector)
             consulted = chosen.indicators if chosen.detector in MODES else judge.indicators
             judge = replace(judge, detector=chosen.detector, indicators=consulted)
-        if judge.indicators != PAPER_FOUR:
-            return judge
         present = tuple(key for key in PAPER_FOUR if key in self.indicators)
-        if present == PAPER_FOUR:
+        if judge.indicators != PAPER_FOUR or present == PAPER_FOUR:
             return judge
         return replace(judge, indicators=present or tuple(self.indicators))
 
@@ -180,17 +179,11 @@ class RankedRows:
 
     def remarks(self, judge: Judge) -> list[str]:
         """Which values of the calibration rows `per` has pooled."""
-        if not judge.per:
-            return []
-        strata = self._strata(judge)[0]
-        return [*filter(None, [strata.remark(self.calibration.scale.unit)])]
+        return self._strata(judge)[0].remarks(self.calibration.scale.unit) if judge.per else []
 
     def strangers(self, judge: Judge) -> list[str]:
         """Which values of these rows it has pooled, since no calibration row has them."""
-        if not judge.per:
-            return []
-        strata = self._strata(judge)[0]
-        return [*filter(None, [strata.strangers_remark(self.columns(judge.per))])]
+        return self._strata(judge)[0].strangers(self.columns(judge.per)) if judge.per else []
 
     def judge_key(self, judge: Judge) -> str:
         """Its key, with what that stands for if it chooses itself."""

@@ -71,32 +71,32 @@ class Strata:
         places = pd.Index(self.apart, dtype=object).get_indexer(known)
         return np.where(places < 0, len(self.apart), places)[values.codes]
 
-    def remark(self, unit: str) -> str | None:
+    def remarks(self, unit: str) -> list[str]:
         """Says which values are pooled, if any is."""
         if not (pooled := [value for value in self.known if value not in self.apart]):
-            return None
+            return []
         what = "predicted class" if self.per == CLASS else f"value of {listed([self.per])}"
         if not self.apart:
-            return (
+            return [
                 f"Every {what} has too few calibration {unit} for a threshold of its own at "
                 f"{percent(self.alpha)} false alarms, so all are pooled under the overall one: "
                 f"add iD {unit}."
-            )
-        return (
+            ]
+        return [
             f"A {what} with too few calibration {unit} for {percent(self.alpha)} false alarms is "
             f"pooled, {self._pool}: {_named(pooled)}."
-        )
+        ]
 
-    def strangers_remark(self, values: Values) -> str | None:
+    def strangers(self, values: Values) -> list[str]:
         """Says so if new rows have values that no calibration row has."""
         present = values.remove_unused_categories().categories
         known = self._as_known(present)
         if not (new := [value for value, it in zip(present, known, strict=True) if it is None]):
-            return None
-        return (
+            return []
+        return [
             f"No calibration row has the {listed([self.per])} of {values.isin(new).sum():,} of "
             f"these rows, so they are pooled, {self._pool}: {_named(new)}."
-        )
+        ]
 
     @property
     def _pool(self) -> str:

@@ -19,8 +19,7 @@ Digests = NDArray[np.uint64]
 
 def digest_rows(rows: Array) -> Digests:
     """The first eight bytes of the SHA-256 of each row's bytes."""
-    flat = np.ascontiguousarray(rows)
-    heads = b"".join(hashlib.sha256(row.data).digest()[:8] for row in flat)
+    heads = b"".join(hashlib.sha256(row.data).digest()[:8] for row in np.ascontiguousarray(rows))
     return np.frombuffer(heads, ">u8").astype(np.uint64)
 
 

@@ -27,6 +27,7 @@ from ood_core.rows.roles import (
 )
 
 IN_SET = "in"
+_TEXTS = "labels", "ids", "pictures", "texts", "groups"  # a `RowSet`'s optional arrays of text
 
 
 class SetKind(StrEnum):
@@ -87,19 +88,22 @@ class RowSet:
         return unit_digests(self.digests, self.groups)
 
     @property
+    def places(self) -> Integers:
+        """Its `positions`, or else the rows' own."""
+        return np.arange(len(self)) if self.positions is None else self.positions
+
+    @property
     def group_numbers(self) -> Integers | None:
         return None if self.groups is None else pd.factorize(self.units)[0]
 
     def take(self, rows: Integers) -> "RowSet":
-        positions = np.arange(len(self)) if self.positions is None else self.positions
-        arrays = "labels", "ids", "pictures", "texts", "roles", "groups"
-        whole = {name: getattr(self, name) for name in arrays}
+        whole = {name: getattr(self, name) for name in (*_TEXTS, "roles")}
         metadata = self.metadata
         return replace(
             self,
             outputs=self.outputs.take(rows),
             digests=self.digests[rows],
-            positions=positions[rows],
+            positions=self.places[rows],
             metadata=None if metadata is None else metadata.iloc[rows].reset_index(drop=True),
             **{name: column[rows] for name, column in whole.items() if column is not None},
         )
@@ -144,30 +148,27 @@ def own_names(rows: RowSet) -> list[str]:
     return [own or name for own, name in zip(rows.ids.tolist(), digests, strict=True)]
 
 
+def _is_in(sets: Sequence[RowSet], name: str) -> bool:
+    return any(getattr(rows, name) is not None for rows in sets)
+
+
+def _text(sets: Sequence[RowSet], name: str) -> Array:
+    """One of the `_TEXTS` of all those sets, which is empty where a set lacks it."""
+    parts = ((getattr(rows, name), len(rows)) for rows in sets)
+    return np.concatenate([np.full(n, "") if part is None else part for part, n in parts])
+
+
 def identities(sets: Sequence[RowSet]) -> pd.DataFrame:
     """The columns that say which row is which."""
-
-    def text(column: str) -> list[str]:
-        parts = [(getattr(rows, column), len(rows)) for rows in sets]
-        return [cell for part, n in parts for cell in ([""] * n if part is None else part.tolist())]
-
-    digests = np.concatenate([rows.digests for rows in sets])
-    names = (name for rows in sets for name in own_names(rows))
-    positions = [np.arange(len(s)) if s.positions is None else s.positions for s in sets]
-    table = pd.DataFrame(
-        {
-            "id": numbered(names),
-            "label": pd.Categorical(text("labels")),
-            "digest": digests,
-            "position": np.concatenate(positions).astype(np.int32),
-            "picture": text("pictures"),
-        }
-    )
-    if any(rows.groups is not None for rows in sets):
-        table["group"] = text("groups")
-    if any(rows.texts is not None for rows in sets):
-        table["text"] = text("texts")
-    return table
+    columns = {
+        "id": numbered(name for rows in sets for name in own_names(rows)),
+        "label": pd.Categorical(_text(sets, "labels").tolist()),
+        "digest": np.concatenate([rows.digests for rows in sets]),
+        "position": np.concatenate([rows.places for rows in sets]).astype(np.int32),
+        "picture": _text(sets, "pictures").tolist(),
+    }
+    optional = (name for name in ("group", "text") if _is_in(sets, f"{name}s"))
+    return pd.DataFrame(columns | {name: _text(sets, f"{name}s").tolist() for name in optional})
 
 
 def respelt(rows: RowSet, classes: Sequence[str]) -> tuple[RowSet, list[str]]:
@@ -211,13 +212,7 @@ def joined(first: RowSet, second: RowSet) -> RowSet:
     if not len(second):
         return first
     both, one, other = (first, second), first.outputs, second.outputs
-
-    def text(name: str) -> Array | None:
-        parts = [(getattr(rows, name), len(rows)) for rows in both]
-        if all(part is None for part, _ in parts):
-            return None
-        return np.concatenate([np.full(n, "") if part is None else part for part, n in parts])
-
+    texts: dict[str, Any] = {name: _text(both, name) for name in _TEXTS if _is_in(both, name)}
     outputs = replace(
         one,
         features=np.concatenate([one.features, other.features]),
@@ -233,17 +228,12 @@ def joined(first: RowSet, second: RowSet) -> RowSet:
         pd.DataFrame(index=range(len(rows))) if rows.metadata is None else rows.metadata
         for rows in both
     ]
-    positions = [np.arange(len(s)) if s.positions is None else s.positions for s in both]
     return RowSet(
         first.info.model_copy(update={"source": f"{first.info.source} and {second.info.source}"}),
         outputs,
         np.concatenate([first.digests, second.digests]),
-        labels=text("labels"),
-        ids=text("ids"),
-        pictures=text("pictures"),
-        texts=text("texts"),
-        groups=text("groups"),
-        positions=np.concatenate(positions),
+        **texts,
+        positions=np.concatenate([first.places, second.places]),
         metadata=pd.concat(tables, ignore_index=True),
         thumbnails={**first.thumbnails, **second.thumbnails},
     )

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ood_core.base.arrays import Integers
+from ood_core.base.cache import Kept
 from ood_core.base.errors import ExplorerError, naming_what_is_missing, warn
 from ood_core.base.progress import Progress, silent, stretch
 from ood_core.base.table_files import quick_frame
@@ -21,7 +22,6 @@ from ood_core.detectors.indicators.info import PLUGIN
 from ood_core.inputs.kind import Extractor, ShippedExtractor
 from ood_core.inputs.models.devices import running_on
 from ood_core.inputs.registry import restore_extractor
-from ood_core.judging.calibration import Kept
 from ood_core.judging.judge import CLASS, MODES, Judge
 from ood_core.judging.ranked_rows import RankedRows, score_columns
 from ood_core.judging.verdicts import PValueCounts, check_fdr

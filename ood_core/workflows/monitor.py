@@ -12,6 +12,7 @@ import pandas as pd
 from ood_core.analysis.baselines import baseline_for
 from ood_core.base.cluster import connected
 from ood_core.base.errors import ExplorerError, warn
+from ood_core.base.names import listed
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.tables.predictors import named_shape, new_predictors
 from ood_core.judging.baseline import Baseline
@@ -50,6 +51,7 @@ def monitor(
     metadata: About = None,
     ray: str | None = None,
     progress: Progress = silent,
+    **for_scorer: Any,
 ) -> pd.DataFrame:
     """A DataFrame with a line a batch: whether it has drifted from the calibration rows, and how.
 
@@ -64,6 +66,7 @@ def monitor(
         metadata: A table about the pictures.
         ray: The address of a cluster on which to score a pack, or `local`.
         progress: Called with a task and its finished share.
+        for_scorer: Any keyword of `Scorer`, such as a live `model`.
 
     Example:
         >>> ood_core.monitor(study, new, strange).alarm.tolist()
@@ -81,7 +84,7 @@ def monitor(
         str(source) if isinstance(source, str | PathLike) else str(number): source
         for number, source in enumerate(sources, 1)
     }
-    scorer = study if isinstance(study, Scorer) else Scorer(study, progress=progress)
+    scorer = _scorer(study, progress, for_scorer)
     judge = scorer.checked(judge)
     stored, shape = baseline_for(scorer.study, judge, by), named_shape(scorer.study)
     baseline = stored or Baseline()
@@ -120,6 +123,15 @@ def monitor(
     for warning in dict.fromkeys([*warnings, *filter(None, [batching.doubt]), *_too_small(table)]):
         warn(log, warning)
     return table.replace({"batch": {"": NO_VALUE}})
+
+
+def _scorer(study: Any, progress: Progress, for_scorer: dict[str, Any]) -> Scorer:
+    if not isinstance(study, Scorer):
+        live = study.live if isinstance(study, Study) else {}
+        return Scorer(study, progress=progress, **live | for_scorer)
+    if for_scorer:
+        raise ExplorerError(f"This Scorer is made already: give {listed([*for_scorer])} to that.")
+    return study
 
 
 def _too_small(table: pd.DataFrame) -> list[str]:

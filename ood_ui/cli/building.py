@@ -10,18 +10,14 @@ from typer import Argument, Option
 import ood_core
 from ood_core.inputs.options import OPTIONS, Form
 from ood_ui.cli.options import (
-    About,
-    Device,
+    ABOUT,
+    FOR_SCORER,
     Group,
-    IdColumn,
     Layouts,
-    MovedModel,
-    MovedPlugin,
-    MovedTransform,
-    MovedWeights,
     Overwrite,
     StudyName,
     flag_of,
+    taking,
 )
 from ood_ui.cli.terminal import say, say_all
 from ood_ui.refusals import for_terminal
@@ -99,27 +95,20 @@ def build(**flags: Any) -> None:
 vars(build)["__signature__"] = Signature([*map(_parameter, OPTIONS)])
 
 
+@taking(ABOUT | FOR_SCORER)
 def calibrate(
     study: StudyName,
     source: Annotated[
         Path, Argument(metavar="SRC", help="Unseen iD rows, in any form that build takes.")
     ],
-    model: MovedModel = None,
-    transform: MovedTransform = None,
-    weights: MovedWeights = None,
-    device: Device = None,
     layouts: Layouts = True,
     group: Group = None,
-    metadata: About = None,
-    id_column: IdColumn = None,
-    plugin: MovedPlugin = None,
+    **flags: Any,
 ) -> None:
     """Replace a study's iD rows, and so its thresholds, with rows that the classifier never saw."""
     from ood_core.rows.sets import IN_SET
 
-    about: dict[str, Any] = {"group": group, "metadata": metadata, "id": id_column}
-    about |= {"model": model, "transform": transform, "plugin": plugin, "weights": weights}
-    done = ood_core.calibrate(study, source, layouts=layouts, device=device, **about)
+    done = ood_core.calibrate(study, source, layouts=layouts, group=group, **flags)
     verdicts = done.verdicts()
     false_alarms = done.rate(verdicts.flagged, done.test_rows(IN_SET))
     print(f"Calibration {verdicts.scale.unit}: {verdicts.scale.rows:,} from {source}")
@@ -128,6 +117,7 @@ def calibrate(
     )
 
 
+@taking(ABOUT | FOR_SCORER)
 def add(
     study: StudyName,
     ood: Annotated[list[str] | None, flag_of("ood")] = None,
@@ -136,24 +126,16 @@ def add(
         str | None, Option(metavar="DIR", help="A folder for a copy. A shipped study needs one.")
     ] = None,
     overwrite: Overwrite = False,
-    model: MovedModel = None,
-    transform: MovedTransform = None,
-    weights: MovedWeights = None,
-    device: Device = None,
     layouts: Layouts = True,
     group: Group = None,
-    metadata: About = None,
-    id_column: IdColumn = None,
-    plugin: MovedPlugin = None,
+    **flags: Any,
 ) -> None:
     """Add OOD sets or unlabelled rows to a study. Its judge and its marks stay."""
     from ood_core.analysis.recommendation import recommend
     from ood_core.workflows.build.adding import arrivals
 
-    about: dict[str, Any] = {"group": group, "metadata": metadata, "id": id_column}
-    about |= {"model": model, "transform": transform, "plugin": plugin, "weights": weights}
-    about |= {"out": out, "overwrite": overwrite, "layouts": layouts, "device": device}
-    done = ood_core.add(study, ood=ood, unlabelled=unlabelled, **about)
+    flags |= {"out": out, "overwrite": overwrite, "layouts": layouts, "group": group}
+    done = ood_core.add(study, ood=ood, unlabelled=unlabelled, **flags)
     print(*arrivals(done, len(ood or ()) + (unlabelled is not None)), sep="\n")
     say_all(done.caveats)
     if ood and not recommend(done).is_in_use:

@@ -1,4 +1,4 @@
-"""The command that grading a class's sheets."""
+"""The command that marks a class's sheets."""
 
 from functools import cache
 from pathlib import Path

@@ -1,7 +1,9 @@
 """The arguments that several commands share."""
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -49,28 +51,46 @@ Per = Annotated[
 Overwrite = Annotated[bool, flag_of("overwrite")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 Device = Annotated[str | None, flag_of("device")]
-PixelRange = Annotated[str | None, flag_of("pixel_range")]
 Ray = Annotated[str | None, flag_of("ray")]
 Layouts = Annotated[bool, flag_of("layouts")]
 Group = Annotated[str | None, flag_of("group")]
-About = Annotated[Path | None, flag_of("metadata")]
-IdColumn = Annotated[str | None, flag_of("id")]
-MovedModel = Annotated[
-    str | None,
-    Option("--model", help="The study's file.py:Class, if it has moved, or another built it."),
-]
-MovedTransform = Annotated[
-    str | None, Option("--transform", help="Likewise, the file.py:name of its transform.")
-]
-MovedWeights = Annotated[
-    Path | None, Option("--weights", help="The study's weights, if they have moved.")
-]
-MovedPlugin = Annotated[
-    list[str] | None,
-    Option(
-        "--plugin", help="A plugin's file.py:Class, if it has moved, or another built the study."
-    ),
-]
+
+# Sets of flags that commands take together, and hand on under these names.
+ABOUT = {
+    "metadata": Annotated[Path | None, flag_of("metadata")],
+    "id": Annotated[str | None, flag_of("id")],
+}
+MOVED = {
+    "model": Annotated[
+        str | None, Option(help="The study's file.py:Class, if it has moved, or another built it.")
+    ],
+    "transform": Annotated[str | None, Option(help="Likewise, the file.py:name of its transform.")],
+    "weights": Annotated[Path | None, Option(help="The study's weights, if they have moved.")],
+}
+FOR_SCORER = MOVED | {
+    "device": Device,
+    "plugin": Annotated[
+        list[str] | None,
+        Option(help="A plugin's file.py:Class, if it has moved, or another built the study."),
+    ],
+}
+FOR_NEW_ROWS = ABOUT | FOR_SCORER | {"pixel_range": Annotated[str | None, flag_of("pixel_range")]}
+Command = Callable[..., None]
+
+
+def taking(flags: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Typer then sees those flags in place of the command's `**` parameter."""
+
+    def extended(command: Command) -> Command:
+        *own, _ = signature(command).parameters.values()
+        more = (
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+            for name, flag in flags.items()
+        )
+        vars(command)["__signature__"] = Signature([*own, *more])
+        return command
+
+    return extended
 
 
 def with_ray_address(arguments: list[str]) -> list[str]:

@@ -16,25 +16,22 @@ import ood_core
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
 from ood_core.base.progress import Progress, ProgressBar
+from ood_core.inputs.options import Choices
 from ood_ui.cli.options import (
-    About,
+    ABOUT,
+    FOR_NEW_ROWS,
+    MOVED,
     Alpha,
     AsJson,
     Detector,
-    Device,
     Group,
-    IdColumn,
-    MovedModel,
-    MovedPlugin,
-    MovedTransform,
-    MovedWeights,
     Overwrite,
     Per,
-    PixelRange,
     Ray,
     StudyName,
     StudyOrPack,
     chosen_judge,
+    taking,
 )
 from ood_ui.cli.terminal import importing, say, say_all, table_text
 
@@ -50,10 +47,10 @@ MOST_CHANGES = 5  # columns that are told under a batch's line
 VERDICT_COLUMNS = "text|predicted|q|reason|(score|p)_.+"
 
 
-def _metadata_file(path: Path | None, id_column: str | None) -> "MetadataFile | None":
-    from ood_core.inputs.options import Choices
+def _metadata_file(flags: dict[str, Any]) -> "MetadataFile | None":
     from ood_core.inputs.tables.metadata_file import MetadataFile
 
+    path, id_column = flags["metadata"], flags["id"]
     if id_column and not path:
         raise ExplorerError("Here --id names a column of --metadata: give both, or neither.")
     return MetadataFile.read(path, Choices(id=id_column)) if path else None
@@ -61,11 +58,16 @@ def _metadata_file(path: Path | None, id_column: str | None) -> "MetadataFile | 
 
 @contextmanager
 def _scorer_of(
-    study: "Study | Pack", judge: "Judge", ray: str | None, progress: Progress, **settings: Any
+    study: "Study | Pack",
+    judge: "Judge",
+    ray: str | None,
+    progress: Progress,
+    flags: dict[str, Any],
 ) -> Iterator[tuple["Scorer", "Judge"]]:
     """With the judge to give it. For a cluster, a study is packed first."""
     from ood_core.packs.pack import Pack
 
+    settings = {name: given or None for name, given in flags.items() if name not in ABOUT}
     if isinstance(study, Pack):
         with importing():  # its kind of input, and ONNX Runtime
             scorer = ood_core.Scorer(study, progress=progress, **settings)
@@ -76,12 +78,12 @@ def _scorer_of(
         return
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "detector.ood")
-        moved = {key: settings[key] for key in ("model", "transform", "weights")}
-        ood_core.pack(study, path, judge, progress=progress, **moved)
+        ood_core.pack(study, path, judge, progress=progress, **{it: flags[it] for it in MOVED})
         scorer = ood_core.Scorer(path, pixel_range=settings["pixel_range"])
         yield scorer, scorer.study.manifest.judge
 
 
+@taking(FOR_NEW_ROWS)
 def score(
     study: StudyOrPack,
     source: Annotated[
@@ -101,16 +103,9 @@ def score(
         bool,
         Option("--explain", help="Add a column, reason: what is strange about each flagged row."),
     ] = False,
-    metadata: About = None,
-    id_column: IdColumn = None,
-    model: MovedModel = None,
-    transform: MovedTransform = None,
-    weights: MovedWeights = None,
-    pixel_range: PixelRange = None,
-    device: Device = None,
-    plugin: MovedPlugin = None,
     ray: Ray = None,
     overwrite: Overwrite = False,
+    **flags: Any,
 ) -> None:
     """Judge new rows, pictures or sentences, with a study or its pack."""
     with importing():
@@ -125,16 +120,15 @@ def score(
     check_table_path(out, or_folder=bool(ray))
     found = os.path.exists(source)  # noqa: PTH110 (Path.exists raises on a long sentence)
     verdicts = has_columns("id", "detector", "flagged", "verdict", others=VERDICT_COLUMNS)
-    output = OutFile(out, verdicts, overwrite, [source if found else None, metadata, weights])
+    inputs = [source if found else None, flags["metadata"], flags["weights"]]
+    output = OutFile(out, verdicts, overwrite, inputs)
     if fdr is not None and alpha is not None:
         raise ExplorerError("--fdr and --alpha each set the threshold: give one of them.")
-    opened, about = open_detector(study), _metadata_file(metadata, id_column)
+    opened, about = open_detector(study), _metadata_file(flags)
     judge = chosen_judge(opened.manifest.judge, detector, alpha, per)
-    moved = {"weights": weights, "model": model, "transform": transform, "plugin": plugin}
-    settings = {"device": device, "pixel_range": pixel_range or None, **moved}
     with (
         ProgressBar() as progress,
-        _scorer_of(opened, judge, ray, progress, **settings) as (scorer, used),
+        _scorer_of(opened, judge, ray, progress, flags) as (scorer, used),
     ):
         scorer.checked(used, fdr)
         with connected(ray):
@@ -178,6 +172,7 @@ def _batches_text(table: "pd.DataFrame") -> str:
     return text
 
 
+@taking(FOR_NEW_ROWS)
 def monitor(
     study: StudyOrPack,
     sources: Annotated[
@@ -195,16 +190,9 @@ def monitor(
     alpha: Alpha = None,
     per: Per = None,
     as_json: AsJson = False,
-    metadata: About = None,
-    id_column: IdColumn = None,
     group: Group = None,
-    model: MovedModel = None,
-    transform: MovedTransform = None,
-    weights: MovedWeights = None,
-    pixel_range: PixelRange = None,
-    device: Device = None,
-    plugin: MovedPlugin = None,
     ray: Ray = None,
+    **flags: Any,
 ) -> None:
     """Test batches of new rows for drift. The exit status is 3 if any raises an alarm."""
     from ood_core.base.stats.rates import percent
@@ -214,14 +202,11 @@ def monitor(
 
     if absent := [str(source) for source in sources if not file_and_sheet(source)[0].exists()]:
         raise ExplorerError(f"There is nothing at {listed(absent, 3)}: check the path.")
-    about = _metadata_file(metadata, id_column)
-    opened = open_detector(study)
+    about, opened = _metadata_file(flags), open_detector(study)
     asked = chosen_judge(opened.manifest.judge, detector, alpha, per)
-    moved = {"weights": weights, "model": model, "transform": transform, "plugin": plugin}
-    settings = {"device": device, "pixel_range": pixel_range or None, **moved}
     with (
         ProgressBar() as progress,
-        _scorer_of(opened, asked, ray, progress, **settings) as (scorer, judge),
+        _scorer_of(opened, asked, ray, progress, flags) as (scorer, judge),
     ):
         table = ood_core.monitor(
             scorer,
@@ -254,6 +239,7 @@ def monitor(
         raise Exit(ALARM)
 
 
+@taking(MOVED)
 def pack(
     study: StudyName,
     out: Annotated[Path, Option(metavar="FILE", help="The file to write, such as detector.ood.")],
@@ -264,10 +250,8 @@ def pack(
     alpha: Alpha = None,
     per: Per = None,
     as_json: AsJson = False,
-    model: MovedModel = None,
-    transform: MovedTransform = None,
-    weights: MovedWeights = None,
     overwrite: Overwrite = False,
+    **flags: Any,
 ) -> None:
     """Write a pack: one file with a judge and its network, for score and monitor."""
     from ood_core.judging.judge import MODES, Judge
@@ -282,11 +266,8 @@ def pack(
         judge = replace(judge, detector=detector or "together", indicators=members)
     elif not detector:  # left unnamed, a table's pack may hold no row
         judge = Judge(alpha=judge.alpha, per=per)
-    code = {"model": model, "transform": transform}
     with ProgressBar() as progress:
-        card = ood_core.pack(
-            opened, out, judge, weights=weights, overwrite=overwrite, progress=progress, **code
-        )
+        card = ood_core.pack(opened, out, judge, overwrite=overwrite, progress=progress, **flags)
     print(json.dumps(card, indent=1) if as_json else "\n".join(card_lines(card)))
     say_all(card["warnings"], "Warning: ")
     say_all(opened.caveats)

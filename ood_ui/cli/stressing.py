@@ -6,17 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import ood_core
 from ood_ui.cli.options import (
+    FOR_SCORER,
     Alpha,
     AsJson,
     Detector,
-    Device,
-    MovedModel,
-    MovedPlugin,
-    MovedTransform,
-    MovedWeights,
     Per,
     StudyName,
     chosen_judge,
+    taking,
 )
 from ood_ui.cli.terminal import say_all, table_text
 
@@ -39,28 +36,19 @@ def _table(found: "BlindSpots") -> str:
     return table_text([["", "rows", *figures, ""], *(line(it, it.name) for it in spots)], True)
 
 
+@taking(FOR_SCORER)
 def stress(
     study: StudyName,
     detector: Detector = None,
     alpha: Alpha = None,
     per: Per = None,
     as_json: AsJson = False,
-    model: MovedModel = None,
-    transform: MovedTransform = None,
-    weights: MovedWeights = None,
-    device: Device = None,
-    plugin: MovedPlugin = None,
+    **flags: Any,
 ) -> None:
     """Damage some test rows, to find what breaks the classifier unnoticed. It needs no OODs."""
     opened = ood_core.open_study(study)
     judge = chosen_judge(opened.manifest.judge, detector, alpha, per)
-    moved: dict[str, Any] = {
-        "model": model,
-        "transform": transform,
-        "weights": weights,
-        "plugin": plugin,
-    }
-    found = ood_core.stress(opened, judge, device=device, **moved)
+    found = ood_core.stress(opened, judge, **flags)
     if as_json:
         print(json.dumps(found.record(), indent=1))
     else:

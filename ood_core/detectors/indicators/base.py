@@ -71,6 +71,10 @@ class Facts:
     on_stages: bool = False  # also run on each earlier stage, as `<key>_stage<N>`
 
 
+THE_PAPER = (
+    "Kaur, Jha, Roy, Park, Sokolsky and Lee, Detecting OODs as datapoints with High Uncertainty, "
+    "2021"
+)
 DEFINED: dict[str, type["Indicator"]] = {}  # every class of ours with facts, by its key
 
 

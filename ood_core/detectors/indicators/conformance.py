@@ -9,6 +9,7 @@ import numpy as np
 from ood_core.base.arrays import Array, Floats, Integers, Scores, blocks, run_blocks
 from ood_core.base.stats.gaussians import NearestMean, fit_gaussians
 from ood_core.detectors.indicators.base import (
+    THE_PAPER,
     Facts,
     Family,
     GaussianIndicator,
@@ -44,10 +45,7 @@ class Conformance(GaussianIndicator, NeighbourIndicator):
         formula=r"\min_c M_c(v),\quad v_j=\sqrt{\textstyle\sum_{i=1}^k (f_j(x_i)-f_j(x))^2}",
         reason="The paper expects neighbours from several classes to deviate unusually.",
         fails="It also grows with plain distance, so it often behaves like an EU indicator.",
-        source=(
-            "Kaur, Jha, Roy, Park, Sokolsky and Lee, Detecting OODs as datapoints with High "
-            "Uncertainty, 2021"
-        ),
+        source=THE_PAPER,
         adaptation=(
             "The vector is the root of the summed squared deviations, as in the authors' code; "
             "their text says the mean deviation. Neighbours are exact unless the sets are very "

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ood_core.base.arrays import Scores
 from ood_core.base.stats.softmax import softmax_entropy
-from ood_core.detectors.indicators.base import Facts, Family, Indicator, Uncertainty
+from ood_core.detectors.indicators.base import THE_PAPER, Facts, Family, Indicator, Uncertainty
 from ood_core.rows.outputs import Need, Outputs
 
 
@@ -23,10 +23,7 @@ class Entropy(Indicator):
         formula=r"-\sum_c p_c\log p_c",
         reason="It is the paper's definition of AU.",
         fails="Far from the data, where a ReLU network is usually surer than ever.",
-        source=(
-            "Kaur, Jha, Roy, Park, Sokolsky and Lee, Detecting OODs as datapoints with High "
-            "Uncertainty, 2021"
-        ),
+        source=THE_PAPER,
     )
 
     def score(self, rows: Outputs) -> Scores:

@@ -8,7 +8,13 @@ import numpy as np
 
 from ood_core.base.arrays import Scores
 from ood_core.base.stats.gaussians import NearestMean, fit_gaussians
-from ood_core.detectors.indicators.base import Facts, Family, GaussianIndicator, Uncertainty
+from ood_core.detectors.indicators.base import (
+    THE_PAPER,
+    Facts,
+    Family,
+    GaussianIndicator,
+    Uncertainty,
+)
 from ood_core.rows.outputs import Need, Outputs
 
 
@@ -27,10 +33,7 @@ class GlobalMahalanobis(GaussianIndicator):
         formula=r"(f(x)-\mu)^\top\Sigma^{-1}(f(x)-\mu)",
         reason="It is minus the logarithm of a density fitted to the training rows.",
         fails="An OOD lies between the classes, where the one Gaussian is densest.",
-        source=(
-            "Kaur, Jha, Roy, Park, Sokolsky and Lee, Detecting OODs as datapoints with High "
-            "Uncertainty, 2021"
-        ),
+        source=THE_PAPER,
         adaptation=(
             "A small ridge is added to the covariance, which dead units would make singular."
         ),

@@ -1,4 +1,4 @@
-/** The canvas component: panels under one toolbar and one legend. Python's side is `ood_ui.canvas`. */
+/** The canvas component: panels under one toolbar and one legend. Python's side is `canvas/mounting.py`. */
 import { resolvedPanels } from "./columns.js";
 import { html } from "../dom.js";
 import { drawLegend, drawnWords } from "./legend.js";
@@ -76,7 +76,7 @@ export default class Canvas {
     const ratio = (right - left) / (top - bottom), shape = data.height === "auto" ? ratio : "auto";
     this.grid.style.cssText = `--columns: ${data.columns}; --height: ${data.height}; --shape: ${shape}`;
     // Unshaded strips beside a lone panel's region would read as "not flagged".
-    const hugs = panels.length === 1 && panels[0].bounds && panels[0].toScale && panels[0].regions.length && shape === "auto";
+    const hugs = panels.length === 1 && panels[0].bounds && panels[0].to_scale && panels[0].regions.length && shape === "auto";
     if (hugs) this.grid.style.maxWidth = `calc(${data.height} * ${ratio})`;
     while (this.plots.length > panels.length) this.plots.pop()?.node.remove();
     for (const [at, panel] of panels.entries()) {

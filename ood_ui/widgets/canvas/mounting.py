@@ -33,16 +33,12 @@ def _bounds(bounds: Bounds | None) -> list[float] | None:
 
 def _layer(layer: Layer, parcel: Parcel, rank_type: str) -> dict[str, Any]:
     rows = layer.rows
-    return {
+    return vars(layer) | {
         "xy": parcel.add(layer.xy, "float32"),
         "groups": parcel.add(layer.groups, "uint16"),
         "selected": parcel.add(layer.selected, "uint8"),
         "styles": [_fields(style) for style in layer.styles],
         "flags": [_fields(each, ranks=parcel.add(each.ranks, rank_type)) for each in layer.flags],
-        "lookup": layer.lookup,
-        "link": layer.link,
-        "legend": layer.legend,
-        "hidden": layer.hidden,
         "rows": rows and _fields(rows, numbers=parcel.add(rows.numbers, "int32")),
     }
 
@@ -58,16 +54,10 @@ def _panel(panel: Panel, parcel: Parcel, rank_type: str) -> dict[str, Any]:
         packed = {name: parcel.add(cells, dtype), "bounds": _bounds(part.bounds)}
         return _fields(part, **packed, shape=cells.shape[:2])
 
-    return {
-        "title": panel.title,
-        "subtitle": panel.subtitle,
+    return vars(panel) | {
         "alt": panel.alt or panel.title,
-        "finding": panel.finding,
-        "note": panel.note,
         "bounds": _bounds(panel.bounds),
-        "toScale": panel.to_scale,
         "quadrants": panel.quadrants and _quadrants(panel.quadrants, parcel, rank_type),
-        "live": panel.live,
         "zoom": panel.zoom and _fields(panel.zoom),
         "layers": [_layer(layer, parcel, rank_type) for layer in panel.layers],
         "backdrop": panel.backdrop and grid(panel.backdrop, "image", "uint8"),

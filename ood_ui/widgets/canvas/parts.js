@@ -30,7 +30,7 @@
  *
  * @typedef {{
  *   layers: Layer[], title: string, subtitle: string, alt: string, finding: string, note: string,
- *   bounds: Bounds | null, toScale: boolean,
+ *   bounds: Bounds | null, to_scale: boolean,
  *   backdrop: Backdrop | null, regions: Region[], labels: Label[], pins: Pin[], lines: Line[], handles: Handle[],
  *   tallies: Tally[], axes: [Axis, Axis] | null, quadrants: Quadrants | null, live: boolean, zoom: Zoom | null,
  * }} Panel

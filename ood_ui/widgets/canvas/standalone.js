@@ -1,4 +1,4 @@
-/** Draws the canvas of a saved page. Python's side is `canvas/standalone.py`. */
+/** Draws the canvas of a saved page. Python's side is `canvas/mounting.py`. */
 import Canvas from "./canvas.js";
 
 const parent = /** @type {ShadowRoot} */ (document.getElementById("canvas")?.shadowRoot);

@@ -6,7 +6,7 @@ const AXIS_ROOM = { left: 58, bottom: 40 };
 
 export class Viewport {
   /** @param {Bounds} bounds @param {Zoom | null} zoom @param {number} width @param {number} height @param {Panel} panel */
-  constructor(bounds, zoom, width, height, { toScale, axes }) {
+  constructor(bounds, zoom, width, height, { to_scale, axes }) {
     const [left, right, bottom, top] = bounds;
     this.zoom = zoom ?? { x: (left + right) / 2, y: (bottom + top) / 2, scale: 1 };
     this.width = width;
@@ -14,7 +14,7 @@ export class Viewport {
     this.left = axes ? AXIS_ROOM.left : 0;
     this.floor = height - (axes ? AXIS_ROOM.bottom : 0);
     let [kx, ky] = [(width - this.left) / (right - left), this.floor / (top - bottom)];
-    if (toScale) kx = ky = Math.min(kx, ky);
+    if (to_scale) kx = ky = Math.min(kx, ky);
     this.kx = kx * this.zoom.scale;
     this.ky = -ky * this.zoom.scale;
     this.x0 = (this.left + width) / 2 - this.kx * this.zoom.x;

@@ -196,6 +196,9 @@ def test_a_live_model_of_vectors_travels_though_it_counts_its_batch(tmp_path):
     pack(study, tmp_path / "d.ood", judge, model=net)
     new = blobs(30, 2, 1)
     assert_alike(Scorer(tmp_path / "d.ood").score(new), Scorer(study, model=net).score(new, judge))
+    watched = monitor(Scorer(study, model=net), new)
+    assert watched.equals(monitor(study, new))
+    assert watched.equals(monitor(study.folder, new, model=net))
 
 
 @pytest.mark.slow

@@ -6,14 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ood_core.base.stats.softmax import log_odds_against
 from ood_core.detectors.indicators.base import Facts, Family, Uncertainty
 from ood_core.detectors.indicators.trained.learner import Learner
 from ood_core.rows.outputs import Need
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from ood_core.detectors.indicators.trained.learning.network import LearnerNetwork
     from ood_core.detectors.indicators.trained.learning.trainer import Trainer
 
@@ -51,7 +48,6 @@ class ConfidentClassifier(Learner):
     def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         from torch.nn.functional import cross_entropy, softplus
 
-        from ood_core.detectors.indicators.trained.learning.network import decoder
         from ood_core.detectors.indicators.trained.learning.trainer import (
             Descent,
             uniform_divergence,
@@ -59,7 +55,7 @@ class ConfidentClassifier(Learner):
 
         code = 8 if trainer.on_points else 32
         classifier, critic = trainer.encoder(trainer.classes), trainer.encoder(1)
-        generator = trainer.network(decoder(code, trainer.shape))
+        generator = trainer.decoder(code)
         classifying = Descent([classifier], trainer.rate)
         criticising, generating = (
             Descent([network], trainer.rate / 4, momentum=0.5) for network in (critic, generator)
@@ -81,6 +77,3 @@ class ConfidentClassifier(Learner):
             confidence = uniform_divergence(classifier(fixed)).mean()
             classifying.step(cross_entropy(classifier(real), labels) + beta * confidence, done)
         return classifier, generator
-
-    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
-        return inputs.new_tensor(log_odds_against(networks[0](inputs).numpy()))

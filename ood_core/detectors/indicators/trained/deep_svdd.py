@@ -49,11 +49,9 @@ class DeepSVDD(Learner):
     def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         import torch
 
-        from ood_core.detectors.indicators.trained.learning.network import decoder
-
         code = 8 if trainer.on_points else 32
         network = trainer.encoder(code, bias=False)
-        rebuild = trainer.network(decoder(code, trainer.shape))
+        rebuild = trainer.decoder(code)
 
         def rebuilding_error() -> Tensor:
             inputs, _ = trainer.batch()

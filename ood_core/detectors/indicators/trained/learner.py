@@ -11,6 +11,7 @@ import numpy as np
 
 from ood_core.base.arrays import Floats, Scores, blocks
 from ood_core.base.errors import ExplorerError
+from ood_core.base.stats.softmax import log_odds_against
 from ood_core.detectors.indicators.base import Indicator
 from ood_core.rows.outputs import Inputs, Need, Outputs
 
@@ -68,9 +69,9 @@ class Learner(InputIndicator, ABC):
     def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
         """Train, and return the networks that `judge` needs."""
 
-    @abstractmethod
     def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
-        """The scores of a batch of standardised inputs."""
+        """The scores of a batch of standardised inputs: by default, the first network's doubt."""
+        return inputs.new_tensor(log_odds_against(networks[0](inputs).numpy()))
 
     def fit(self, train: Outputs) -> Self:
         import torch

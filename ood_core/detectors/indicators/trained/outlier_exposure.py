@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ood_core.base.stats.softmax import log_odds_against
 from ood_core.detectors.indicators.base import Facts, Family, Uncertainty
 from ood_core.detectors.indicators.trained.learner import Learner
 from ood_core.rows.outputs import Need
@@ -60,6 +59,3 @@ class OutlierExposure(Learner):
 
         trainer.minimise(loss, network, points=600, pictures=900)
         return [network]
-
-    def judge(self, networks: Sequence[LearnerNetwork], inputs: Tensor) -> Tensor:
-        return inputs.new_tensor(log_odds_against(networks[0](inputs).numpy()))

@@ -54,12 +54,11 @@ class VariationalAutoencoder(Learner):
     )
 
     def learn(self, trainer: Trainer) -> Sequence[LearnerNetwork]:
-        from ood_core.detectors.indicators.trained.learning.network import decoder
         from ood_core.detectors.indicators.trained.learning.trainer import Descent
 
         code = 2 if trainer.on_points else 16
         encode = trainer.encoder(2 * code)
-        decode = trainer.network(decoder(code, trainer.shape, per_value=2))
+        decode = trainer.decoder(code, per_value=2)
         descent = Descent([encode, decode], trainer.rate / 2)
         for done in trainer.steps(points=700, pictures=1300):
             inputs, _ = trainer.batch()

@@ -12,6 +12,7 @@ from torch.optim.adam import adam
 from ood_core.detectors.indicators.trained.learning.network import (
     DenseLayer,
     LearnerNetwork,
+    decoder,
     encoder,
 )
 
@@ -83,6 +84,9 @@ class Trainer:
 
     def encoder(self, outputs: int, bias: bool = True) -> LearnerNetwork:
         return self.network(encoder(self.shape, outputs), bias)
+
+    def decoder(self, code: int, per_value: int = 1) -> LearnerNetwork:
+        return self.network(decoder(code, self.shape, per_value))
 
     def normal(self, *shape: int) -> Tensor:
         return torch.randn(shape, generator=self.random)
