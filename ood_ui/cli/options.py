@@ -62,7 +62,11 @@ ABOUT = {
 }
 MOVED = {
     "model": Annotated[
-        str | None, Option(help="The study's file.py:Class, if it has moved, or another built it.")
+        str | None,
+        Option(
+            help="The study's model, if it has moved, was given in Python, or another built the "
+            "study: file.py:Class, an ONNX file, or load.py:pipeline for a table's."
+        ),
     ],
     "transform": Annotated[str | None, Option(help="Likewise, the file.py:name of its transform.")],
     "weights": Annotated[Path | None, Option(help="The study's weights, if they have moved.")],

@@ -44,6 +44,10 @@ if TYPE_CHECKING:
 
 ALARM = 3  # the exit status; 1 is a refusal, and 2 a mistyped command
 MOST_CHANGES = 5  # columns that are told under a batch's line
+ESTIMATE = (
+    "The share of OODs is estimated from how few of a batch's rows look ordinary. It includes "
+    "rows that are too mildly odd to be flagged, so it can be far above the flagged share."
+)
 VERDICT_COLUMNS = "text|predicted|q|reason|(score|p)_.+"
 
 
@@ -145,14 +149,15 @@ def score(
     say_all(opened.caveats)
     rate = f"{judge.alpha:.1%} false alarms" if fdr is None else f"{fdr:.1%} false discoveries"
     print(f"Flagged by {scorer.usual.judge_key(used)} at {rate}: {flagged}")
-    print(f"Time: {1000 * seconds / flagged.total:.3g} ms a row, reading and writing included")
+    each = float(f"{1000 * seconds / flagged.total:.3g}")  # milliseconds
+    print(f"Time: {each:g} ms a row, reading and writing included")
     say(f"Wrote {flagged.total:,} rows to {out}.")
 
 
 def _batches_text(table: "pd.DataFrame") -> str:
     from ood_core.judging.drift import share_words, why
 
-    lines = [("batch", "rows", "flagged", "OODs (95% interval)", "p", "")]
+    lines = [("batch", "rows", "flagged", "OODs, estimated (95%)", "p", "")]
     lines += [
         (
             " ".join(line.batch.split()),
@@ -228,7 +233,8 @@ def monitor(
         whole |= {"chance": chance, "alarm": bool(alarms), "batches": batches}
         print(json.dumps(whole, indent=1))
     else:
-        print(_batches_text(table))
+        print(_batches_text(table), flush=True)
+        say(ESTIMATE)
     scale = scorer.usual.calibration.scale
     (say if as_json else print)(
         f"Alarms: {alarms:,} of {len(table):,} batches, by {name} against {scale.rows:,} "
