@@ -1,4 +1,10 @@
+from functools import cache
+
 import pytest
+from streamlit.components.v2 import manifest_scanner
+
+# Each `AppTest` would search every installed package for components.
+manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 
 @pytest.fixture(scope="module", autouse=True)

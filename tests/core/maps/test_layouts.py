@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
 from ood_core import open_study
+from ood_core.base.jobs import detach
 from ood_core.maps import projections
 from ood_core.maps.projections import balanced
 from ood_core.rows.sets import SetKind
@@ -109,7 +110,8 @@ def test_a_layout_from_another_process_appears_in_a_study_that_is_already_open(t
 
 
 @pytest.mark.parametrize("start", [queue_layouts, start_layouts])
-def test_a_fit_that_fails_says_so(tmp_path, start):
+def test_a_fit_that_fails_says_so(tmp_path, monkeypatch, start):
+    monkeypatch.setattr("ood_core.study.layout_jobs.detach", detach)
     study = SimpleNamespace(part=lambda _: tmp_path)
     assert fitting_state(study) is Fitting.IDLE
     start(study)
