@@ -77,9 +77,11 @@ def test_from_a_pretrained_model():
     except Exception as error:
         pytest.skip(f"The model hub does not give timm/resnet18.a1_in1k: {type(error).__name__}")
     follow("tutorial.md", "A model and some pictures")
-    for folder in [*Path().glob("t*/[0-9]"), Path("strange")]:  # a few will do, at 224 pixels
-        for picture in sorted(folder.iterdir())[5:]:
-            picture.unlink()
+    # A few will do, at 224 pixels.
+    for folders, kept in {"train/*": 5, "test/*": 3, "strange": 3, "new": 1}.items():
+        for folder in Path().glob(folders):
+            for picture in sorted(folder.iterdir())[kept:]:
+                picture.unlink()
     known = min(Path("strange").iterdir())
     Path("new", known.name).write_bytes(known.read_bytes())
     follow("building.md", "Pictures")

@@ -74,7 +74,11 @@ def test_a_network_is_trained_and_rebuilt_into_a_study(
     make_pictures, monkeypatch, tmp_path, name, side, channels, stages
 ):
     create = timm.create_model
-    monkeypatch.setattr(timm, "create_model", lambda name, pretrained: create(name))
+
+    def shallow(name, pretrained):
+        return create(name, **{"block_config" if "densenet" in name else "layers": (1, 1, 1, 1)})
+
+    monkeypatch.setattr(timm, "create_model", shallow)
     if name != "mnist":  # a covariance of thousands of features takes seconds to invert
         monkeypatch.setattr(
             recipe_plans, "default_indicators", lambda: [Odin(), NeighbourDistance(3)]
