@@ -126,7 +126,7 @@ class Explanation:
             eu, au = (keenest[kind] for kind in Uncertainty)
             return f"Both kinds see it, most of all {eu} and {au}."
         kind = Uncertainty(self.verdict.name.lower())
-        return f"Its {kind.short} indicators find it the stranger, most of all {keenest[kind]}."
+        return f"The {kind.short} indicators see it more clearly, most of all {keenest[kind]}."
 
 
 def _evidence(ranked: RankedRows, verdicts: Verdicts) -> list[Evidence]:

@@ -4,7 +4,7 @@ if (!document.body.dataset.keepsFocus) {
   /** @type {HTMLElement[]} the control that a key was last pressed on, then all that holds it */
   let path = [];
   addEventListener("keydown", (event) => { path = event.composedPath().filter((node) => node instanceof HTMLElement); }, true);
-  addEventListener("pointerdown", () => { path = []; }, true);
+  for (const name of ["pointerdown", "popstate"]) addEventListener(name, () => { path = []; }, true);
   new MutationObserver(() => {
     const [control] = path;
     if (!control || (control.isConnected && !control.matches(":disabled"))) return;

@@ -50,7 +50,7 @@ def add_files(
     if isinstance(extractor := scorer.extractor, TableExtractor):
         scorer.extractor = replace(extractor, uploaded=True, limits=keeping.TABLE_LIMITS)
     given = held[0] if is_table else files
-    name = name or (source_stem(given) if is_table else files.name)
+    name = name or (source_stem(given) if is_table else "uploaded")
     oods, unlabelled = ([(name, given)], None) if kind is SetKind.OOD else ([], given)
     sources = named_sets(study, oods, unlabelled)
     [rows], warnings = read_later(scorer, sources, stretch(progress, 0, 0.6))
@@ -73,7 +73,7 @@ def _start(study: Study, key: str, is_trusted: bool) -> None:
                 keeping.check_room(workspace.folder, sum(len(each.content) for each in uploads))
             (place := workspace.folder / "studies").mkdir(parents=True, exist_ok=True)
             scratch = TemporaryDirectory(prefix=keeping.UNFINISHED, dir=place)
-            (files := Path(scratch.name, "uploaded")).mkdir()
+            (files := Path(scratch.name, "an upload")).mkdir()
             names = numbered(each.file_name for each in uploads)
             for name, upload in zip(names, uploads, strict=True):
                 (files / name).write_bytes(upload.content)

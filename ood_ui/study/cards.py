@@ -22,7 +22,9 @@ MOST_HOVERED = 4  # columns of metadata
 
 
 def row_title(study: Study, row: int) -> str:
-    return ": ".join(filter(None, [study.set_of(row).title, str(study.rows["label"].iat[row])]))
+    label = str(study.rows["label"].iat[row])
+    label = f"label {label}" if label.isdecimal() else label  # a bare number looks like a count
+    return ": ".join(filter(None, [study.set_of(row).title, label]))
 
 
 def taken_for(study: Study, row: int, after: pd.DataFrame | None = None) -> str:

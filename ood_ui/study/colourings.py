@@ -85,6 +85,16 @@ def verdict_styles(judged: JudgedSets) -> list[Style]:
     return [MISSED, BY_EU, BY_AU, BY_BOTH]
 
 
+def through_caption(judged: JudgedSets) -> str:
+    """Why the map's counts by kind differ from those of the indicators, each alone."""
+    if judged.study.lacks_au or judged.judge.detector not in judged.study.ranked.combinations:
+        return ""
+    return (
+        "This judge has one score. On the map, a row is caught “through” the kind whose evidence "
+        "is the stronger, even if an indicator of the other kind would catch it on its own."
+    )
+
+
 def _kind_flags(judged: JudgedSets) -> tuple[Flags, Flags]:
     verdicts, rows = judged.verdicts, judged.rows
     return Flags(verdicts.eu_ranks[rows], 1), Flags(verdicts.au_ranks[rows], 2)

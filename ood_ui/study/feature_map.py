@@ -28,6 +28,7 @@ from ood_ui.study.colourings import (
     MISSED,
     MOST_FIRED,
     indicator_ranks,
+    through_caption,
 )
 from ood_ui.study.judged_sets import show_row
 from ood_ui.study.view import PLANE, TITLES, Selection, View, joined, projections_of
@@ -101,7 +102,8 @@ def _group_names(view: View) -> list[Label]:
         return []
     judged = view.judged
     named = names_on_map(judged.study, view.projection, judged.sets, judged.where)
-    return [Label(x, y, f"({name.label})") for (x, y), name in named]
+    noun = " pictures" * bool(pictured_sets(judged.study))  # which are named by their looks
+    return [Label(x, y, f"({name.label}{noun})") for (x, y), name in named]
 
 
 def _names(view: View) -> list[Label]:
@@ -285,7 +287,9 @@ def map_caption(view: View) -> str:
 
 
 def colours_caption(view: View) -> str:
-    """What the legend leaves unsaid, where the judge's indicators are told apart."""
+    """What the legend leaves unsaid."""
+    if view.colouring == "verdict":
+        return through_caption(view.judged)
     most = {APART: small_multiples.MOST_MAPS, "fired": MOST_FIRED}.get(view.colouring)
     if most is None:
         return ""

@@ -182,6 +182,11 @@ def _preferred() -> str | None:
     return preferred if preferred in uploads() else None
 
 
+def own_name() -> str | None:
+    """The study that this visitor came for: one that they have just made, or gave to `serve`."""
+    return _preferred() or (default_name() if given_folders() else None)
+
+
 def chosen_name(usual: str = FIRST_STUDY) -> str:
     if name := linked_name():
         return name
@@ -208,7 +213,7 @@ def catalogue() -> dict[str, Study | None]:
 
 def first_map() -> dict[str, str]:
     """On the first study the way in takes the best pair, which shows the paper's idea."""
-    name = _preferred() or default_name()
+    name = own_name() or default_name()
     return {"study": name} | ({"judge": FIRST_JUDGE} if name == FIRST_STUDY else {})
 
 

@@ -263,7 +263,7 @@ def test_a_page_that_mends_its_address_adds_no_step_for_back(visit):
     visitor = visit("/missed?study=gone").open("/missed?study=moons&alpha=0.1&order=x")
     visitor.page.get_by_test_id("stHeader").get_by_text("Your model", exact=True).last.click()
     visitor.page.get_by_test_id("stTopNavDropdownLink").filter(has_text="Try a").click()
-    expect(visitor.page.get_by_text("so this is fashion")).to_be_visible()
+    expect(visitor.page.get_by_text("turns to “fashion”")).to_be_visible()
     steps = visitor.settle().page.evaluate("navigation.entries().map((entry) => entry.url)")
     assert [step.removeprefix(visitor.address) for step in steps] == [
         "/missed",

@@ -147,7 +147,7 @@ def test_a_shipped_study_gets_flags_in_place_of_saving(visit, own_server):
 def test_a_picture_is_spoilt_until_it_is_flagged(visit, own_server):
     visitor = visit("/picture?study=study", own_server, dark=True, host=False)
     page, sentence = main(visitor), visitor.page.locator(".sentence")
-    expect(page).to_contain_text("study has no model that takes pictures, so this is fashion")
+    expect(page).to_contain_text("takes pictures, so this page alone turns to “fashion”")
     expect(sentence).to_contain_text("Accepted by")
     page.get_by_role("slider", name="Noise").press("End")
     expect(sentence).to_contain_text("Flagged by")

@@ -228,7 +228,7 @@ class Summary:
         weak = []
         for errors, hits, rows, piece in found[:MOST_SLICES]:
             own = piece.where.among(self.study, rows)
-            value = piece.name if piece.column == LABEL else f"{piece.column}: {piece.name}"
+            value = f"{piece.column}: {piece.name}"
             name = f"“{listed([value])}” in {self.study.set_info(piece.set).title}"
             weak.append(WeakSlice(name, errors, piece, own[hits[own]]))
         return weak

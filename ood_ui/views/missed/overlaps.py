@@ -11,6 +11,7 @@ from ood_core.base.stats.rates import percent
 from ood_core.judging.judge import MODES
 from ood_ui import palette, url
 from ood_ui.study import judges
+from ood_ui.study.colourings import through_caption
 from ood_ui.study.judged_sets import OF_MISSES, SUSPICION, JudgedSets, Listing
 from ood_ui.study.judges import detector_title
 from ood_ui.study.listing import ANOTHER_LIST
@@ -75,6 +76,8 @@ def upset(judged: JudgedSets) -> Listing:
         str(chosen),
         lambda value: url.write(fired=value, **ANOTHER_LIST),
     )
+    if through := through_caption(judged):
+        st.caption(through)
     if len(order) < len(found):
         st.caption(plain(f"These are the {len(order)} commonest of {len(found):,} patterns."))
     rows = oods[patterns == chosen]

@@ -55,7 +55,7 @@ def first_map() -> None:
     view = studies.first_map()
     name = view["study"]
     label = f"Open your study, {plain(name)}"
-    if name in GOOD_FOR and not studies.given_folders():
+    if name in GOOD_FOR and not studies.own_name():
         title = titles(studies.catalogue())[name]
         label = f"See who catches what on a real network: {plain(title)}"
     with st.container(key="first-map"):
@@ -73,7 +73,8 @@ def shipped_studies() -> None:
 
 
 def ways_in() -> None:
-    pictured = FIRST_STUDY if set_path("cifar10_test").exists() else "fashion"
+    own = studies.own_name()
+    pictured = own or (FIRST_STUDY if set_path("cifar10_test").exists() else "fashion")
     student, teacher, engineer = (
         column.container(gap="xsmall") for column in st.columns(3, border=True)
     )
@@ -90,6 +91,6 @@ def ways_in() -> None:
     with engineer:
         st.header("I have a model")
         navigation.link("missed", "See what a detector lets through", study=pictured)
-        navigation.link("improve", "Fix its misses, and prove the fix", study="fashion")
+        navigation.link("improve", "Fix its misses, and prove the fix", study=own or "fashion")
         navigation.link("your_data", "Bring your own features")
-        navigation.link("threshold", "Choose a threshold to ship")
+        navigation.link("threshold", "Choose a threshold to ship", study=own)

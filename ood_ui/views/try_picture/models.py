@@ -36,20 +36,20 @@ def _lacks_training_rows(study: Study) -> bool:
 def _obstacle(name: str) -> str | None:
     study = studies.by_name(name)
     if not study.trusted:
-        return f"{name} is an upload, and a model is only taken from the command line"
+        return "is an upload, and a model is only taken from the command line"
     if lacks_model(study):
-        return f"{name} was built from Python, and gets its model from study.show(model=...)"
+        return "was built from Python, and gets its model from study.show(model=...)"
     if not (takes_pictures(study) or takes_sentences(study)):
-        return f"{name} has no model that takes pictures"
+        return "has no model that takes pictures"
     if names_strange_code(study):
         return (
-            f"{name} names code that was not named on this computer (if you trust it, give it once "
+            "names code that was not named on this computer (if you trust it, give it once "
             "to ood-explorer score, as --model)"
         )
     if ships_without_weights(study):
-        return f"{name} is shipped without its network"
+        return "is shipped without its network"
     if _lacks_training_rows(study) and not (has_small_bank(study) and takes_pictures(study)):
-        return f"{name} needs its training rows, which the Feature map page can download"
+        return "needs its training rows, which the Feature map page can download"
     return None
 
 
@@ -87,7 +87,7 @@ def picture_study() -> JudgedSets:
         url.hold(study=_default_name())
     elif obstacle := _obstacle(name):
         _switch(default := _default_name())
-        remarks(f"The study {obstacle}, so this is {default}.")
+        remarks(f"The study “{name}” {obstacle}, so this page alone turns to “{default}”.")
     return read_judged_sets()
 
 

@@ -159,8 +159,10 @@ def _uploaded(examiner: Examiner, pixel_range: PixelRange | None) -> TriedPictur
         return None
     is_shown = bool(url.raw("picture")) or url.raw("row") is None
     with st.container(horizontal=True, gap="xsmall"):
-        st.button("Show mine", help=plain(held[0].name), disabled=is_shown, on_click=_show_own)
-        st.button("Remove mine", on_click=_remove, args=(held[0],))
+        st.button(
+            "Show my picture", help=plain(held[0].name), disabled=is_shown, on_click=_show_own
+        )
+        st.button("Remove it", on_click=_remove, args=(held[0],))
     if not is_shown:
         return None
     url.hold(picture="mine")  # so that a row opened on another page does not take its place

@@ -111,6 +111,21 @@ def test_compares_tiles_and_exports_give_the_new_models_answer(pair, tmp_path):
     assert table["predicted_after"].tolist() == now[table["id"]].tolist()
 
 
+def test_both_pages_say_why_their_counts_by_kind_differ():
+    for page, view in (("feature_map", {}), ("missed", {"tab": "upset"})):
+        assert "has one score" in words(shown(page, study="moons", judge="ensemble", **view))
+        assert "has one score" not in words(shown(page, study="moons", judge="each", **view))
+
+
+def test_the_start_pages_links_stay_with_the_study_that_is_served(pair, monkeypatch):
+    monkeypatch.setenv("OOD_EXPLORER_STUDIES", str(pair[1].folder))
+    monkeypatch.setattr("ood_ui.study.sharing.is_host", lambda: True)
+    with patch("ood_ui.views.start.welcome.navigation") as navigation:
+        shown("start")
+    led = {call.args[0]: call.kwargs.get("study") for call in navigation.link.call_args_list}
+    assert {led[page] for page in ("missed", "improve", "threshold")} == {pair[1].folder.name}
+
+
 def test_blind_spots_give_one_figure_for_undamaged_rows():
     app = shown("missed", study="fashion", tab="blind")
     text, value, *_ = message(app, "damage-ranking")["lines"][0][0]
