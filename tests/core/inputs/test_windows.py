@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ood_core import Judge, Scorer, export, pack
+from ood_core import Judge, Scorer, export
 from ood_core.inputs.text.windows import windows_of
-from tests.text_examples import LONGEST, sentences, text_study, tiny_model
+from tests.text_examples import sentences, text_study, tiny_model
 
 KNOWN, KNN = ["bank", "food", "travel"], Judge("knn")
 STORED = Path(__file__).parents[2] / "compatibility" / "stored" / "packs" / "text.ood"
@@ -68,14 +68,6 @@ def test_a_foreign_part_is_caught_wherever_it_is_at_the_promised_rate(study):
     again = scorer.read(own["text"])
     assert again.ranked.table["knn"] == pytest.approx(own["score_knn"].to_numpy(), abs=1e-4)
     assert not again.rows.warnings and study.accuracy.share > 0.9
-
-
-@pytest.mark.slow
-def test_a_pack_reads_long_sentences_as_its_study_does(study, tmp_path):
-    pack(study, tmp_path / "talk.ood", KNN)
-    texts = [*USUAL[:30], *(FOREIGN + " " + USUAL)[:30], "pay " * (LONGEST - 2), "the soup"]
-    packed, whole = (Scorer(it).read(texts).outputs for it in (tmp_path / "talk.ood", study))
-    assert packed.features == pytest.approx(whole.features, abs=1e-4)
 
 
 @pytest.mark.slow

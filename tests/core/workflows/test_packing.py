@@ -16,7 +16,7 @@ from ood_core.packs.pack import RoundedRows
 from ood_core.rows.roles import Role
 from ood_core.workflows.pack import rounding
 from tests.own_examples import blobs, run
-from tests.text_examples import sentences, text_study, tiny_model
+from tests.text_examples import LONGEST, sentences, text_study, tiny_model
 
 STORED = Path(__file__).parents[2] / "compatibility" / "stored"
 
@@ -248,12 +248,17 @@ def test_the_moons_travel(tmp_path):
 
 @pytest.mark.slow
 def test_sentences_travel_with_their_tokenizer(tmp_path):
-    study = text_study(tmp_path, model=tiny_model(tmp_path / "model", pooling_mode="mean"))
-    new = [*sentences(["bank", "sport"], 20, 5)["said"], "cash", "pay " * 40]
-    theirs = Scorer(study).score(new)
+    settings = tiny_model(tmp_path / "model", pooling_mode="mean") / "tokenizer_config.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"truncation_side": "left"}))
+    study, said = text_study(tmp_path, model=settings.parent), sentences(["bank", "sport"], 60, 5)
+    long_ones = said.groupby(said.index // 6)["said"].agg(" ".join)  # each has several windows
+    new = [*said["said"][:20], *long_ones, "cash", "pay " * (LONGEST - 2), "pay " * 40]
+    theirs, features = Scorer(study).score(new), Scorer(study).read(new).outputs.features
     pack(study, tmp_path / "d.ood")
     shutil.rmtree(tmp_path / "model")
-    ours = Scorer(tmp_path / "d.ood").score(new)
+    scorer = Scorer(tmp_path / "d.ood")
+    assert scorer.read(new).outputs.features == pytest.approx(features, abs=1e-4)
+    ours = scorer.score(new)
     assert_alike(ours.filter(regex="^(?!p_)"), theirs)
     one_rank = 1.01 / (study.calibration.scale.rows + 1)  # rounding may swap two near scores
     p_values = ours.filter(regex="^p_")
