@@ -1,6 +1,5 @@
 """Two studies on the rows that both test: two checkpoints, two backbones, or before and after."""
 
-import json
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -11,6 +10,7 @@ import pandas as pd
 from ood_core.analysis.gate import Gate
 from ood_core.analysis.pairing import TURNS, Pairing
 from ood_core.base.stats.rates import Change, percent
+from ood_core.base.table_files import records
 from ood_core.judging.judge import Judge
 from ood_core.study.study import Study, open_study
 
@@ -29,11 +29,6 @@ def _figures(change: Change) -> dict[str, Any]:
 def _moved(what: str, change: Change) -> str:
     shares = f"{change.before.share:.1%} to {change.after.share:.1%}"
     return f"{what} from {shares} of {change.rows:,}: {change.points} points."
-
-
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """A table's lines, as JSON has them."""
-    return json.loads(table.to_json(orient="records"))
 
 
 class Comparison(Pairing):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,14 +11,11 @@ from ood_core.detectors.combinations.simple import Logistic
 from ood_core.detectors.indicators import Family
 from ood_core.judging.judge import Judge
 from ood_core.rows.roles import Role
-from ood_core.rows.sets import SetKind
+from ood_core.rows.sets import IN_SET, SetKind
 from ood_core.study.cache import per_study
 from ood_core.study.lengths import tuning_row_lengths
 from ood_core.study.scorable import Scorable
 from ood_core.study.study import Study
-
-if TYPE_CHECKING:  # `score` starts without it
-    from ood_core.analysis.outcomes import Outcomes
 
 INVERTED, NEAR_CHANCE, WORKING, SPECIALIST = 45, 60, 70, 90  # AUROC
 FEWEST_ROWS = 40  # of a set
@@ -56,8 +52,7 @@ def _state(auroc: float) -> str:
 def _tuning_sets(study: Study) -> list[Mask]:
     """Among the tuning rows, those of the iD set and then of each OOD set that has enough."""
     numbers = study.set_numbers[study.roles <= Role.CHOICES]
-    sets = [numbers == at for at, s in enumerate(study.manifest.sets) if s.kind is SetKind.OOD]
-    sets = [rows for rows in sets if rows.sum() >= FEWEST_ROWS]
+    sets = [numbers == at for at in study.ood_numbers if (numbers == at).sum() >= FEWEST_ROWS]
     return [numbers == 0, *sets] if sets and (numbers == 0).sum() >= FEWEST_ROWS else []
 
 
@@ -157,15 +152,13 @@ def judge_warnings(study: Scorable, judge: Judge) -> Iterator[str]:
         yield from (failure_sentence(study, each) for each in failures(study, judge))
 
 
-CLEARLY_BELOW_CHANCE = 45  # AUROC
 FEWEST_TEST_ROWS = 100
 
 
 @per_study
 def _surprises(study: Study, judge: Judge, sets: tuple[str, ...]) -> list[str]:
-    from ood_core.analysis.outcomes import Outcomes
-
-    ranked, outcomes = study.ranked, Outcomes(study, judge, sets)
+    ranked, inside = study.ranked, study.test_rows(IN_SET)
+    oods = study.test_rows(IN_SET, *sets) & study.of_kind(SetKind.OOD)
     consulted, found = list(study.verdicts(judge).indicator_ranks), []
     if judge.detector in ranked.combinations:
         fit, consulted = ranked.fit(judge.detector, judge.fitted_on, judge.ood_set), []
@@ -176,12 +169,12 @@ def _surprises(study: Study, judge: Judge, sets: tuple[str, ...]) -> list[str]:
                 for key, weight in zip(fit.info.members, fit.combiner.weights_, strict=True)
                 if weight < -0.005
             ]
-    if min(len(outcomes.inside), len(outcomes.oods)) < FEWEST_TEST_ROWS:
+    if min(inside.sum(), oods.sum()) < FEWEST_TEST_ROWS:
         return found
     for key in (key for key in consulted if not is_failing(study, key)):
         scores = study.scores(key)
-        auroc = metrics(scores[outcomes.inside], scores[outcomes.oods]).auroc
-        if auroc < CLEARLY_BELOW_CHANCE:
+        auroc = metrics(scores[inside], scores[oods]).auroc
+        if auroc < INVERTED:
             found.append(
                 f"Unlike in the paper, {ranked.title(key)} does worse than chance on these sets "
                 f"(AUROC {auroc:.0f}): it finds their OODs more ordinary than the iD rows."
@@ -189,5 +182,5 @@ def _surprises(study: Study, judge: Judge, sets: tuple[str, ...]) -> list[str]:
     return found
 
 
-def surprises(outcomes: "Outcomes") -> list[str]:
-    return _surprises(outcomes.study, replace(outcomes.judge, alpha=0.5), outcomes.sets)
+def surprises(study: Study, judge: Judge, sets: tuple[str, ...]) -> list[str]:
+    return _surprises(study, replace(judge, alpha=0.5), sets)

@@ -168,7 +168,8 @@ class Gate:
         """Each set, and up to `most` of the clear losses and of the clear gains; worst first."""
         slices = ([part for part in self.clear(sign) if part.column] for sign in (-1, 1))
         clear = [part for own in slices for part in own[:most]]
-        sets = [part for part in self.pairing.by_set if part.kind is SetKind.UNLABELLED]
+        # More flags on unlabelled rows are neither better nor worse, so they are not tested.
+        sets = [replace(it, p=1) for it in self.pairing.by_set if it.kind is SetKind.UNLABELLED]
         return [part for part in self.details if not part.column or part in clear] + sets
 
     @property

@@ -102,10 +102,8 @@ def clusters(study: Study, rows: Integers, features: Floats) -> list[RowCluster]
     nearest = gaps.argmin(axis=1)
     # By its place among its own piece's rows, so that a group's first rows show all its pieces.
     places = pd.Series(gaps.min(axis=1)).groupby(nearest).rank(pct=True).to_numpy()
-    nearest, order = (
-        _joined(points, study.predicted[rows], nearest),
-        np.argsort(places, kind="stable"),
-    )
+    nearest = _joined(points, study.predicted[rows], nearest)
+    order = np.argsort(places, kind="stable")
     groups = [rows[order[nearest[order] == at]] for at in np.unique(nearest)]
     groups.sort(key=len, reverse=True)
     names = names_of(study, groups)

@@ -1,6 +1,6 @@
 """The test rows that two studies share, and how the verdicts on them changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -84,6 +84,11 @@ class Part:
         return self.measure.sign * self.change.difference
 
 
+def _corrected(parts: Sequence[Part]) -> list[Part]:
+    p_values = holm(np.array([part.change.p for part in parts])).tolist()
+    return [replace(part, p=p) for part, p in zip(parts, p_values, strict=True)]
+
+
 class Pairing:
     """Rows are matched by id, and count only if they are test rows of one kind in both studies.
 
@@ -129,15 +134,12 @@ class Pairing:
 
     @cached_property
     def by_set(self) -> list[Part]:
-        numbers = self.before.set_numbers[self.rows]
-        sets = (
-            (s, np.flatnonzero(numbers == at)) for at, s in enumerate(self.before.manifest.sets)
-        )
-        return [
-            Part(s.name, s.kind, FLAGGING[s.kind], self._change(own), own)
-            for s, own in sets
-            if len(own)
-        ]
+        numbers, parts = self.before.set_numbers[self.rows], []
+        for at, info in enumerate(self.before.manifest.sets):
+            if len(own := np.flatnonzero(numbers == at)):
+                measure = FLAGGING[info.kind]
+                parts.append(Part(info.name, info.kind, measure, self._change(own), own))
+        return _corrected(parts)
 
     def _slices(self, whole: Part) -> Iterator[Part]:
         sides = dict.fromkeys(columns_of(self.after), (self.after, self.after_rows))
@@ -157,9 +159,7 @@ class Pairing:
     def by_slice(self) -> list[Part]:
         """Of each set, by label and by each metadata column, from the worst change to the best."""
         parts = [part for whole in self.by_set for part in self._slices(whole)]
-        corrected = holm(np.array([part.change.p for part in parts])).tolist()
-        tested = (replace(part, p=p) for part, p in zip(parts, corrected, strict=True))
-        return sorted(tested, key=lambda part: part.gain)
+        return sorted(_corrected(parts), key=lambda part: part.gain)
 
     def part_name(self, part: Part) -> str:
         if part.is_damaged:

@@ -208,8 +208,7 @@ def explain(
 
 def explain_row(study: Study, judge: Judge, row: int) -> Explanation:
     alone = slice(row, row + 1)
-    ranked = study.ranked.take(alone)
-    near = Neighbourhoods(**{key: part[alone] for key, part in vars(study.neighbourhoods).items()})
+    ranked, near = study.ranked.take(alone), study.neighbourhoods.take(alone)
     confidence = float(study.rows["confidence"].to_numpy()[row])
     kind = study.set_of(row).kind
     return explain(study, judge, ranked, near, study.predicted[row], confidence, kind)

@@ -1,6 +1,5 @@
 """Which judge to use, why and what it gains. Tuning rows choose it; test rows only measure it."""
 
-import json
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ood_core.base.stats.rates import percent
+from ood_core.base.table_files import records
 from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.judging.choosing import Contender
 from ood_core.judging.judge import SELF_CHOOSING, Judge
 from ood_core.rows.sets import IN_SET
-from ood_core.study.amending import merged
 from ood_core.study.study import Study
-from ood_core.study.view_part import fitted_afresh
+from ood_core.study.tuning import fitted, merged
 
 OWN = "saved"
 
@@ -47,7 +46,7 @@ class Recommendation:
 
     def records(self) -> list[dict[str, Any]]:
         """The table's lines, as JSON has them."""
-        return json.loads(self.table.to_json(orient="records"))
+        return records(self.table)
 
     def __str__(self) -> str:
         best, own = self.table.iloc[0], self.table.iloc[-1]
@@ -96,7 +95,7 @@ def retuned(study: Study) -> Study:
     """As it would be, in memory, if its judge had learnt from the sets that were added later."""
     if not (stale := {fit.info.detector for fit in study.fits if fit.info.lacks}):
         return study
-    fresh = fitted_afresh(study.manifest, study.rows, [COMBINATIONS[key] for key in stale])
+    fresh = fitted(study.manifest, study.rows, [COMBINATIONS[key] for key in stale])
     twin = Study(study.folder, study.trusted, lazy=True)
     twin.rows, twin.fits = study.rows, merged(study.fits, fresh)
     return twin
@@ -111,10 +110,9 @@ def recommend(study: Study, alpha: float | None = None) -> Recommendation:
         {"judge": key, **_line(fresh, choice.contender, own), "reason": choice.reason}
         for key, choice in choices.items()
     ]
-    same = next(
-        (c.contender for c in choices.values() if _alike(study, c.contender.judge, own)), None
-    )
-    lines.append({"judge": OWN, **_line(study, same or Contender(own), own), "reason": ""})
+    contenders = (choice.contender for choice in choices.values())
+    same = next((each for each in contenders if _alike(study, each.judge, own)), Contender(own))
+    lines.append({"judge": OWN, **_line(study, same, own), "reason": ""})
     best = choices["best"]
     judge = replace(best.contender.judge, alpha=own.alpha, per=own.per)
     return Recommendation(judge, best.reason, pd.DataFrame(lines))

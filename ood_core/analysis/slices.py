@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ood_core.analysis.outcomes import Outcomes
 from ood_core.base.arrays import Integers, Mask
 from ood_core.base.names import natural
 from ood_core.base.stats.rates import Rate, holm, p_higher
 from ood_core.judging.judge import Judge
-from ood_core.rows.sets import SetKind
+from ood_core.rows.sets import IN_SET, SetKind
 from ood_core.study.cache import per_study
 from ood_core.study.cuts import Cut, Value, Where, columns_of, cut_of
 from ood_core.study.study import Study
@@ -88,6 +87,11 @@ def tested(untested: Iterable[Slice]) -> list[Slice]:
     return every
 
 
+def errors_of(study: Study, judge: Judge | None) -> Mask:
+    """False alarms, misses, and flags on unlabelled rows."""
+    return study.verdicts(judge).flagged ^ study.of_kind(SetKind.OOD)
+
+
 def slices(
     study: Study,
     judge: Judge | None = None,
@@ -96,8 +100,7 @@ def slices(
     least: int = 1,
 ) -> list[Slice]:
     """Those of the test rows, set by set. By default, of every column and set."""
-    flagged = study.verdicts(judge).flagged
-    errors = flagged ^ study.of_kind(SetKind.OOD)
+    errors = errors_of(study, judge)
     cuts = {column: cut_of(study, column) for column in columns or columns_of(study)}
     found: list[Slice] = []
     for name in sets or [info.name for info in study.manifest.sets]:
@@ -119,10 +122,8 @@ def flagged_rate(study: Study, piece: Slice) -> Rate:
 
 
 def hit_rows(study: Study, judge: Judge, piece: Slice) -> Integers:
-    """The slice's false alarms, misses or flagged unlabelled rows."""
     rows = piece.where.among(study, np.flatnonzero(study.test_rows(piece.set)))
-    is_ood = study.set_info(piece.set).kind is SetKind.OOD
-    return rows[study.verdicts(judge).flagged[rows] != is_ood]
+    return rows[errors_of(study, judge)[rows]]
 
 
 def unit_of(study: Study) -> str:
@@ -132,12 +133,12 @@ def unit_of(study: Study) -> str:
 
 def false_alarms_by(study: Study, judge: Judge, column: str, most: int) -> dict[str, Rate]:
     """On iD test rows, for the `most` commonest values. The empty text stands for a gap."""
-    outcomes = Outcomes(study, judge, ())
-    rows, values = outcomes.inside, study.column(column)[outcomes.inside]
+    rows, flagged = np.flatnonzero(study.test_rows(IN_SET)), study.verdicts(judge).flagged
+    values = study.column(column)[rows]
     sizes = np.bincount(values.codes, minlength=len(values.categories))
     commonest = [at for at in np.argsort(-sizes, kind="stable")[:most] if sizes[at]]
     rates = {
-        str(values.categories[at]): study.rate(outcomes.flagged, rows[values.codes == at])
+        str(values.categories[at]): study.rate(flagged, rows[values.codes == at])
         for at in commonest
     }
     return {value: rates[value] for value in sorted(rates, key=natural)}

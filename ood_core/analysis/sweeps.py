@@ -144,8 +144,7 @@ class Examined:
 
     def explanation(self, judge: Judge, step: int) -> Explanation:
         new, alone = self.new, slice(step, step + 1)
-        ranked = new.ranked.take(alone)
-        near = Neighbourhoods(**{key: part[alone] for key, part in vars(self.near).items()})
+        ranked, near = new.ranked.take(alone), self.near.take(alone)
         predicted, confidence = int(new.predicted[step]), float(new.confidence[step])
         return explain(
             self.examiner.study, self.scorer.runnable(judge), ranked, near, predicted, confidence

@@ -1,7 +1,7 @@
 """Names for the arrays that the core passes around, and how it walks through large ones."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -17,6 +17,10 @@ Scores = Floats
 ScoreTable = Mapping[str, Scores]
 
 BLOCK_VALUES = 2**20
+
+
+def joined_tables(tables: Sequence[ScoreTable]) -> ScoreTable:
+    return {column: np.concatenate([table[column] for table in tables]) for column in tables[0]}
 
 
 def blocks(rows: int, width: int, values: int = BLOCK_VALUES) -> Iterator[slice]:

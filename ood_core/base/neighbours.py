@@ -122,13 +122,7 @@ class NeighbourIndex:
     def _forest(self) -> AnnoyTrees:
         return AnnoyTrees(self.features, self._centre)
 
-    def _search(
-        self,
-        queries: Floats,
-        k: int,
-        finder: Finder,
-        step: int = QUERIES,
-    ) -> Neighbours:
+    def _search(self, queries: Floats, k: int, finder: Finder, step: int = QUERIES) -> Neighbours:
         found = Neighbours(np.empty((len(queries), k), np.int32), np.empty((len(queries), k)))
 
         def search(part: slice) -> None:

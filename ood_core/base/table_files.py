@@ -1,5 +1,6 @@
 """Writes tables for other programs to read."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -68,6 +69,11 @@ def _text_array(cells: list[str]) -> Any:
 
 def parquet_bytes(table: pd.DataFrame) -> bytes:
     return table.to_parquet(index=False)
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's lines, as JSON has them."""
+    return json.loads(table.to_json(orient="records"))
 
 
 def check_table_path(path: Path, or_folder: bool = False) -> None:

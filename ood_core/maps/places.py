@@ -66,13 +66,19 @@ class Territory(NamedTuple):
     outlines: list[Floats]
 
 
-def _density(cells: Floats, grid: Floats) -> Floats:
-    """A Gaussian estimate, as a multiple of the level that encloses most of the rows."""
-    cells = cells[:: 1 + len(cells) // 2000]
-    blur = BLUR * (1000 / len(cells)) ** (1 / 6)  # as in Scott's rule
+def _density(cells: Floats, grid: Floats, blur: float) -> Floats:
+    """A Gaussian estimate, by x and then y. `blur` is in cells, for a thousand rows."""
+    blur *= (1000 / len(cells)) ** (1 / 6)  # as in Scott's rule
     across, up = (np.exp(-0.5 * ((grid - each[:, None]) / blur) ** 2) for each in cells.T)
-    density = up.T @ across
-    at_rows = density[up.argmax(axis=1), across.argmax(axis=1)]
+    return across.T @ up
+
+
+def _claim(cells: Floats, grid: Floats) -> Floats:
+    """A class's density, by y and then x, as a multiple of the level that encloses most rows."""
+    cells = cells[:: 1 + len(cells) // 2000]
+    density = _density(cells, grid, BLUR).T
+    across, up = np.abs(grid - cells.T[..., None]).argmin(axis=2)
+    at_rows = density[up, across]
     scaled: Floats = density / max(np.quantile(at_rows, 1 - ENCLOSED), FAINTEST * density.max())
     return scaled
 
@@ -86,7 +92,7 @@ def outlines(classes: list[Floats], low: Floats, high: Floats) -> list[list[Floa
         return found
     grid, cell = np.arange(-10, CELLS + 10, 0.8), (high - low) / CELLS
     densities = {
-        at: _density((xy - low) / cell, grid)
+        at: _claim((xy - low) / cell, grid)
         for at, xy in enumerate(classes)
         if len(xy) >= FEWEST_ROWS
     }
@@ -121,17 +127,13 @@ FEWEST_GROUPED = 8  # rows
 
 
 def dense_groups(xy: Floats, blur: float) -> list[Integers]:
-    """The rows that lie on each hill of their density, the largest group first.
-
-    `blur` is in cells, for a thousand rows.
-    """
+    """The rows that lie on each hill of their density, the largest group first."""
     if len(xy) < FEWEST_GROUPED:
         return []
     low, high = np.quantile(xy, [0.005, 0.995], axis=0)
     cells = (CELLS * (xy - low) / np.where(high > low, high - low, 1)).clip(0, CELLS - 1)
-    grid, blur = np.arange(CELLS), blur * (1000 / len(xy)) ** (1 / 6)
-    across, up = (np.exp(-0.5 * ((grid - each[:, None]) / blur) ** 2) for each in cells.T)
-    around = sliding_window_view(np.pad(across.T @ up, 1, constant_values=-1), (3, 3))
+    density = _density(cells, np.arange(CELLS, dtype=float), blur)
+    around = sliding_window_view(np.pad(density, 1, constant_values=-1), (3, 3))
     right, above = np.divmod(around.reshape(CELLS**2, 9).argmax(axis=1), 3)
     peaks = np.arange(CELLS**2) + (right - 1) * CELLS + above - 1  # at first, one step uphill
     for _ in range(CELLS.bit_length() + 1):

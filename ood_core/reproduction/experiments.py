@@ -38,6 +38,10 @@ class Experiment:
     def settings(self) -> list[PaperSetting]:
         return list(dict.fromkeys(line.setting for line in self.lines))
 
+    def printed(self, setting: PaperSetting) -> list[tuple[Entry, PrintedLine]]:
+        entries = {entry.detector: entry for entry in self.entries}
+        return [(entries[line.detector], line) for line in self.lines if line.setting == setting]
+
     def nearest_setting(self, study: Study) -> PaperSetting | None:
         """The paper's run of the same network on the same iD set, or else of another network."""
         ours = setting_of(study)

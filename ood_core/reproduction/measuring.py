@@ -37,7 +37,10 @@ class Entry(NamedTuple):
     fitted_on: str = "none"
 
     def __str__(self) -> str:
-        return self.detector + ("" if self.fitted_on == "none" else f" ({self.fitted_on})")
+        return self.called(self.detector)
+
+    def called(self, title: str) -> str:
+        return title if self.fitted_on == "none" else f"{title} ({self.fitted_on})"
 
 
 def _entries(study: Study, ood_set: str) -> list[Entry]:
@@ -97,12 +100,11 @@ class Evaluation:
 
     def has(self, entry: Entry, ood_set: str | None = None) -> bool:
         """Whether `entry` can be scored against that set, or with None against every set."""
-        sets = self._over(ood_set)
+        sets = self.sets if ood_set is None else [ood_set]
         return bool(sets) and all(entry in self._entries.get(name, ()) for name in sets)
 
     def title(self, entry: Entry) -> str:
-        fitted = "" if entry.fitted_on == "none" else f" ({entry.fitted_on})"
-        return self.study.ranked.title(entry.detector) + fitted
+        return entry.called(self.study.ranked.title(entry.detector))
 
     def set_title(self, ood_set: str | None) -> str:
         return "Mean" if ood_set is None else self.study.set_info(ood_set).title
@@ -110,7 +112,7 @@ class Evaluation:
     def estimate(self, entry: Entry, metric: str, ood_set: str | None = None) -> Estimate:
         """One metric in percent, against that set, or with None as the mean over all sets."""
         if ood_set is None:
-            return Estimate.mean([self.estimate(entry, metric, name) for name in self.sets])
+            return self.mean(entry, metric, self.sets)
         key = entry, ood_set, metric
         if key not in self._found:
             with self._working:
@@ -118,6 +120,9 @@ class Evaluation:
                     groups = ROC_METRICS, PR_METRICS, OPENOOD_METRICS
                     self._measure(entry, ood_set, next(each for each in groups if metric in each))
         return self._found[key]
+
+    def mean(self, entry: Entry, metric: str, sets: Sequence[str]) -> Estimate:
+        return Estimate.mean([self.estimate(entry, metric, name) for name in sets])
 
     def lead(
         self, first: Entry, second: Entry, metric: str, ood_set: str | None = None
@@ -137,9 +142,6 @@ class Evaluation:
             self._best[metric] = Entry(max(self.study.manifest.indicators, key=total))
         return self._best[metric]
 
-    def _over(self, ood_set: str | None) -> Sequence[str]:
-        return self.sets if ood_set is None else [ood_set]
-
     def _measure(self, entry: Entry, ood_set: str, names: tuple[str, ...]) -> None:
         scores = self.study.scores(*entry, ood_set)
         inside, outside = scores[self._rows[IN_SET]], scores[self._rows[ood_set]]
@@ -150,7 +152,6 @@ class Evaluation:
         for name in {IN_SET, ood_set} - set(self._draws):
             groups = self.study.groups_of(self._rows[name])
             self._draws[name] = Draws(self.size(name), list(self._rows).index(name), groups)
-        draws = self._draws[IN_SET], self._draws[ood_set]
-        contest = Resampling(inside, outside, draws)
+        contest = Resampling(inside, outside, (self._draws[IN_SET], self._draws[ood_set]))
         for metric, estimate in contest.estimates(names).items():
             self._found[entry, ood_set, metric] = estimate

@@ -31,7 +31,7 @@ class NetworkGrid:
     metric: str
 
     def estimate(self, on: Evaluation, entry: Entry) -> Estimate:
-        return Estimate.mean([on.estimate(entry, self.metric, name) for name in self.sets])
+        return on.mean(entry, self.metric, self.sets)
 
     @property
     def titles(self) -> list[str]:

@@ -202,10 +202,7 @@ def measure(
         means = {"mean": sets}
 
     def estimates(entry: Entry, over: Sequence[str]) -> dict[str, Estimate]:
-        return {
-            m: Estimate.mean([evaluation.estimate(entry, way.measures.get(m, m), s) for s in over])
-            for m in way.headings
-        }
+        return {m: evaluation.mean(entry, way.measures.get(m, m), over) for m in way.headings}
 
     def part(name: str, over: Sequence[str], is_mean: bool) -> ReportPart:
         entries, lines = list(dict.fromkeys(wanted)) or evaluation.entries_of(over[0]), []

@@ -99,17 +99,18 @@ def _measured(evaluation: Evaluation, table: Table, progress: Progress) -> Table
 def _entry_title(entry: Entry) -> str:
     key = entry.detector
     title = COMBINATIONS[key].title if key in COMBINATIONS else INDICATORS[key].facts.title
-    return title + str(entry).removeprefix(key)
+    return entry.called(title)
+
+
+def _cell(entry: Entry, metric: str, ood_set: str | None, line: PrintedLine | None) -> ResultCell:
+    figures, doubts = (line.figures, line.doubts) if line else ({}, {})
+    return ResultCell(entry, metric, ood_set, figures.get(metric, ""), doubts.get(metric, ""))
 
 
 def _experiment_line(
     experiment: Experiment, label: str, ood_set: str | None, entry: Entry, line: PrintedLine | None
 ) -> ResultLine:
-    figures, doubts = (line.figures, line.doubts) if line else ({}, {})
-    cells = (
-        ResultCell(entry, metric, ood_set, figures.get(metric, ""), doubts.get(metric, ""))
-        for metric in experiment.metrics
-    )
+    cells = (_cell(entry, metric, ood_set, line) for metric in experiment.metrics)
     return ResultLine((label, _entry_title(entry)), tuple(cells))
 
 
@@ -122,12 +123,8 @@ def _experiment_frame(
 
 def printed_table(experiment: Experiment, setting: PaperSetting) -> Table:
     """The paper's figures alone."""
-    entries = {entry.detector: entry for entry in experiment.entries}
-    lines = [
-        _experiment_line(experiment, line.ood_set, None, entries[line.detector], line)
-        for line in experiment.lines
-        if line.setting == setting
-    ]
+    printed = experiment.printed(setting)
+    lines = [_experiment_line(experiment, it.ood_set, None, entry, it) for entry, it in printed]
     return _experiment_frame(experiment, f"The paper's {setting.title}", lines, ())
 
 
@@ -136,12 +133,7 @@ def _printed_for(
 ) -> dict[tuple[str | None, Entry], PrintedLine]:
     if setting is None or not comparable(evaluation.study, setting):
         return {}
-    entries = {entry.detector: entry for entry in experiment.entries}
-    return {
-        (OUR_SETS[line.ood_set], entries[line.detector]): line
-        for line in experiment.lines
-        if line.setting == setting
-    }
+    return {(OUR_SETS[line.ood_set], entry): line for entry, line in experiment.printed(setting)}
 
 
 def _with_others(evaluation: Evaluation, entries: Iterable[Entry]) -> list[Entry]:
@@ -243,19 +235,11 @@ def metric_table(
     The figures of the paper's run `beside` are given for the sets that are the same as its own.
     """
     printed = _printed_for(evaluation, *beside) if beside else {}
-    columns = _sets_and_mean(evaluation)
-
-    def cell(entry: Entry, name: str | None) -> ResultCell:
-        if (line := printed.get((name, entry))) is None or line.ood_set in STOOD_IN_FOR:
-            return ResultCell(entry, metric, name)
-        return ResultCell(
-            entry, metric, name, line.figures.get(metric, ""), line.doubts.get(metric, "")
-        )
-
-    lines = [
-        ResultLine((evaluation.title(entry),), tuple(cell(entry, name) for name in columns))
-        for entry in entries
-    ]
+    same = {key: line for key, line in printed.items() if line.ood_set not in STOOD_IN_FOR}
+    columns, lines = _sets_and_mean(evaluation), []
+    for entry in entries:
+        cells = (_cell(entry, metric, name, same.get((name, entry))) for name in columns)
+        lines.append(ResultLine((evaluation.title(entry),), tuple(cells)))
     title = f"{METRIC_TITLES[metric]} on {evaluation.study.manifest.title}"
     table = Table(title, ("Detector",), tuple(map(evaluation.set_title, columns)), lines)
     return _measured(evaluation, table, progress)

@@ -1,18 +1,16 @@
 """Changes a finished study: its judge, or some of its files, in a new build that keeps the rest."""
 
-import secrets
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from ood_core.base.errors import ExplorerError
-from ood_core.detectors.combinations import COMBINATIONS
 from ood_core.detectors.combinations.fitting import Fit
 from ood_core.judging.judge import SELF_CHOOSING, Judge
-from ood_core.study import storage, view_part, writing
+from ood_core.study import storage, writing
 from ood_core.study.manifest import Manifest
 from ood_core.study.marks import MARKS_FILE, Marks, following_rows, read_marks, write_marks
 from ood_core.study.stored import StoredStudy
@@ -47,12 +45,6 @@ def save_judge(study: Stored, judge: Judge, resolved: Judge | None = None) -> St
     return study.reopened()
 
 
-def merged(*fits: Iterable[Fit]) -> list[Fit]:
-    """In the order of a build. A later fit takes the place of an earlier one of its name."""
-    named = {(f.info.detector, f.info.fitted_on, f.info.ood_set): f for own in fits for f in own}
-    return sorted(named.values(), key=lambda fit: [*COMBINATIONS].index(fit.info.detector))
-
-
 def _copy_rest(names: set[str], old: Path, new: Path) -> None:
     for name in names:
         if not name.startswith(".") and (old / name).exists() and not (new / name).exists():
@@ -73,24 +65,18 @@ def amending(
 
     `out` may be the study's own folder. A copy gets `marks`, or else the study's.
     """
-    update = {"build": secrets.token_hex(4), "fits": tuple(fit.info for fit in fits)}
-    manifest, in_place = manifest.model_copy(update=update), out == study.folder
-    new = {part: storage.part_folder(out, manifest, part) for part in writing.PART_FILES}
+    amended = study.manifest.build if out == study.folder else None
     writing.check_writable(out)
     with writing.locked(out):
         inherited = read_marks(study.folder / MARKS_FILE) if marks is None else {}
-        with (
-            following_rows(out),
-            writing.committing(out, manifest, study.manifest.build * in_place),
-        ):
-            view_part.write_fits(new["view"], fits)
+        with following_rows(out), writing.committing(out, manifest, fits, amended) as new:
             yield new
             unwanted = OUTDATED | STAND_INS if new["scoring"].exists() else OUTDATED
             for part in copied:
                 _copy_rest(writing.PART_FILES[part] - unwanted, study.part(part), new[part])
             # Asked last, since nothing locks the source of a copy.
             storage.check_build(study.folder, study.manifest.build)
-        if (inherited or marks) and not in_place:
+        if (inherited or marks) and not amended:
             # Those that were made in an earlier copy are a later word than the study's.
             earlier = read_marks(out / MARKS_FILE)
             write_marks(out / MARKS_FILE, {**inherited, **earlier, **(marks or {})})

@@ -21,7 +21,6 @@ from ood_core.judging.ranked_rows import RankedRows
 from ood_core.judging.strata import Columns, Values
 from ood_core.rows.roles import Role, digest_names
 from ood_core.study import storage, view_part
-from ood_core.study.manifest import Manifest
 from ood_core.study.view_part import Neighbourhoods
 
 log = logging.getLogger(__name__)
@@ -126,6 +125,12 @@ def read_damaged(path: Path, rows: int, classes: int) -> pd.DataFrame:
     return table
 
 
+def read_damaged_features(scoring: Path) -> dict[str, Floats]:
+    """By `set_name`. A shipped study leaves them out."""
+    path = scoring / FEATURES_FILE
+    return storage.read_arrays(path) if path.exists() else {}
+
+
 def write_damaged(
     view: Path, scoring: Path, table: pd.DataFrame, features: Mapping[str, Floats]
 ) -> None:
@@ -159,9 +164,13 @@ def _renumbered(table: pd.DataFrame, places: Integers, stretch: float) -> pd.Dat
 
 
 def carry_damaged(
-    folder: Path, new: Manifest, rows: pd.DataFrame, train: pd.DataFrame, near: Neighbourhoods
+    folder: Path,
+    new: Mapping[str, Path],
+    rows: pd.DataFrame,
+    train: pd.DataFrame,
+    near: Neighbourhoods,
 ) -> None:
-    """Into a build that is being written: the copies of rows that it tests and scores alike."""
+    """Into the parts of a `new` build: the copies of rows that it tests and scores alike."""
     with suppress(storage.DamagedStudyError):  # there is no study yet, or this is its repair
         old = storage.read_manifest(folder)
         view, scoring = (storage.part_folder(folder, old, part) for part in ("view", "scoring"))
@@ -183,7 +192,5 @@ def carry_damaged(
         after = near.distances[places[sample[kept]]].sum(dtype=float)
         stretch = (after or 1) / (before or 1)
         table = _renumbered(table[is_tested[table["original"]]], places, stretch)
-        path = scoring / FEATURES_FILE
-        features = storage.read_arrays(path) if path.exists() else {}
-        view, scoring = (storage.part_folder(folder, new, part) for part in ("view", "scoring"))
-        write_damaged(view, scoring, table, {name: own[kept] for name, own in features.items()})
+        features = {name: own[kept] for name, own in read_damaged_features(scoring).items()}
+        write_damaged(new["view"], new["scoring"], table, features)

@@ -14,9 +14,10 @@ from ood_core.detectors.indicators.bank import LARGEST_SCORE
 from ood_core.detectors.indicators.info import GIVEN, IndicatorInfo
 from ood_core.judging.judge import MODES, SELF_CHOOSING
 from ood_core.study import storage, view_part
-from ood_core.study.amending import amending, merged
+from ood_core.study.amending import amending
 from ood_core.study.layout_jobs import resuming_layouts
 from ood_core.study.stored import StoredStudy
+from ood_core.study.tuning import fitted, merged
 
 LONGEST_NAME = 40
 _KINDS = {name.casefold(): kind for kind in Uncertainty for name in (kind, kind.short)}
@@ -73,6 +74,6 @@ def write_with_score(
     rows = study.rows.assign(**{view_part.SCORE + key: scores})
     changed = [each for each in COMBINATIONS.values() if key in each.members(infos)]
     # FGSM rows are not kept, so their fits stay.
-    fits = merged(study.fits, view_part.fitted_afresh(manifest, rows, changed))
+    fits = merged(study.fits, fitted(manifest, rows, changed))
     with resuming_layouts(study, out), amending(study, out, manifest, fits) as parts:
         storage.write_table(parts["view"] / "rows.parquet", rows)

@@ -1,9 +1,9 @@
 """What pages, analyses and workflows read of a study. None of it is public: see `Study`."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from ood_core.base.errors import ExplorerError
 from ood_core.base.folders import SHIPPED_STUDIES
 from ood_core.base.names import counterparts, listed
 from ood_core.base.stats.rates import Rate
-from ood_core.detectors.combinations import GUARDED
+from ood_core.detectors.combinations import COMBINATIONS, GUARDED, TUNED
 from ood_core.detectors.combinations.fitting import Fit
 from ood_core.judging.calibration import Calibration
 from ood_core.judging.choosing import Chooser, ChosenJudge
@@ -26,12 +26,14 @@ from ood_core.rows.public_sets import sentences_by_digest
 from ood_core.rows.roles import Role
 from ood_core.rows.sets import IN_SET, SetInfo, SetKind
 from ood_core.study import storage, view_part
-from ood_core.study.best import chooser_of, missing_sums
 from ood_core.study.damaged import DAMAGED_FILE, DamagedRows, cached_part, read_damaged
 from ood_core.study.layouts import PROJECTIONS, Layout, read_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.scorable import Scorable
+from ood_core.study.tuning import chooser_of, fitted
 from ood_core.study.view_part import read_metadata
+
+Content = TypeVar("Content")
 
 
 def _public_sentences(manifest: Manifest) -> Mapping[int, str]:
@@ -41,10 +43,8 @@ def _public_sentences(manifest: Manifest) -> Mapping[int, str]:
 
 def sentences_of(table: pd.DataFrame, manifest: Manifest) -> list[str]:
     """One for each of the table's rows, which is empty where none is at hand."""
-    own, public = (
-        table[view_part.TEXT] if view_part.TEXT in table else [""] * len(table),
-        _public_sentences(manifest),
-    )
+    own = table[view_part.TEXT] if view_part.TEXT in table else [""] * len(table)
+    public = _public_sentences(manifest)
     pairs = zip(own, table["digest"].tolist(), strict=True)
     return [text or public.get(digest, "") for text, digest in pairs]
 
@@ -53,21 +53,19 @@ class StoredStudy(Scorable):
     """Reads each file when it is first needed. Arrays follow the order of `rows`."""
 
     def __init__(self, folder: Path, trusted: bool = True, lazy: bool = False) -> None:
-        """Unless it is `lazy`, its rows are read at once, so that damage shows here.
+        """Unless it is `lazy`, its rows and fits are read at once, so that damage shows here.
 
         A study that is not `trusted`, such as an upload, never has its paths followed.
         """
         self.folder = folder
         self.trusted = trusted
         self.manifest = storage.read_manifest(folder)
-        self._stored_fits = view_part.read_fits(self.part("view"), self.manifest)
         self._columns: dict[str, Values] = {}
         if not lazy:
             _ = self.ranked
         self.caches: dict[object, Callable[..., Any]] = {}  # see `study.cache`
         self.live: dict[str, Any] = {}  # the objects that `build` was given, for `show` to hand on
-        self._layouts: dict[str, tuple[int, Layout]] = {}
-        self._damaged: tuple[int, DamagedRows] | None = None
+        self._read: dict[Path, tuple[int, Any]] = {}
 
     def reopened(self, folder: Path | None = None) -> Self:
         """As it is stored now, or its copy in `folder`. It keeps the objects that it was given."""
@@ -81,9 +79,11 @@ class StoredStudy(Scorable):
 
     @cached_property
     def fits(self) -> list[Fit]:
-        stored = self._stored_fits
+        """With the sums that `best` stands for, even if it was stored without them."""
+        stored = view_part.read_fits(self.part("view"), self.manifest)
+        sums = COMBINATIONS[GUARDED], COMBINATIONS[TUNED]
         is_whole = any(fit.info.detector == GUARDED for fit in stored)
-        return stored if is_whole else [*stored, *missing_sums(self.manifest, self.rows)]
+        return stored if is_whole else [*stored, *fitted(self.manifest, self.rows, sums)]
 
     @cached_property
     def metadata(self) -> pd.DataFrame:
@@ -197,6 +197,11 @@ class StoredStudy(Scorable):
         choices = ", ".join(info.name for info in self.manifest.sets)
         raise ExplorerError(f"This study has no set {name!r}: choose from {choices}.")
 
+    @property
+    def ood_numbers(self) -> list[int]:
+        """The `set_numbers` of its OOD sets."""
+        return [at for at, info in enumerate(self.manifest.sets) if info.kind is SetKind.OOD]
+
     def set_of(self, row: int) -> SetInfo:
         return self.manifest.sets[self.set_numbers[row]]
 
@@ -249,25 +254,26 @@ class StoredStudy(Scorable):
         """The layouts that exist by now, best first."""
         return [name for name in PROJECTIONS if (self.part("layouts") / f"{name}.npz").exists()]
 
-    def layout(self, name: str) -> Layout:
-        path = self.part("layouts") / f"{name}.npz"
+    def _latest(self, path: Path, read: Callable[[], Content]) -> Content:
+        """For a file that another process may write while the study is open."""
         with storage.reading(path):
             written = path.stat().st_mtime_ns
-        if self._layouts.get(name, (None,))[0] != written:
-            self._layouts[name] = written, read_layout(path, len(self))
-        return self._layouts[name][1]
+        if self._read.get(path, (None,))[0] != written:
+            self._read[path] = written, read()
+        return self._read[path][1]
+
+    def layout(self, name: str) -> Layout:
+        path = self.part("layouts") / f"{name}.npz"
+        return self._latest(path, lambda: read_layout(path, len(self)))
 
     @property
     def damaged(self) -> DamagedRows | None:
-        """None until `stress` has made some, which it may do while the study is open."""
+        """None until `stress` has made some."""
         places = [cached_part(self.manifest.build)] * self.is_shipped + [self.part("view")]
         if not (found := [at / DAMAGED_FILE for at in places if (at / DAMAGED_FILE).exists()]):
             return None
-        written = found[0].stat().st_mtime_ns
-        if self._damaged is None or self._damaged[0] != written:
-            table = read_damaged(found[0], len(self), len(self.classes))
-            self._damaged = written, self.as_damaged(table)
-        return self._damaged[1]
+        read = partial(read_damaged, found[0], len(self), len(self.classes))
+        return self._latest(found[0], lambda: self.as_damaged(read()))
 
     def as_damaged(self, table: pd.DataFrame) -> DamagedRows:
         own = self.rows, self.true_classes, self.classes, weakly(self.column)

@@ -14,13 +14,13 @@ from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype, 
 from ood_core.base.arrays import Array, Floats, Integers, Mask, ScoreTable
 from ood_core.base.atomic import replacing
 from ood_core.base.names import caseless
-from ood_core.detectors.combinations import COMBINATIONS, POOLED, Combination
-from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combinations
+from ood_core.detectors.combinations import COMBINATIONS, POOLED
+from ood_core.detectors.combinations.fitting import Fit
 from ood_core.detectors.combinations.simple import FisherSum
 from ood_core.judging.calibration import Calibration
 from ood_core.judging.strata import Columns
 from ood_core.rows.roles import Digests, Role, digest_names, numbered, one_of_each, unit_digests
-from ood_core.rows.sets import IN_SET, RowSet, SetKind
+from ood_core.rows.sets import IN_SET, RowSet
 from ood_core.study import storage
 from ood_core.study.manifest import Manifest
 
@@ -40,6 +40,9 @@ class Neighbourhoods:
     rows: Integers  # (n, 10), nearest first, as row numbers of the training table
     distances: Floats  # (n, 10), as multiples of the iD rows' median distance to their nearest
     classes: Integers  # (n, 50), the classes of the fifty nearest, sorted by class
+
+    def take(self, rows: slice) -> "Neighbourhoods":
+        return Neighbourhoods(self.rows[rows], self.distances[rows], self.classes[rows])
 
 
 def in_half(distances: Floats) -> Floats:
@@ -154,22 +157,6 @@ def restored_fits(manifest: Manifest, arrays: Mapping[str, Array]) -> list[Fit]:
     return fits
 
 
-def fitted_afresh(
-    manifest: Manifest, rows: pd.DataFrame, combinations: Sequence[Combination]
-) -> list[Fit]:
-    """From a finished study's own rows, which hold no FGSM proxies."""
-    rows = rows[rows["role"] <= Role.CHOICES]
-
-    def tuning_rows(name: str) -> TuningRows:
-        own = rows[rows["set"] == name]
-        return TuningRows.of(score_table(own), own["role"].to_numpy())
-
-    oods = {info: tuning_rows(info.name) for info in manifest.sets if info.kind is SetKind.OOD}
-    return fit_combinations(
-        manifest.indicators, tuning_rows(IN_SET), oods, combinations=combinations
-    )
-
-
 def read_fits(folder: Path, manifest: Manifest) -> list[Fit]:
     with storage.reading(path := folder / "fits.npz"):
         return restored_fits(manifest, storage.read_arrays(path))
@@ -233,7 +220,11 @@ THUMBNAILS_FILE = "thumbnails.parquet"
 GROUP_ROWS = 256  # read to find one
 
 
-def write_thumbnails(folder: Path, pictures: Mapping[int, bytes]) -> None:
+def write_thumbnails(folder: Path, sets: Sequence[RowSet], others: Mapping[int, bytes]) -> None:
+    """`others` are those that the sets do not bring, such as the training rows'."""
+    pictures = dict(others)
+    for rows in sets:
+        pictures.update(rows.thumbnails)
     if not pictures:
         return
     digests = sorted(pictures)

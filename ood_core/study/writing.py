@@ -7,7 +7,8 @@ only if it has a name that we write, in a part that `study.json` or the journal 
 
 import json
 import re
-from collections.abc import Iterator
+import secrets
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -15,12 +16,13 @@ from typing import Any
 
 from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError
+from ood_core.detectors.combinations.fitting import Fit
 from ood_core.judging.judge import Judge
 from ood_core.study import storage
 from ood_core.study.damaged import DAMAGED_FILE, FEATURES_FILE
 from ood_core.study.layouts import LAYOUT_FILES
 from ood_core.study.manifest import Manifest
-from ood_core.study.view_part import METADATA_FILE, THUMBNAILS_FILE
+from ood_core.study.view_part import METADATA_FILE, THUMBNAILS_FILE, write_fits
 
 LOCK = ".study.lock"
 JOURNAL = ".study.builds"  # those that were begun or replaced, and are not yet tidied away
@@ -134,12 +136,17 @@ def _tidy(folder: Path, builds: set[str]) -> set[str]:
 
 
 @contextmanager
-def committing(folder: Path, manifest: Manifest, amended: str | None = None) -> Iterator[None]:
-    """Let the caller, who has the lock, write `manifest`'s parts, then make them the study.
+def committing(
+    folder: Path, manifest: Manifest, fits: Sequence[Fit], amended: str | None = None
+) -> Iterator[dict[str, Path]]:
+    """Yield a new build's parts for the caller, who has the lock, to fill. Then it is the study.
 
     `amended` is the build that it was made from, if any, which must still be the study.
     """
     check_writable(folder)
+    update = {"build": secrets.token_hex(4), "fits": tuple(fit.info for fit in fits)}
+    manifest = manifest.model_copy(update=update)
+    parts = {part: storage.part_folder(folder, manifest, part) for part in PART_FILES}
     record = manifest.model_dump(mode="json")
     if amended:
         stored = _still(folder, amended)
@@ -148,7 +155,8 @@ def committing(folder: Path, manifest: Manifest, amended: str | None = None) -> 
     journal = earlier | {manifest.build, old or manifest.build}
     try:
         _write_journal(folder, journal)
-        yield
+        write_fits(parts["view"], fits)
+        yield parts
         storage.write_record(folder, record)
     finally:
         # The file says which build won, wherever an interruption fell.

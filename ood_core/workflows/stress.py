@@ -33,6 +33,7 @@ from ood_core.study.damaged import (
     STRENGTHS,
     cached_part,
     near_columns,
+    read_damaged_features,
     set_name,
     write_damaged,
 )
@@ -164,9 +165,7 @@ def _features_folder(study: Study) -> Path:
 
 
 def stored_features(study: Study) -> dict[str, Floats]:
-    """Of its damaged rows, by set. A shipped study leaves them out."""
-    path = _features_folder(study) / FEATURES_FILE
-    return storage.read_arrays(path) if path.exists() else {}
+    return read_damaged_features(_features_folder(study))
 
 
 def _keep(study: Study, old: pd.DataFrame | None, made: Mapping[str, tuple[Any, Floats]]) -> None:

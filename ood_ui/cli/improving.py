@@ -47,8 +47,8 @@ def _changes(comparison: "Comparison") -> str:
     lines = [["flagged in", *HEADINGS, "new", "gone", ""]]
     for whole in comparison.by_set:
         lines += [line(whole), *(line(part, "  ") for part in shown if part.set == whole.set)]
-    notes = ["* More than chance, allowing for the number of slices."] * any(
-        part.stands_out for part in shown
+    notes = ["* More than chance, allowing for the number of tests."] * any(
+        part.stands_out for part in (*comparison.by_set, *shown)
     )
     if len(shown) < len(slices):
         notes.append(f"These are the worst and best of {len(slices):,} slices: --json has all.")

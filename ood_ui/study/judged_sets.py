@@ -204,7 +204,7 @@ def study_controls(judged: JudgedSets) -> None:
 def warnings(judged: JudgedSets) -> None:
     remarks(*judged.study.ranked.remarks(judged.judge))
     failing_indicators(judged.study, judged.judge)
-    remarks(*surprises(judged.outcomes))
+    remarks(*surprises(judged.study, judged.outcomes.judge, judged.outcomes.sets))
     studies.caveats(judged.study)
 
 

@@ -91,12 +91,9 @@ def split_entropy(logits: Floats) -> Split:
     # With the classes first, every reduction runs over long rows.
     gaps = np.array(logits.transpose(2, 0, 1), np.float64, order="C")
     gaps -= gaps.max(axis=0)
-    winners = gaps == 0
-    odds = np.exp(np.maximum(gaps, -600))  # lower still, exp is slow
-    odds -= winners
-    against = odds.sum(axis=0) + (winners.sum(axis=0, dtype=np.int32) - 1)
+    odds, against = rivals(np.maximum(gaps, -600))  # lower still, exp is slow
     each = np.log1p(against) - np.einsum("cmn,cmn->mn", odds, gaps) / (1 + against)
-    odds += winners
+    odds += gaps == 0
     pooled = np.einsum("cmn,mn->cn", odds, 1 / (1 + against)) / len(logits)
     expected = each.mean(axis=0)
     return Split(expected, np.maximum(_entropy(pooled) - expected, 0))

@@ -99,9 +99,8 @@ def rank_test(strata: Sequence[Integers], score: Score) -> float:
         short = drawn - np.bincount(owner, sizes * chances)
         excess = observed - sizes @ (chances * scores) - means @ short
         if not attempt and (z := excess / math.sqrt(variance)) < 0.1:
-            return float(
-                normal_tail(z)
-            )  # here the formula divides by nearly 0, and no alarm is near
+            # Here the formula divides by nearly 0, and no alarm is near.
+            return float(normal_tail(z))
         if excess**2 / variance + short**2 @ (1 / spreads) < 1e-9:
             break
         step = excess / variance

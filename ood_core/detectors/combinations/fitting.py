@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ood_core.base.arrays import Floats, Integers, Scores, ScoreTable
+from ood_core.base.arrays import Floats, Integers, Scores, ScoreTable, joined_tables
 from ood_core.base.errors import ExplorerError
 from ood_core.base.stats.metrics import metrics
 from ood_core.detectors.combinations import COMBINATIONS, Combination
@@ -41,16 +41,11 @@ class TuningRows:
         if len(parts) == 1:
             return parts[0]
         sizes = tuple(len(next(iter(part.weights.values()))) for part in parts)
-        return cls(
-            _stacked([p.weights for p in parts]), _stacked([p.choices for p in parts]), sizes
-        )
+        weights = joined_tables([part.weights for part in parts])
+        return cls(weights, joined_tables([part.choices for part in parts]), sizes)
 
     def __bool__(self) -> bool:
         return all(len(next(iter(half.values()))) for half in (self.weights, self.choices))
-
-
-def _stacked(tables: Sequence[ScoreTable]) -> ScoreTable:
-    return {column: np.concatenate([table[column] for table in tables]) for column in tables[0]}
 
 
 def _matrix(table: ScoreTable, members: Sequence[str], k: int | None) -> Floats:
@@ -108,7 +103,7 @@ def fit_combination(
     """Fit weights on one half of the tuning rows, for each k, and keep the best on the other."""
     members = tuple(infos)
     if outside is None:
-        rows = _matrix(_stacked([inside.weights, inside.choices]), members, None)
+        rows = _matrix(joined_tables([inside.weights, inside.choices]), members, None)
         info = FitInfo(detector=combination.key, fitted_on="none", members=members)
         return Fit(info, combination.combiner().meet(infos).fit(rows, rows[:0]))
 

@@ -49,6 +49,12 @@ class Logistic(Combiner):
         return log_odds
 
 
+def _surprise(reference: Floats, scores: Floats) -> Floats:
+    """Each column's -log p."""
+    columns = zip(reference.T, scores.T, strict=True)
+    return -np.log(np.column_stack([p_values(*pair) for pair in columns]))
+
+
 class Dominant(Combiner, ABC):
     """The member with the largest share decides."""
 
@@ -67,8 +73,7 @@ class AnyOf(Dominant):
         return self
 
     def shares(self, scores: Floats) -> Floats:
-        columns = zip(self.reference_.T, scores.T, strict=True)
-        return -np.log(np.column_stack([p_values(*pair) for pair in columns]))
+        return _surprise(self.reference_, scores)
 
 
 class LargestExcess(Dominant):
@@ -103,9 +108,7 @@ class FisherSum(Combiner):
         return self
 
     def shares(self, scores: Floats) -> Floats:
-        columns = zip(self.reference_.T, scores.T, strict=True)
-        surprise = -np.log(np.column_stack([p_values(*pair) for pair in columns]))
         # Past the last tuning row every p-value is the same; the excess keeps such rows in order.
         excess = np.maximum(scores - self.reference_.max(axis=0), 0) / spread(self.reference_)
-        total: Floats = self.votes_ * (surprise + np.log1p(excess))
+        total: Floats = self.votes_ * (_surprise(self.reference_, scores) + np.log1p(excess))
         return total

@@ -29,12 +29,13 @@ from ood_core.scoring.remade_part import KnownFeatures
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
 from ood_core.study import view_part
-from ood_core.study.amending import amending, merged, save_judge
+from ood_core.study.amending import amending, save_judge
 from ood_core.study.layouts import Layout, principal_plane, unrated, write_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.overwriting import destination
 from ood_core.study.scoring_part import write_scoring
 from ood_core.study.study import Study, open_study
+from ood_core.study.tuning import fitted, merged
 from ood_core.study.view_part import SCORE, Neighbourhoods
 from ood_core.workflows.build.building import neighbourhoods, renamed, rows_table
 from ood_core.workflows.build.checks import overlap_warnings
@@ -121,7 +122,7 @@ def _fits(study: Study, manifest: Manifest, rows: pd.DataFrame) -> list[Fit]:
         if fit.info.fitted_on in ("all", "others")
     ]
     learning = [each for each in COMBINATIONS.values() if each.combiner().learns_from_oods]
-    return merged(kept, view_part.fitted_afresh(manifest, rows, learning), held)
+    return merged(kept, fitted(manifest, rows, learning), held)
 
 
 def _neighbourhoods(
@@ -187,9 +188,8 @@ def add_sets(
     with amending(study, folder, manifest, fits, ["view", "scoring"]) as parts:
         view_part.write_view(parts["view"], rows, study.train_rows, near)
         view_part.write_metadata(parts["view"], [*old, *new])
-        if small := {at: file for each in new for at, file in each.thumbnails.items()}:
-            small |= view_part.read_thumbnails(study.part("view"))
-            view_part.write_thumbnails(parts["view"], small)
+        small = view_part.read_thumbnails(study.part("view"))
+        view_part.write_thumbnails(parts["view"], new, small)
         write_scoring(parts["scoring"], bank, features, known.part)
         for layout in _layouts(study, features, new):
             write_layout(parts["layouts"], layout)

@@ -1,6 +1,5 @@
 """Builds a study from a classifier's outputs: the slow step, done once."""
 
-import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -10,25 +9,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats, Integers, ScoreTable, blocks
+from ood_core.base.arrays import Integers, blocks, joined_tables
 from ood_core.base.progress import Progress, silent, stretch
-from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combinations
+from ood_core.detectors.combinations import COMBINATIONS
+from ood_core.detectors.combinations.fitting import TuningRows
 from ood_core.detectors.indicators import Indicator
 from ood_core.detectors.indicators.bank import IndicatorBank, default_indicators
 from ood_core.detectors.indicators.info import Available
 from ood_core.inputs.registry import kind_of
 from ood_core.rows.outputs import Need, Outputs
 from ood_core.rows.roles import Role
-from ood_core.rows.sets import RowSet, SetKind, assign_roles, identities
+from ood_core.rows.sets import RowSet, assign_roles, identities
 from ood_core.scoring.scored_rows import ScoredRows
-from ood_core.study import storage, view_part, writing
-from ood_core.study.best import with_best
+from ood_core.study import view_part, writing
 from ood_core.study.damaged import carry_damaged
 from ood_core.study.layouts import principal_plane, unrated, write_layout
 from ood_core.study.manifest import Manifest
 from ood_core.study.marks import following_rows
 from ood_core.study.scoring_part import write_scoring
 from ood_core.study.study import Study
+from ood_core.study.tuning import fitted, with_best
 from ood_core.study.view_part import SCORE, SHOWN_NEIGHBOURS, Neighbourhoods
 from ood_core.version import VERSION
 
@@ -78,27 +78,7 @@ def _proxies(
         predicted = inside.logits[chosen[part]].argmax(axis=1)
         attacked = model.attacked(inside.inputs[chosen[part]], predicted, FGSM_STEP)
         tables.append(bank.score(model.outputs(attacked)))
-    return TuningRows.of(_joined(tables), roles[chosen])
-
-
-def _joined(tables: Sequence[ScoreTable]) -> ScoreTable:
-    return {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
-
-
-def _fits(
-    infos: Available,
-    scored: Sequence[ScoredRows],
-    roles: Sequence[Integers],
-    proxies: TuningRows | None,
-) -> list[Fit]:
-    sets, tables = [each.rows for each in scored], [each.table for each in scored]
-    inside, *others = (TuningRows.of(*pair) for pair in zip(tables, roles, strict=True))
-    oods = {
-        rows.info: tuning_rows
-        for rows, tuning_rows in zip(sets[1:], others, strict=True)
-        if rows.info.kind is SetKind.OOD
-    }
-    return fit_combinations(infos, inside, oods, proxies)
+    return TuningRows.of(joined_tables(tables), roles[chosen])
 
 
 def neighbourhoods(train: Outputs, sets: Sequence[Outputs]) -> Neighbourhoods:
@@ -116,7 +96,7 @@ def neighbourhoods(train: Outputs, sets: Sequence[Outputs]) -> Neighbourhoods:
 def rows_table(scored: Sequence[ScoredRows], roles: Integers) -> pd.DataFrame:
     sets = [each.rows for each in scored]
     owners = np.repeat(np.arange(len(sets)), [len(rows) for rows in sets])
-    table = _joined([each.table for each in scored])
+    table = joined_tables([each.table for each in scored])
     columns = {
         "set": pd.Categorical.from_codes(owners, pd.Index([rows.info.name for rows in sets])),
         "role": roles,
@@ -139,51 +119,41 @@ def write_study(
     manifest: Manifest,
     bank: IndicatorBank,
     train: pd.DataFrame,
+    thumbnails: Mapping[int, bytes],
     scored: Sequence[ScoredRows],
-    progress: Progress = silent,
+    progress: Progress,
     amended: str | None = None,
-    thumbnails: Mapping[int, bytes] | None = None,
 ) -> Study:
     """Fit the combinations, and write a new build. `manifest` gets its sets and fits from here.
 
     `amended` is the build that this one is made from, which must still be the study.
-    `thumbnails` are those that the sets do not bring, such as the training rows'.
     """
     scored = [each.among(manifest.classes) for each in scored]
     sets = [each.rows for each in scored]
-    roles = assign_roles(sets)
-    proxies = None
+    roles, proxies = assign_roles(sets), None
     if manifest.fgsm:
         proxies = _proxies(bank, sets[0].outputs, roles[0], stretch(progress, 0, 0.9))
+
     progress("Tuning the detectors", 0.9)
-    fits = _fits(manifest.indicators, scored, roles, proxies)
+    update = {"sets": tuple(rows.info for rows in sets), "grouped": sets[0].groups is not None}
+    manifest, rows = manifest.model_copy(update=update), rows_table(scored, np.concatenate(roles))
+    fits = fitted(manifest, rows, COMBINATIONS.values(), proxies)
+    manifest = manifest if amended else with_best(manifest, rows, fits)
 
     progress("Writing the study", 0.95)
-    update = {
-        "build": secrets.token_hex(4),
-        "sets": tuple(rows.info for rows in sets),
-        "fits": tuple(fit.info for fit in fits),
-        "grouped": sets[0].groups is not None,
-    }
-    manifest, rows = manifest.model_copy(update=update), rows_table(scored, np.concatenate(roles))
-    manifest = manifest if amended else with_best(manifest, rows, fits)
-    view, layouts, scoring = (
-        storage.part_folder(folder, manifest, part) for part in ("view", "layouts", "scoring")
-    )
     near = neighbourhoods(bank.train, [rows.outputs for rows in sets])
+    features = np.concatenate([rows.outputs.features for rows in sets])
     with writing.locked(folder):
-        with following_rows(folder, bool(amended)), writing.committing(folder, manifest, amended):
-            view_part.write_view(view, rows, train, near)
-            view_part.write_fits(view, fits)
-            view_part.write_metadata(view, sets)
-            pictured = [thumbnails or {}, *(rows.thumbnails for rows in sets)]
-            view_part.write_thumbnails(
-                view, {at: file for each in pictured for at, file in each.items()}
-            )
-            features: Floats = np.concatenate([rows.outputs.features for rows in sets])
-            write_scoring(scoring, bank, features)
-            write_layout(layouts, unrated("pca", principal_plane(features)))
-            carry_damaged(folder, manifest, rows, train, near)
+        with (
+            following_rows(folder, bool(amended)),
+            writing.committing(folder, manifest, fits, amended) as parts,
+        ):
+            view_part.write_view(parts["view"], rows, train, near)
+            view_part.write_metadata(parts["view"], sets)
+            view_part.write_thumbnails(parts["view"], sets, thumbnails)
+            write_scoring(parts["scoring"], bank, features)
+            write_layout(parts["layouts"], unrated("pca", principal_plane(features)))
+            carry_damaged(folder, parts, rows, train, near)
         return Study(folder)
 
 
@@ -214,6 +184,5 @@ def build_study(plan: Plan, folder: Path, progress: Progress = silent) -> Study:
         notes=(*plan.notes, *([APPROXIMATE.format(min(recalls.values()))] if recalls else [])),
         provenance={**plan.provenance, **made},
     )
-    train = identities([plan.train])
-    rest, thumbnails = stretch(progress, 0.7, 1), plan.train.thumbnails
-    return write_study(folder, manifest, bank, train, scored, rest, thumbnails=thumbnails)
+    train, rest = identities([plan.train]), stretch(progress, 0.7, 1)
+    return write_study(folder, manifest, bank, train, plan.train.thumbnails, scored, rest)

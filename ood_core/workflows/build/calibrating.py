@@ -26,7 +26,6 @@ from ood_core.study import view_part, writing
 from ood_core.study.amending import check_amendable
 from ood_core.study.scoring_part import read_row_features
 from ood_core.study.study import Study, open_study
-from ood_core.study.view_part import read_thumbnails
 from ood_core.workflows.build.building import write_study
 from ood_core.workflows.build.reading import finish_change, metadata_file, read_later, stored_sets
 from ood_core.workflows.build.splitting import check_enough, known_classes
@@ -130,15 +129,9 @@ def replace_inside(
     ]
     _check_alike(study, scored[0])
     manifest = study.manifest.model_copy(update={"calibrated": True, "copy_distance": distance})
+    train, small = study.train_rows, view_part.read_thumbnails(study.part("view"))
     written = write_study(
-        study.folder,
-        manifest,
-        scorer.bank,
-        study.train_rows,
-        scored,
-        progress,
-        manifest.build,
-        read_thumbnails(study.part("view")),
+        study.folder, manifest, scorer.bank, train, small, scored, progress, manifest.build
     )
     return _with_usable_judge(written, warnings), warnings
 

@@ -61,7 +61,6 @@ class MarkedStudy:
     @cached_property
     def table(self) -> ScoreTable:
         """A new row is the most ordinary of all to an indicator that cannot score it."""
-
         if not self.new:
             return self.study.ranked.table
 
@@ -93,30 +92,32 @@ class MarkedStudy:
         for mark in Mark:
             own = ids.isin([key for key, its in self.marks.items() if its is mark]).to_numpy()
             said[mark] = np.concatenate([own, *(np.full(len(n), m is mark) for m, n in self.new)])
-        digests = self.rows["digest"].to_numpy()
-        if (both := said[Mark.OUTLIER] & np.isin(digests, digests[said[Mark.INLIER]])).any():
+        if (both := said[Mark.OUTLIER] & self._copies(said[Mark.INLIER])).any():
             raise ExplorerError(
                 f"The row {self.rows['id'].iat[both.argmax()]} is marked as an outlier, and a copy "
                 "of it as belonging here: take one mark off."
             )
         return said
 
-    def _kin(self, rows: Mask) -> Mask:
-        """Those rows, their duplicates, and the groups of all these."""
+    def _copies(self, rows: Mask) -> Mask:
+        """Those rows, and their duplicates."""
         digests = self.rows["digest"].to_numpy()
-        return np.isin(self.units, self.units[np.isin(digests, digests[rows])])
+        return np.isin(digests, digests[rows])
+
+    def _groups(self, rows: Mask) -> Mask:
+        """Those rows, and the rest of their groups."""
+        return np.isin(self.units, self.units[rows])
 
     @cached_property
     def _calibrating(self) -> Mask:
         """To take out or learn the ones that stand out would lower the threshold."""
-        roles = self._extended(self.study.roles, Role.MARKED)
-        digests, own = self.rows["digest"].to_numpy(), roles == Role.CALIBRATION
-        return np.isin(self.units, self.units[own]) | np.isin(digests, digests[own])
+        own = self.roles == Role.CALIBRATION
+        return self._groups(own) | self._copies(own)
 
     @cached_property
     def roles(self) -> Integers:
         roles = self._extended(self.study.roles, Role.MARKED)
-        kin = self._kin(self._said[Mark.OUTLIER] | self._said[Mark.INLIER])
+        kin = self._groups(self._copies(self._said[Mark.OUTLIER] | self._said[Mark.INLIER]))
         roles[kin & (roles != Role.CALIBRATION)] = Role.MARKED
         return roles
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ood_core.analysis.comparison import Comparison, records
+from ood_core.analysis.comparison import Comparison
 from ood_core.base.progress import Progress, ProgressBar, silent
 from ood_core.base.stats.rates import Rate
+from ood_core.base.table_files import records
 from ood_core.detectors.indicators.examples import MOST_EXAMPLES
 from ood_core.judging.judge import Judge
 from ood_core.scoring.backbone import Backbone, inputs_of

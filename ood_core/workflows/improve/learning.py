@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Integers, Mask, ScoreTable
+from ood_core.base.arrays import Integers, Mask, ScoreTable, joined_tables
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
 from ood_core.detectors.combinations import COMBINATIONS, POOLED, Combination
@@ -27,20 +27,16 @@ from ood_core.judging.judge import Judge
 from ood_core.judging.ranked_rows import RankedRows
 from ood_core.rows.outputs import Need, Outputs
 from ood_core.rows.roles import Role
-from ood_core.rows.sets import SetKind
 from ood_core.study.damaged import DamagedRows
 from ood_core.study.study import Study
-from ood_core.study.view_part import SCORE, fitted_afresh
+from ood_core.study.tuning import fitted, merged
+from ood_core.study.view_part import SCORE
 from ood_core.workflows.improve.case import MarkedStudy
 from ood_core.workflows.stress import damaged_features
 
 Made = TypeVar("Made")
 SUMS = (*POOLED, *POOLED.values())  # what `best` may stand for
 NO_ROWS: Integers = np.empty(0, int)
-
-
-def _by_name(fits: Iterable[Fit]) -> dict[tuple[str, str, str | None], Fit]:
-    return {(fit.info.detector, fit.info.fitted_on, fit.info.ood_set): fit for fit in fits}
 
 
 class _Twin(Study):
@@ -171,19 +167,16 @@ class Learning:
     @cached_property
     def fits(self) -> list[Fit]:
         """The study's own, with the sums that these indicators change, on all the OOD sets."""
-        fits = _by_name(self.case.study.fits)
         numbers, members = self.case.set_numbers, {s.key: s.members(self.infos) for s in self._sums}
         every = {member for own in members.values() for member in own}
-        oods = np.flatnonzero([s.kind is SetKind.OOD for s in self.case.study.manifest.sets])
+        oods, fits = self.case.study.ood_numbers, []
         inside, *each_set = (self._tuning_rows(numbers == at, every) for at in (0, *oods))
         outside = TuningRows.joined(usable) if (usable := [*filter(None, each_set)]) else None
         for each in self._sums if inside else ():
             if not (learns := each.combiner().learns_from_oods) or outside:
                 infos = {member: self.infos[member] for member in members[each.key]}
-                fits |= _by_name(
-                    [fit_combination(each, infos, inside, outside if learns else None)]
-                )
-        return list(fits.values())
+                fits.append(fit_combination(each, infos, inside, outside if learns else None))
+        return merged(self.case.study.fits, fits)
 
     @cached_property
     def _sums(self) -> list[Combination]:
@@ -203,8 +196,7 @@ class Learning:
     def scores(self, parts: Iterable[Integers], judges: Iterable[Judge]) -> RankedRows:
         """Of the rows of each part in turn."""
         keys = self._consulted(judges)
-        tables = [self.table(rows, keys) for rows in parts]
-        return self._ranked({key: np.concatenate([t[key] for t in tables]) for key in tables[0]})
+        return self._ranked(joined_tables([self.table(rows, keys) for rows in parts]))
 
     def bank(self) -> IndicatorBank:
         every = {each.key: each for each in self._old.indicators}
@@ -244,7 +236,7 @@ class Learning:
         if whole:  # in every way, and not only on all the OOD sets
             changed = {each.key for each in self._sums}
             fits = [fit for fit in fits if fit.info.detector not in changed]
-            fits += fitted_afresh(manifest, rows, self._sums)
+            fits += fitted(manifest, rows, self._sums)
         is_best = judge.detector in SUMS and not any(infos[key].obstacle for key in consulted)
         update = {
             "fits": tuple(fit.info for fit in fits),

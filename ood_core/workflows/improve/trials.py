@@ -12,7 +12,6 @@ from ood_core.base.arrays import Floats, Integers, Mask
 from ood_core.judging.choosing import FEWEST_ROWS, Contest
 from ood_core.judging.judge import Judge
 from ood_core.rows.roles import Role
-from ood_core.rows.sets import SetKind
 from ood_core.study.marks import Mark
 from ood_core.workflows.improve.case import MarkedStudy
 from ood_core.workflows.improve.learning import Learning
@@ -98,21 +97,15 @@ class Ground:
         # Indicators that each have the whole rate would not be compared at the same one.
         self.own = replace(judge, detector="together") if judge.detector == "each" else judge
         self._inside = np.flatnonzero((case.set_numbers == 0) & (case.roles <= Role.CHOICES))
-        oods = [at for at, info in enumerate(study.manifest.sets) if info.kind is SetKind.OOD]
-        tuning = np.flatnonzero(np.isin(case.set_numbers, oods) & (case.roles == Role.CHOICES))
+        numbers = case.set_numbers
+        tuning = np.flatnonzero(np.isin(numbers, study.ood_numbers) & (case.roles == Role.CHOICES))
         tuning = tuning if len(tuning) >= FEWEST_ROWS else tuning[:0]
         earlier = np.flatnonzero(study.roles == Role.MARKED)  # the judge may know these already
         outliers, inliers = (np.setdiff1d(case.usable_marks(mark), earlier) for mark in Mark)
         pools = [
             TrialRows(TUNING_ROWS, tuning, True),
-            TrialRows(
-                OUTLIERS,
-                outliers[~np.isin(case.set_numbers[outliers], case.set_numbers[tuning])],
-                True,
-            ),
-            TrialRows(
-                INLIERS, inliers[(case.set_numbers[inliers] != 0) | (not len(tuning))], False
-            ),
+            TrialRows(OUTLIERS, outliers[~np.isin(numbers[outliers], numbers[tuning])], True),
+            TrialRows(INLIERS, inliers[(numbers[inliers] != 0) | (not len(tuning))], False),
         ]
         can_rank = len(self._inside) >= FEWEST_ROWS
         self.pools = [pool for pool in pools if len(pool.rows) and can_rank]

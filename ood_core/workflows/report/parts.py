@@ -54,12 +54,13 @@ class Example:
     parts: str = ""  # behind its verdict, as HTML
 
     @classmethod
-    def of(cls, study: Study, judge: Judge, row: int) -> "Example":
+    def of(cls, study: Study, judge: Judge, row: int, brief: bool = False) -> "Example":
+        explained = explain_row(study, judge, row)
         names = study.set_of(row).title, str(study.rows["label"].iat[row])
         return cls(
             ": ".join(filter(None, names)),
             study.rows["id"].iat[row],
-            explain_row(study, judge, row).sentence,
+            explained.gist if brief else explained.sentence,
             [embedded(picture(study, row))],
             [study.sentence(row)],
         )

@@ -12,8 +12,7 @@ import numpy as np
 
 from ood_core.analysis.blind_spots import CLEAN, BlindSpots, Spot, explain_damaged
 from ood_core.analysis.outcomes import Outcomes
-from ood_core.analysis.reasons import explain_row
-from ood_core.analysis.slices import LEAST_ROWS, Slice, sliced, tested, unit_of
+from ood_core.analysis.slices import LEAST_ROWS, Slice, errors_of, sliced, tested, unit_of
 from ood_core.base.arrays import Integers, Mask
 from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError
@@ -78,7 +77,7 @@ class Summary:
         named = [find_column(study, name) for name in columns]
         self.columns = list(dict.fromkeys([*named, LABEL])) if named else columns_of(study)
         self._shown: list[int] = []
-        self._errors: Mask = self.outcomes.flagged ^ study.of_kind(SetKind.OOD)
+        self._errors = errors_of(study, judge)
 
     @property
     def headline(self) -> list[tuple[str, Rate, str]]:
@@ -157,10 +156,7 @@ class Summary:
         chosen = rows[np.lexsort((digests, np.isin(rows, self._shown)))[:EXAMPLES]].tolist()
         self._shown += chosen
         study, judge = self.study, self.judge
-        examples = [
-            replace(Example.of(study, judge, row), words=explain_row(study, judge, row).gist)
-            for row in chosen
-        ]
+        examples = [Example.of(study, judge, row, brief=True) for row in chosen]
         traced = [] if self._hides_cells else chosen
         return with_parts(study, judge, traced, examples, self.progress)
 

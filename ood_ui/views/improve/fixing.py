@@ -1,7 +1,6 @@
 """The remedies, ranked, and what the chosen one does to rows that nobody marked."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import streamlit as st
@@ -178,7 +177,6 @@ def proof(trial: Trial) -> None:
     slices = [part for part in comparison.by_slice if part.kind is not SetKind.IN]
     covered = {part.set for part in slices if part.column == "label" and len(slices) <= MOST_SLICES}
     sets = [p for p in comparison.by_set if p.kind is not SetKind.IN and p.set not in covered]
-    sets = [replace(part, p=part.change.p * len(sets)) for part in sets]
     inside = (part for part in comparison.by_slice if part.kind is SetKind.IN)
     costs = [part for part in inside if part.stands_out and part.gain < 0][:2]
     if parts := [*_silent_errors(trial), *costs, *sets, *extremes(slices, MOST_SLICES)]:

@@ -80,6 +80,13 @@ def test_the_slice_that_changed_stands_out(pair):
     assert slices[["set", "value"]].to_numpy().tolist() == [["odd", "west"]]
 
 
+def test_each_sets_p_value_allows_for_the_other_sets(pair):
+    comparison = compare(*pair, Judge("mahalanobis"))
+    inside, odd = comparison.by_set
+    assert odd.stands_out and not inside.stands_out
+    assert (odd.p, inside.p) == pytest.approx((2 * odd.change.p, inside.change.p), rel=1e-9, abs=0)
+
+
 def test_studies_with_no_id_in_common_are_refused(pair):
     with pytest.raises(ExplorerError, match="no id in common"):
         compare(pair[0], "moons")

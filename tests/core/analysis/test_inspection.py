@@ -201,7 +201,7 @@ def test_shares_differ_between_rows_as_the_ensembles_score_does(study):
 def test_an_indicator_that_is_worse_than_chance_is_named(name):
     study = open_study(name)
     rows = export(study).query("role == 'test'")
-    said = " ".join(surprises(Outcomes(study, Judge(), tuple(study.ood_sets))))
+    said = " ".join(surprises(study, Judge(), tuple(study.ood_sets)))
     for key in Judge().indicators:
         auroc = roc_auc_score(rows["is_ood"], rows[f"score_{key}"])
         assert (study.ranked.title(key) in said) == (auroc < 0.45)

@@ -1,23 +1,42 @@
-"""Gives a study its judge: `best`, fitted and chosen in one way however the study was built."""
+"""What a study takes from its tuning rows: its combinations' weights, and its choice of `best`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from ood_core.detectors.combinations import COMBINATIONS, GUARDED, TUNED
-from ood_core.detectors.combinations.fitting import Fit
+from ood_core.detectors.combinations import COMBINATIONS, Combination
+from ood_core.detectors.combinations.fitting import Fit, TuningRows, fit_combinations
 from ood_core.judging.choosing import Chooser
 from ood_core.judging.judge import Judge
 from ood_core.judging.ranked_rows import RankedRows
 from ood_core.judging.strata import no_columns
 from ood_core.rows.roles import Role
+from ood_core.rows.sets import IN_SET, SetKind
 from ood_core.study import view_part
 from ood_core.study.manifest import Manifest
 
 
-def missing_sums(manifest: Manifest, rows: pd.DataFrame) -> list[Fit]:
-    """Those that `best` stands for, for a study that was stored without them."""
-    return view_part.fitted_afresh(manifest, rows, [COMBINATIONS[GUARDED], COMBINATIONS[TUNED]])
+def fitted(
+    manifest: Manifest,
+    rows: pd.DataFrame,
+    combinations: Iterable[Combination],
+    proxies: TuningRows | None = None,
+) -> list[Fit]:
+    """The FGSM `proxies` are not stored, so only a build can give them."""
+    rows = rows[rows["role"] <= Role.CHOICES]
+
+    def tuning_rows(name: str) -> TuningRows:
+        own = rows[rows["set"] == name]
+        return TuningRows.of(view_part.score_table(own), own["role"].to_numpy())
+
+    oods = {info: tuning_rows(info.name) for info in manifest.sets if info.kind is SetKind.OOD}
+    return fit_combinations(manifest.indicators, tuning_rows(IN_SET), oods, proxies, combinations)
+
+
+def merged(*fits: Iterable[Fit]) -> list[Fit]:
+    """A later one replaces an earlier one of the same name."""
+    named = {(f.info.detector, f.info.fitted_on, f.info.ood_set): f for each in fits for f in each}
+    return sorted(named.values(), key=lambda fit: [*COMBINATIONS].index(fit.info.detector))
 
 
 def chooser_of(manifest: Manifest, rows: pd.DataFrame, scored: RankedRows) -> Chooser:
