@@ -13,7 +13,7 @@ _CLOCK = re.compile(
     r"(?:(?<=\d)t|\s)(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\b\.?)?"
     r"\s*(?:z|utc|gmt|[a-z]{1,3}t)?\s*(?:[-+]\d\d(?::?\d\d)?(?!\d))?"
 )
-_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)?(?:t?(\d\d)(\d\d)(\d\d)z?)?")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(?:(\d\d)(?:t?(\d\d)(\d\d)(\d\d)?z?)?)?")
 SPREADSHEET_DAYS = 20_000, 80_000  # since 1899: from 1954 to 2119
 UNIX_SECONDS = 10**8, 10**10
 CENTURY_FROM = 69  # two-digit years, as POSIX reads them
@@ -85,7 +85,7 @@ def readings(written: str) -> Readings:
     text = " ".join(written.casefold().split())
     if compact := _COMPACT.fullmatch(text):
         year, month, day, *time = compact.groups()
-        text = f"{year}-{month}-{day or 1}" + (f" {':'.join(time)}" if time[0] else "")
+        text = f"{year}-{month}-{day or 1} {':'.join(filter(None, time))}"
     if re.fullmatch(r"\d+(\.\d+)?", text):
         return Readings(counted := _counted(float(text)), counted)
     if not (clock := _CLOCK.search(text)):

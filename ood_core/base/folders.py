@@ -17,26 +17,28 @@ SHIPPED_WEIGHTS = SHIPPED / "weights"
 SHIPPED_PICTURES = SHIPPED / "pictures"
 
 
+def _named(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()
+
+
 def cache_folder() -> Path:
     """For what can be made again: checkpoints, network outputs, shipped studies' scoring parts."""
-    return Path(os.environ.get("OOD_EXPLORER_CACHE") or user_cache_path("ood-explorer"))
+    return _named("OOD_EXPLORER_CACHE", user_cache_path("ood-explorer"))
 
 
 def data_folder() -> Path:
     """Holds one `<set>.npz` for each public image set."""
-    return Path(os.environ.get("OOD_EXPLORER_DATA") or cache_folder() / "data").expanduser()
+    return _named("OOD_EXPLORER_DATA", cache_folder() / "data")
 
 
 def uploads_folder() -> Path:
     """For what visitors bring. It cannot be made again, so by default it is not in the cache."""
-    lasting = os.environ.get("OOD_EXPLORER_DATA") or user_data_path("ood-explorer")
-    return Path(lasting).expanduser().absolute() / "uploads"
+    return _named("OOD_EXPLORER_DATA", user_data_path("ood-explorer")).absolute() / "uploads"
 
 
 def state_folder() -> Path:
     """For what this user has agreed to. Unlike the cache and the data, it is never to be shared."""
-    named = os.environ.get("OOD_EXPLORER_STATE")
-    return Path(named or user_state_path("ood-explorer")).expanduser()
+    return _named("OOD_EXPLORER_STATE", user_state_path("ood-explorer"))
 
 
 def rebuilt_studies() -> Path:

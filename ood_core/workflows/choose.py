@@ -28,9 +28,9 @@ def choose(
     study.ranked.check_rate(advice.judge)
     if save:
         if (fresh := retuned(study)) is not study:
-            with resuming_layouts(study, study.folder):
-                with amending(study, study.folder, study.manifest, fresh.fits):
-                    pass  # nothing else changes
-                study = study.reopened()
+            folder, manifest = study.folder, study.manifest
+            with resuming_layouts(study, folder), amending(study, folder, manifest, fresh.fits):
+                pass  # nothing else changes
+            study = study.reopened()
         save_judge(study, Judge("best", advice.judge.alpha, per=advice.judge.per), advice.judge)
     return advice

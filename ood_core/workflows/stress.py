@@ -66,6 +66,11 @@ def _named(damage: Any) -> dict[str, Function]:
     else:
         functions = damage if isinstance(damage, list | tuple) else [damage]
         named = {getattr(each, "__name__", ""): each for each in functions}
+        if len(named) < len(functions):
+            raise ExplorerError(
+                "Two of your functions have one name: give a dict of them"
+                "⟦as_in={'fog': first, 'rain': second}⟧."
+            )
     for name, function in named.items():
         if not callable(function):
             raise ExplorerError("`damage=` takes functions of a row and a strength: give those.")

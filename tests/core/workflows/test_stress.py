@@ -133,6 +133,7 @@ def test_an_interrupted_run_carries_on_and_leaves_the_study_as_it_was(stressed, 
         ({"lost": lambda row, strength: None}, "gives a NoneType"),
         ({"fewer": lambda row, strength: row.drop("age")}, "same columns"),
         ("fog", "functions of a row"),
+        ([keener, keener], "have one name"),
     ],
 )
 def test_a_mistake_in_ones_own_damage_is_named(stressed, damage, said):
