@@ -273,9 +273,9 @@ class BlindSpots:
         if self.has_accuracy:
             errors = clean.accuracy.total - clean.accuracy.count
             first = (
-                f"{rate} lets through {clean.silent.count:,} of the classifier's {errors:,} errors "
-                f"on {clean.silent.total:,} clean test rows: {clean.silent.share:.1%} are silent "
-                "errors."
+                f"{rate} lets through {clean.silent.count:,} of the classifier's {errors:,} "
+                f"errors. Those silent errors are {clean.silent.share:.1%} of the "
+                f"{clean.silent.total:,} clean test rows."
             )
         if not self.spots:
             return first

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ood_core.analysis.gate import Gate
-from ood_core.analysis.pairing import TURNS, Pairing
+from ood_core.analysis.pairing import TURNS, Measure, Pairing
 from ood_core.base.stats.rates import Change, percent
 from ood_core.base.table_files import records
 from ood_core.judging.judge import Judge
@@ -135,8 +135,16 @@ class Comparison(Pairing):
     @property
     def flags_summary(self) -> str:
         """For a change to the judge alone."""
-        both = ("The catch goes", self.caught), ("False alarms go", self.false_alarms)
-        return " ".join([self._asked, *(_moved(*each) for each in both if each[1].rows)])
+        changes = (
+            (Measure.CATCH, "The catch goes", self.caught),
+            (Measure.FALSE_ALARMS, "False alarms go", self.false_alarms),
+        )
+        told = (
+            self.unprovable.get(measure) or _moved(words, change)
+            for measure, words, change in changes
+            if change.rows or measure in self.unprovable
+        )
+        return " ".join([self._asked, *told])
 
     def __str__(self) -> str:
         wholes = (_moved(self.gate.name(it).capitalize(), it.change) for it in self.gate.wholes)

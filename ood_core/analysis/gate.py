@@ -68,7 +68,8 @@ class Gate:
         self.pairing, self.studies = pairing, (pairing.before, pairing.after)
         self._thresholds = [*map(Thresholds, self.studies, pairing.judges)]
         self._noise = ThresholdNoise(*self._thresholds)
-        every = [*map(self._with_training_luck, [*self._clean(), *self._damaged()])]
+        clean = (part for part in self._clean() if part.measure not in pairing.unprovable)
+        every = [*map(self._with_training_luck, [*clean, *self._damaged()])]
         wholes = [part for part in every if part.is_whole]
         wholes.sort(key=lambda part: part.measure not in OF_CLASSIFIER)
         details = [part for part in every if not part.is_whole]
@@ -176,6 +177,12 @@ class Gate:
     def passes(self) -> bool:
         return not (self.lost_classes or self.clear(-1))
 
+    @property
+    def doubts(self) -> list[Part]:
+        """The wholes that fall beyond their own intervals, but not once all tests are counted."""
+        falls = (part for part in self.wholes if part.gain < 0 and part.change.is_clear)
+        return [part for part in falls if not part.stands_out]
+
     def name(self, part: Part) -> str:
         """Such as `accuracy on damaged rows`."""
         if part.is_damaged:
@@ -198,14 +205,21 @@ class Gate:
         if not self.passes:
             lost = [f"it lacks the class {listed(self.lost_classes)}"] * bool(self.lost_classes)
             return f"The second study is clearly worse: {self._told(self.clear(-1), lost)}."
-        if better := self.clear(1):
+        better = self.clear(1)
+        if self.doubts:
+            gains = f" It gains: {self._told(better)}." if better else ""
+            return (
+                f"The second study may be worse: {self._told(self.doubts)}. Among so many tests "
+                f"that could still be chance, and more test rows would settle it.{gains}"
+            )
+        if better:
             return f"The second study is nowhere clearly worse, and gains: {self._told(better)}."
         told = "The second study is neither clearly worse nor clearly better"
         if not self.wholes:
-            return f"{told}: they share only unlabelled rows."
-        first = self.wholes[0]
-        loss = max(-first.measure.sign * end for end in first.change.interval)
-        return f"{told}. Its {self.name(first)} may be up to {100 * loss:.1f} points worse."
+            return f"{told}: no rate can be compared."
+        losses = [max(-it.measure.sign * end for end in it.change.interval) for it in self.wholes]
+        name = self.name(self.wholes[int(np.argmax(losses))])
+        return f"{told}. Its {name} may be up to {100 * max(losses):.1f} points worse."
 
     @property
     def untested(self) -> list[str]:
@@ -217,6 +231,6 @@ class Gate:
             gaps = ["Damaged rows are not compared: run stress on both studies."]
         else:
             gaps = []
-        if (Measure.CATCH, False) not in tested:
+        if (Measure.CATCH, False) not in tested and Measure.CATCH not in self.pairing.unprovable:
             gaps.append("The catch is not compared: add the same OOD set to both studies.")
-        return gaps
+        return [*self.pairing.unprovable.values(), *gaps]

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ood_core.analysis.slices import LEVEL, errors_of
 from ood_core.base.arrays import Integers, Mask
 from ood_core.base.errors import ExplorerError
 from ood_core.base.names import listed
@@ -19,7 +20,6 @@ from ood_core.study.cuts import LABEL, NO_VALUE, columns_of, cut_of
 from ood_core.study.study import Study
 
 LEAST_SLICE = 10  # rows
-LEVEL = 0.05  # the chance that any slice is called out wrongly
 NEWLY_WRONG = "newly_wrong"  # a turn of the classifier's answer, and not of the verdict
 TURNS = {  # the kind of set, and whether the row is flagged afterwards
     "newly_caught": (SetKind.OOD, True),
@@ -131,6 +131,29 @@ class Pairing:
     @cached_property
     def false_alarms(self) -> Change:
         return self._change(self.of_kind(SetKind.IN))
+
+    @cached_property
+    def unprovable(self) -> dict[Measure, str]:
+        """Why a rate cannot be compared, if marks have taken most of the first study's errors.
+
+        Any new judge trades some errors for others. The rows that are left then show only its
+        losses, which prove nothing unless they outnumber the marked errors.
+        """
+        before, found, marked = self.before, {}, self._half_tested
+        marked = marked[self.after.roles[self._places[marked]] == Role.MARKED]
+        wrong = errors_of(before, self.judges[0])
+        for kind, errors in ((SetKind.OOD, "misses"), (SetKind.IN, "false alarms")):
+            pairs, measure = self.of_kind(kind), FLAGGING[kind]
+            gone = int((wrong & before.of_kind(kind))[marked].sum())
+            left = int(wrong[self.rows[pairs]].sum())
+            loss = measure.sign * int(self.was[pairs].sum() - self.now[pairs].sum())
+            if gone > left and 0 <= loss <= gone:
+                found[measure] = (
+                    f"Nothing can be proved of the {measure.noun}: {gone:,} of the {gone + left:,} "
+                    f"{errors} are marked, so the rest can show what is lost, but hardly what is "
+                    f"gained. Leave at least half of the {errors} unmarked."
+                )
+        return found
 
     @cached_property
     def by_set(self) -> list[Part]:

@@ -36,6 +36,11 @@ def uploads_folder() -> Path:
     return _named("OOD_EXPLORER_DATA", user_data_path("ood-explorer")).absolute() / "uploads"
 
 
+def own_folder() -> Path:
+    """For what the person at this computer makes in the app. Nothing in it expires."""
+    return uploads_folder() / "own"
+
+
 def state_folder() -> Path:
     """For what this user has agreed to. Unlike the cache and the data, it is never to be shared."""
     return _named("OOD_EXPLORER_STATE", user_state_path("ood-explorer"))

@@ -8,7 +8,7 @@ from typing import Any
 
 from ood_core.base.arrays import Scores
 from ood_core.base.errors import ExplorerError
-from ood_core.base.folders import SHIPPED_STUDIES, rebuilt_studies
+from ood_core.base.folders import SHIPPED_STUDIES, own_folder, rebuilt_studies
 from ood_core.judging.judge import SELF_CHOOSING
 from ood_core.rows.sets import SetKind
 from ood_core.study import showing, storage, writing
@@ -198,6 +198,8 @@ def find_study(study: str | PathLike[str]) -> Path:
     named = named_studies()
     if str(study) in named:
         return named[str(study)]
+    if ((made := own_folder() / "studies" / folder.name) / storage.MANIFEST).exists():
+        raise ExplorerError(f"There is no study at {folder}: give {made}, which the app has made.")
     raise ExplorerError(
         f"There is no study at {folder}: give a folder that holds {storage.MANIFEST}, "
         f"or one of {', '.join(named)}."

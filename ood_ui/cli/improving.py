@@ -45,7 +45,7 @@ def _changes(comparison: "Comparison") -> str:
     slices = comparison.by_slice
     shown = list(dict.fromkeys([*slices[:MOST_SLICES], *slices[-MOST_SLICES:]]))
     lines = [["flagged in", *HEADINGS, "new", "gone", ""]]
-    for whole in comparison.by_set:
+    for whole in (part for part in comparison.by_set if part.measure not in comparison.unprovable):
         lines += [line(whole), *(line(part, "  ") for part in shown if part.set == whole.set)]
     notes = ["* More than chance, allowing for the number of tests."] * any(
         part.stands_out for part in (*comparison.by_set, *shown)

@@ -13,6 +13,7 @@ from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileMan
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from ood_core.base.folders import own_folder
 from ood_ui.hosting import BROWSER_COOKIE
 from ood_ui.study.sharing import is_host
 from ood_ui.uploads import keeping
@@ -31,7 +32,7 @@ def browser_key() -> str | None:
 
 
 def _find() -> Workspace:
-    folder = keeping.own_folder()
+    folder = own_folder()
     if is_shared := not is_host():
         of_tab = st.session_state.setdefault("workspace.key", secrets.token_hex(32))
         folder = keeping.browser_folder(browser_key() or of_tab)

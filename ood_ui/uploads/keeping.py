@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ood_core.base.errors import ExplorerError
-from ood_core.base.folders import uploads_folder
+from ood_core.base.folders import own_folder, uploads_folder
 from ood_core.inputs.options import Limits
 
 FILE_MB = 500
@@ -34,11 +34,6 @@ PICTURE_MEGAPIXELS = 80
 
 UNFINISHED = ".making-"
 DAY = 24 * 3600
-
-
-def own_folder() -> Path:
-    """For the person at this computer. Nothing in it expires."""
-    return uploads_folder() / "own"
 
 
 def browsers_folder() -> Path:

@@ -22,7 +22,8 @@ from ood_core.inputs.tables.metadata_file import MetadataFile
 from ood_core.rows.labels import NO_CLASSES
 from ood_core.rows.near_copies import FORMED, copy_distance, grouped
 from ood_core.rows.outputs import Need
-from ood_core.rows.sets import RowSet, SetKind
+from ood_core.rows.roles import Role
+from ood_core.rows.sets import RowSet, SetKind, assign_roles
 from ood_core.scoring.new_columns import named_scores
 from ood_core.scoring.plugins import Plugin, installed_plugins, named_plugins
 from ood_core.study.layout_jobs import start_layouts
@@ -201,6 +202,14 @@ def _size(rows: RowSet) -> str:
     return f"{len(rows):,}{groups}"
 
 
+def _roles(inside: RowSet) -> str:
+    counts = np.bincount(assign_roles([inside])[0], minlength=len(Role))
+    return (
+        f"{counts[Role.WEIGHTS] + counts[Role.CHOICES]:,} to tune, {counts[Role.CALIBRATION]:,} to "
+        f"set the thresholds, and {counts[Role.TEST]:,} test rows, for every later figure"
+    )
+
+
 def _classes(plan: Plan) -> dict[str, str]:
     if plan.classes != NO_CLASSES:
         return {"Classes": f"{len(plan.classes):,}: {listed(plan.classes, 10)}"}
@@ -232,6 +241,7 @@ def _understood(
         "Groups": FORMED if plan.copy_distance else "",
         "OOD sets": ", ".join(oods) or "none, so there will be thresholds but no metrics",
         "Unlabelled rows": "".join(f"{len(r):,} from {r.info.source}" for r in unlabelled),
+        "iD split": _roles(inside),
         **_classes(plan),
         **rows.setup.facts,
         **({"Metadata": listed([*about.table], 40)} if about else {}),

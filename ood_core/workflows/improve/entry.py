@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ood_core.analysis.comparison import Comparison
+from ood_core.analysis.pairing import Measure
 from ood_core.base.progress import Progress, ProgressBar, silent
 from ood_core.base.stats.rates import Rate
 from ood_core.base.table_files import records
@@ -110,7 +111,8 @@ class Improvement:
     @property
     def credit(self) -> str:
         """Says so if some of the change would have come without any mark."""
-        if self.gain is self.comparison or not (caught := self.gain.caught).rows:
+        caught, is_unprovable = self.gain.caught, Measure.CATCH in self.gain.unprovable
+        if self.gain is self.comparison or is_unprovable or not caught.rows:
             return ""
         return (
             f"With no marks, {self.gain.judge_names[0]} already catches {caught.before.share:.1%}, "

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ood_core.base.errors import ExplorerError, for_python
-from ood_core.base.folders import uploads_folder
+from ood_core.base.folders import own_folder
 from ood_core.base.names import class_name, counterparts, listed
 from ood_core.base.progress import Progress, silent
 from ood_core.inputs.options import LIMITS
@@ -40,7 +40,7 @@ def marks_name(study: Study) -> str:
 def marks_path(study: Study) -> Path:
     """Where the app saves the marks of the person at this computer."""
     is_writable = not study.is_shipped and os.access(study.folder, os.W_OK)
-    apart = uploads_folder() / "own" / "marks" / f"{marks_name(study)}.csv"
+    apart = own_folder() / "marks" / f"{marks_name(study)}.csv"
     return study.folder / MARKS_FILE if is_writable or not apart.exists() else apart
 
 

@@ -80,6 +80,8 @@ def _outcome(trial: Trial) -> bool:
         show_error(making.error)
     elif making.name in studies.uploads():
         st.success(f"**{plain(making.name)}** is now among your studies.", icon=":material/check:")
+        if may_write() and not own_workspace().is_shared:
+            st.caption(plain(f"Its folder, for commands, is {studies.by_name(making.name).folder}"))
         with st.container(horizontal=True, vertical_alignment="center"):
             view = {"step": "compare", "against": making.name, "start": None, "row": None}
             st.button("Compare the two", on_click=url.write, kwargs=view)

@@ -208,9 +208,13 @@ def _conclusion(comparison: Comparison) -> None:
     gate = comparison.gate
     if not gate.passes:
         st.error(plain(gate.conclusion), icon=":material/block:")
+    elif gate.doubts or comparison.unprovable:
+        told = " ".join([gate.conclusion, *comparison.unprovable.values()])
+        st.warning(plain(told), icon=":material/warning:")
+    elif gate.clear(1):
+        st.success(plain(gate.conclusion), icon=":material/check:")
     else:
-        tell = st.success if gate.clear(1) else st.info
-        tell(plain(gate.conclusion), icon=":material/check:")
+        st.info(plain(gate.conclusion), icon=":material/info:")
     with st.container(horizontal=True, key="headline"):
         for part in gate.wholes:
             label = "OODs caught" if part.measure is Measure.CATCH else part.measure.noun
@@ -233,7 +237,8 @@ def _checked_parts(comparison: Comparison) -> tuple[list[Part], str]:
     rest = rest[: max(MOST_SLICES - len(notable), 0)]
     return [*notable, *rest], (
         f"Of {len(gate.details):,} tests of sets and slices: the sets and the clearest changes, "
-        "the worst first, then the largest other falls."
+        "the worst first, then the largest other falls. The intervals also allow for luck in "
+        "thresholds and training, so they are wider than those that prove a remedy."
     )
 
 
@@ -247,7 +252,8 @@ def show_comparison(judged: JudgedSets) -> None:
         after.ranked.check_rate(both[1])
         comparison = _compared(judged.study, after, both)
         theirs = (each for each in after.caveats if each not in judged.study.caveats)
-        told = [*comparison.untested, *comparison.remarks]
+        gaps = (each for each in comparison.untested if each not in comparison.unprovable.values())
+        told = [*gaps, *comparison.remarks]
         told += (f"{against}: {each}" for each in theirs)
         _conclusion(comparison)
     listed, caption = _flag_parts(comparison) if against == TRIAL else _checked_parts(comparison)

@@ -21,7 +21,7 @@ from ood_ui.study import shared_jobs, studies
 from ood_ui.study.sharing import may_write
 from ood_ui.text import plain, shortened
 from ood_ui.views.improve import slow_work
-from ood_ui.views.improve.groups import SUGGESTED, typical_misses
+from ood_ui.views.improve.groups import suggested, typical_misses
 from ood_ui.views.improve.trial import Trial
 from ood_ui.widgets.cells import Cell, cells
 from ood_ui.widgets.presets import download_button
@@ -60,6 +60,8 @@ def change_table(
     chosen: str | None = None,
     on_choose: Callable[[str], None] | None = None,
 ) -> None:
+    if not (parts := [part for part in parts if part.measure not in comparison.unprovable]):
+        return
     headers = ["", "Test rows", "Before → after", "Change (95%)"]
     if any(part.stands_out for part in parts):
         headers[-1] = "Change (95%); * beyond chance"
@@ -83,7 +85,7 @@ def marks_bar(trial: Trial) -> None:
         st.subheader("2. Try remedies", width="stretch")
         if not said and len(judged.outcomes.misses) and has_features(judged.study):
             st.button(
-                f"Mark {min(SUGGESTED, len(judged.outcomes.misses))} typical misses",
+                f"Mark {suggested(judged)} typical misses",
                 type="primary",
                 on_click=lambda: marks.set(typical_misses(judged), Mark.OUTLIER),
             )
@@ -134,11 +136,15 @@ def figure(label: str, change: Change, measure: Measure, is_clear: bool) -> None
 
 
 def headline(comparison: Comparison) -> None:
+    for why in comparison.unprovable.values():
+        st.warning(why, icon=":material/warning:")
     with st.container(horizontal=True, key="headline"):
-        if (caught := comparison.caught).rows:
-            figure("OODs caught", caught, Measure.CATCH, caught.is_clear)
-        if (alarms := comparison.false_alarms).rows:
-            figure("False alarms", alarms, Measure.FALSE_ALARMS, alarms.is_clear)
+        for label, change, measure in (
+            ("OODs caught", comparison.caught, Measure.CATCH),
+            ("False alarms", comparison.false_alarms, Measure.FALSE_ALARMS),
+        ):
+            if change.rows and measure not in comparison.unprovable:
+                figure(label, change, measure, change.is_clear)
 
 
 def _silent_errors(trial: Trial) -> list[Part]:
@@ -179,8 +185,8 @@ def proof(trial: Trial) -> None:
     sets = [p for p in comparison.by_set if p.kind is not SetKind.IN and p.set not in covered]
     inside = (part for part in comparison.by_slice if part.kind is SetKind.IN)
     costs = [part for part in inside if part.stands_out and part.gain < 0][:2]
-    if parts := [*_silent_errors(trial), *costs, *sets, *extremes(slices, MOST_SLICES)]:
-        change_table("proof", comparison, parts)
+    parts = [*_silent_errors(trial), *costs, *sets, *extremes(slices, MOST_SLICES)]
+    change_table("proof", comparison, parts)
 
 
 def reasons(trial: Trial) -> None:

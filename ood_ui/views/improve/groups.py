@@ -69,11 +69,16 @@ def groups_of(judged: JudgedSets, kind: str) -> list[RowCluster]:
     return _groups(judged.study, judged.judge, kind, _stand_in(judged.study))
 
 
+def suggested(judged: JudgedSets) -> int:
+    """How many misses to mark. Half must be left, to prove a remedy on."""
+    return min(SUGGESTED, max(len(judged.outcomes.misses) // 2, 1))
+
+
 def typical_misses(judged: JudgedSets) -> Integers:
     """The most typical of each group, with more from the larger ones."""
     groups = [group.rows for group in groups_of(judged, "misses")]
     turns = np.concatenate([np.arange(len(rows)) / len(rows) for rows in groups])
-    return np.concatenate(groups)[np.argsort(turns, kind="stable")][:SUGGESTED]
+    return np.concatenate(groups)[np.argsort(turns, kind="stable")][: suggested(judged)]
 
 
 def _heading(judged: JudgedSets, kind: str, group: RowCluster) -> str:

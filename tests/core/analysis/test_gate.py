@@ -8,6 +8,7 @@ import pytest
 
 import ood_core
 from ood_core import compare, export
+from ood_core.base.stats.rates import Change
 from tests.own_examples import blobs, run
 from tests.retrained import Retraining
 
@@ -66,6 +67,14 @@ def test_a_lost_class_fails_it_though_no_shared_row_shows_that(folder):
     found = compare(folder / "old", folder / "fewer")
     assert not found.passes and "lacks the class cat" in found.conclusion
     assert any("catch is not compared" in gap for gap in found.untested)
+
+
+def test_a_fall_that_only_its_own_interval_shows_passes_but_is_named(folder):
+    found = compare(folder / "old", folder / "old")
+    was = np.ones(40, bool)
+    fall = Change.of(was, np.arange(40) >= 12)
+    found.gate.wholes[-1] = replace(found.gate.wholes[-1], change=fall, p=0.1)
+    assert found.passes and "may be worse: catch from 100.0% to 70.0%" in found.conclusion
 
 
 def test_a_loss_at_one_site_is_named():

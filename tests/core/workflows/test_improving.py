@@ -68,6 +68,17 @@ def done(study):
     return improve(study, marks, out=study.folder.parent / "new", remedy="examples")
 
 
+def test_with_every_miss_marked_no_loss_is_claimed(done, study, tmp_path):
+    assert not done.comparison.unprovable and "The catch goes" in str(done)
+    misses = pd.concat([ids(study, name, False) for name in study.ood_sets])
+    tried = improve(study, misses, out=tmp_path / "all", remedy="examples")
+    assert tried.comparison.caught.before.share == 1
+    assert f"{len(misses):,} of the {len(misses):,} misses are marked" in str(tried)
+    assert "The catch goes" not in str(tried)
+    both = compare(study, tried.study)
+    assert "catch" not in {*both.checks["measure"]} and "are marked" in both.untested[0]
+
+
 def test_a_pack_carries_the_examples(done, study, tmp_path):
     improved, new = open_study(study.folder.parent / "new"), lump(40, 9)
     assert "examples" in ood_core.pack(improved, tmp_path / "d.ood")["indicators"]

@@ -9,6 +9,7 @@ from threading import Semaphore
 import pytest
 
 from ood_core import ExplorerError
+from ood_core.base.folders import own_folder
 from ood_core.base.table_files import csv_bytes
 from ood_core.study import layout_jobs
 from ood_core.study.study import Study
@@ -166,7 +167,7 @@ def test_past_a_limit_nothing_is_taken_and_nothing_lost(workspace, monkeypatch):
 
 
 def test_only_the_files_of_a_browser_that_stayed_away_expire(workspace):
-    folders = [keeping.own_folder(), *map(keeping.browser_folder, ["gone", "back", "lately"])]
+    folders = [own_folder(), *map(keeping.browser_folder, ["gone", "back", "lately"])]
     for folder, days in zip(folders, [900, 7.1, 7.1, 6.9], strict=True):
         Workspace(folder).add("train", [TRAIN])
         os.utime(folder, (time.time() - days * 24 * 3600,) * 2)
