@@ -4,7 +4,7 @@ import streamlit as st
 
 from ood_ui import url
 from ood_ui.study import explained, side_gallery, studies
-from ood_ui.study.feature_map import EU_KEY, KEY, colours_caption, feature_map, map_caption
+from ood_ui.study.feature_map import colours_caption, feature_map, key_caption, map_caption
 from ood_ui.study.judged_sets import method, open_row, read_judged_sets, study_controls, warnings
 from ood_ui.study.listing import show_listing
 from ood_ui.study.notices import layout_status
@@ -32,7 +32,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
 left, right = st.columns([68, 32])
 with left.container(gap="xsmall"):
     panel = feature_map(view, selection, row)
-    st.caption(EU_KEY if judged.study.lacks_au else KEY)
+    st.caption(key_caption(view))
     st.markdown(plain(view.about.summary))
     if view.colouring == "versus":
         st.caption(plain(side_gallery.callout_caption(view)))

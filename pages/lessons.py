@@ -10,7 +10,8 @@ with st.spinner("Preparing the lesson"):
     lesson = course.open_lesson(number)
 
 asking.heading(lesson.text.title, "lesson", number, course.TOPICS, course.PARTS)
-shares = [2, 3] if navigation.presenting() and asking.is_explained() else [2, 1]
+is_wordy = navigation.presenting() and asking.is_explained() and not course.shows_postscript(lesson)
+shares = [2, 3] if is_wordy else [2, 1]
 pictures, words = st.container(key="lesson").columns(shares, gap="medium")
 if navigation.presenting():
     with pictures:

@@ -102,8 +102,7 @@ def _group_names(view: View) -> list[Label]:
         return []
     judged = view.judged
     named = names_on_map(judged.study, view.projection, judged.sets, judged.where)
-    noun = " pictures" * bool(pictured_sets(judged.study))  # which are named by their looks
-    return [Label(x, y, f"({name.label}{noun})") for (x, y), name in named]
+    return [Label(x, y, f"({name.label})") for (x, y), name in named]
 
 
 def _names(view: View) -> list[Label]:
@@ -284,6 +283,12 @@ def map_caption(view: View) -> str:
     if view.projection != PLANE and _group_names(view):
         caption += f" Names in brackets are of dense groups. {HOW_NAMED}"
     return caption
+
+
+def key_caption(view: View) -> str:
+    key = EU_KEY if view.judged.study.lacks_au else KEY
+    is_named = view.projection != PLANE and _group_names(view)
+    return f"{key} Words in brackets describe most rows there." if is_named else key
 
 
 def colours_caption(view: View) -> str:

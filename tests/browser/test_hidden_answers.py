@@ -56,7 +56,7 @@ def test_a_student_gets_no_solution_on_the_page_in_the_browser_or_on_the_sheet(v
     page = student.page
     predict(student, "It falls in step: still calibrated", "A hunch")
     student.press("Do it for me")
-    expect(page.get_by_test_id("stAlert")).to_contain_text("your teacher has the answer")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("your teacher will give the result")
     assert "overconfident" not in page.evaluate("JSON.stringify(localStorage)")
     student.press("Hand in").page.get_by_role("textbox", name="Your name").fill("Zoë")
     sheet = student.settle().download("Download my answers").decode("utf-8-sig")

@@ -66,7 +66,10 @@ def solution(say: Say, prediction: str, answer: str) -> None:
     st.markdown(bold(say("Question")))
     said = f"You said “{plain(prediction)}”."
     if answers_are_hidden():
-        st.info(f"{said} It is locked in, and your teacher has the answer.")
+        st.info(
+            f"{said} It is locked in, and your teacher will give the result. "
+            "Nothing is sent: download your answers under *Hand in*."
+        )
         return
     if prediction == answer:
         st.success(f"**You were right: {lowered(answer)}.** {say('Result')}")
@@ -104,7 +107,10 @@ def presented(say: Say, options: Sequence[str], answer: str | None) -> None:
 
 def reveal_buttons(**also: object) -> None:
     if answers_are_hidden():
-        st.caption("Answers are hidden on this server, except through the teacher's link.")
+        st.caption(
+            "Answers are hidden on this server, except through the teacher's link. To make your "
+            "own prediction, press *Leave*."
+        )
         return
     answer_button(is_revealed(), why=None, **also)
     if is_revealed():
@@ -150,6 +156,8 @@ def heading(
     with st.container(horizontal=True, vertical_alignment="center", key="steps"):
         if presenting:
             st.title(title, width="stretch")
+            which = [f"{each} {url.raw(each)}" for each in kept if url.raw(each)]
+            st.caption(plain(", ".join([f"{name.title()} {number}", *which])), width="content")
         step("Previous", "chevron_left", number - 1)
         if not presenting:
             st.segmented_control(

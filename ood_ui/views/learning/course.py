@@ -137,9 +137,13 @@ def _judged(lesson: Lesson, number: int, prediction: str, reason: str) -> Answer
     )
 
 
+def shows_postscript(lesson: Lesson) -> bool:
+    return lesson.trying and url.choice("plot", lesson.plots, "scene") == "postscript"
+
+
 def presented_plot(lesson: Lesson) -> None:
     plot = url.choice("plot", lesson.plots, "scene")
-    if plot == "postscript" and lesson.trying:
+    if shows_postscript(lesson):
         lesson.postscript()
         return
     if plot == "chart" and lesson.trying:
@@ -155,9 +159,11 @@ def presented_plot(lesson: Lesson) -> None:
 
 def presented_story(lesson: Lesson) -> None:
     answer = lesson.result.answer if asking.is_revealed() else None
-    asking.presented(lesson.say, lesson.options(), answer)
+    if is_asked := not shows_postscript(lesson):  # which has a question of its own
+        asking.presented(lesson.say, lesson.options(), answer)
     with st.container(horizontal=True, gap="xsmall"):
-        asking.reveal_buttons(**lesson.finish, plot="chart", **{"try": None})
+        if is_asked:
+            asking.reveal_buttons(**lesson.finish, plot="chart", **{"try": None})
         if lesson.trying:
             switch("Plot", "plot", lesson.plots, url.raw("plot") or "scene")
         elif not answers_are_hidden():

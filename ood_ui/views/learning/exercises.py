@@ -222,6 +222,9 @@ def question(assignment: Assignment) -> None:
         _ask_for_seed()
         return
     _seed_box(**url.typed(url.control("url.seed", assignment.seed, _take_seed)))
+    if (own := notebook().work.seed) not in (None, assignment.seed):
+        st.warning(f"This link is for seed {assignment.seed}, but yours has been {own}.")
+        st.button(f"Go back to seed {own}", on_click=_take_seed, args=(own,))
     item, say, posed = assignment.item, assignment.say, assignment.posed
     if given := notebook().work.answers.get(item):
         asking.solution(say, given.prediction, posed.answer)

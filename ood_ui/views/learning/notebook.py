@@ -15,6 +15,7 @@ from ood_core.teaching.answers import LONGEST_REASON, Answer, answer_sheet, rest
 from ood_ui import url
 from ood_ui.study.sharing import answers_are_hidden
 from ood_ui.text import plain, with_and
+from ood_ui.uploads.workspace import study_name
 from ood_ui.widgets.components import mount
 
 LONGEST_NAME = 100
@@ -123,7 +124,7 @@ def _download(work: Work, lacking: bool) -> None:
         lambda: answer_sheet(  # only made on a click
             work.student, [each.without_result if hidden else each for each in work.reasoned]
         ),
-        "ood-explorer-answers.csv",
+        f"{study_name(work.student, ())}-answers.csv",  # a class's sheets share a folder
         "text/csv",
         type="primary",
         on_click="ignore",
@@ -131,6 +132,7 @@ def _download(work: Work, lacking: bool) -> None:
     )
     if wanted := ["your name"] * unnamed + ["a reason for each answer"] * lacking:
         st.caption(f"First give {with_and(wanted)}.")
+    st.markdown("Then send that file to your teacher, who cannot see your answers here.")
 
 
 def hand_in() -> None:

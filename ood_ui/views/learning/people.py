@@ -17,7 +17,7 @@ from ood_core.teaching.lessons.people import (
     confusable,
     disputed,
 )
-from ood_ui import palette, url
+from ood_ui import navigation, palette, url
 from ood_ui.study import studies
 from ood_ui.text import with_and
 from ood_ui.views.learning import charts, drawing
@@ -111,13 +111,17 @@ class People(Lesson):
 
     def postscript(self) -> None:
         reason, rivals = one_picture(studies.shared_study(named_studies()[STUDY]))
-        st.markdown(self.text.say("One picture", rivals=[*rivals]))
+        is_lit = not navigation.presenting() or url.is_on("lit")  # a room is asked first
+        lead = self.text.say("One picture", rivals=[*rivals])
+        st.markdown(f"{lead} {self.text.say('There' if is_lit else 'Where')}")
         means = (drawing.card(it, name, [f"the mean “{name}”"]) for name, it in rivals.items())
         st.html(f"<style>{STYLE}</style>")
         st.html(
-            f'<div class="one-picture parts-of">{reason.cut.html(reason.layers)}'
+            f'<div class="one-picture parts-of">{reason.cut.html(reason.layers if is_lit else {})}'
             f'<div class="maps">{"".join(means)}</div></div>'
         )
+        if not is_lit:
+            st.button("Show where", type="primary", on_click=lambda: url.write(lit=1))
 
     def controls(self) -> None:
         indicator_switches(KEYS, self.on)

@@ -198,6 +198,21 @@ def test_no_prediction_is_taken_for_a_seed_that_the_student_did_not_choose():
     assert list(predict(app, 0).session_state["answers"].work.answers) == ["Exercise 12, seed 17"]
 
 
+def test_a_link_with_another_seed_says_so_and_leads_back():
+    app = checked(opened("/exercises?exercise=12").number_input[0].set_value(4))
+    assert not app.warning
+    app.query_params["seed"] = "17"
+    assert "for seed 17, but yours has been 4" in words(checked(app))
+    assert press(app, "Go back to seed 4").number_input[0].value == 4 and not app.warning
+
+
+def test_a_room_is_asked_about_the_boot_before_it_is_shown_where():
+    app = opened("/lessons?lesson=6&present=1&answer=1&why=1&plot=postscript")
+    assert "Where on the boot" in words(app) and "raised arch" not in words(app)
+    assert "on average" not in words(app)
+    assert "raised arch" in words(press(app, "Show where"))
+
+
 def test_a_link_to_a_retired_exercise_opens_the_first_with_a_notice():
     app = opened("/exercises?seed=17&exercise=3")
     assert "stale or mangled (exercise)" in words(app) and "if anyone" in app.title[0].value

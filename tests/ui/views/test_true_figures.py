@@ -126,6 +126,16 @@ def test_the_start_pages_links_stay_with_the_study_that_is_served(pair, monkeypa
     assert {led[page] for page in ("missed", "improve", "threshold")} == {pair[1].folder.name}
 
 
+def test_the_timeline_opens_on_the_strangest_batch_unless_its_link_names_another(tmp_path):
+    days = [blobs(100, day, 3 * (day == 3)).assign(date=f"2024-05-0{day}") for day in (2, 3, 4)]
+    known = (blobs(rows, rows).assign(date="2024-01-01") for rows in (150, 300))
+    study = built(tmp_path, *known, pd.concat(days))
+    with patch("ood_ui.study.studies.uploads", lambda: {"dated": study.folder}):
+        for asked, day in (("of another study", "2024-05-03"), ("2024-05-02", "2024-05-02")):
+            app = shown("missed", study="dated", tab="timeline", batch=asked)
+            assert f"**{day}.**" in words(app) and not app.warning
+
+
 def test_blind_spots_give_one_figure_for_undamaged_rows():
     app = shown("missed", study="fashion", tab="blind")
     text, value, *_ = message(app, "damage-ranking")["lines"][0][0]
