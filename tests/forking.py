@@ -6,6 +6,7 @@ Whatever it starts by `sys.executable`, such as a server's jobs, is forked too.
 
 import atexit
 import gc
+import inspect
 import json
 import os
 import runpy
@@ -17,6 +18,7 @@ import sys
 import threading
 import traceback
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -59,13 +61,23 @@ def _ask(address, *arguments):
         return int(line.recv(16) or 1)
 
 
+@cache
+def _warm_up():
+    for name in LIBRARIES:
+        import_module(name)
+    # Each server would search every installed package for components, and every module for a frame.
+    scanner = import_module("streamlit.components.v2.manifest_scanner")
+    scanner.scan_component_manifests = cache(scanner.scan_component_manifests)
+    scanner.scan_component_manifests()
+    inspect.getmodule(inspect.currentframe())
+    gc.freeze()
+
+
 def _next_fork(door):
     """Returns in each fork, with its line to the asker; and here, once the tests have ended."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while 0 not in select.select([0, door], [], [])[0]:
-        for name in LIBRARIES:  # not before one is wanted
-            import_module(name)
-        gc.freeze()
+        _warm_up()  # not before one is wanted
         line = door.accept()[0]
         if not os.fork():
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -21,30 +22,16 @@ PATIENCE = 90_000  # milliseconds; a busy machine is no failure
 SCREEN = {"width": 1366, "height": 768}
 expect.set_options(timeout=PATIENCE)
 
-# Resolves once the script has finished, every component has drawn, and that has held a moment.
-_SETTLED = """async (patience) => {
-  const inside = (root, selector) => [...root.querySelectorAll("*")].flatMap((node) => [
-    ...(node.matches(selector) ? [node] : []),
-    ...(node.shadowRoot ? inside(node.shadowRoot, selector) : []),
-  ]);
-  const idle = () => document.querySelector(
-    '[data-test-script-state="notRunning"] [data-testid="stElementContainer"]',
-  ) && !inside(document, '[aria-busy="true"], [data-testid="stSkeleton"]').length
-    && inside(document, '[data-testid="stBidiComponentIsolated"]').every(
-      (host) => host.shadowRoot?.querySelector("[aria-busy]"));
-  const start = Date.now();
-  for (let quiet = 0; quiet < 8; quiet = idle() ? quiet + 1 : 0) {
-    if (Date.now() - start > patience) throw new Error("The page never came to rest.");
-    await new Promise((done) => setTimeout(done, 60));
-  }
-}"""
+_SETTLED = Path(__file__).with_name("settled.js").read_text(encoding="utf-8")
+_RESTART = Path(__file__).with_name("restart.js").read_text(encoding="utf-8")
 
 # Without a GPU, a spinner that turns while the page waits takes more time than the page.
 _STILL = """{
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(`*, ::before, ::after {
     animation-duration: 0s !important; transition-duration: 0s !important; caret-animation: manual;
-  }`);
+  }
+  [data-testid="stStatusWidgetRunningIcon"] { display: none !important; }`);
   document.adoptedStyleSheets.push(sheet);
 }"""
 
@@ -52,6 +39,22 @@ _STILL = """{
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def _is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
+
+
+_ports = []
+
+
+def _familiar_port():
+    """One that an earlier server had, if it can be: a tab may still hold the app from there."""
+    if not (port := next(filter(_is_free, _ports), None)):
+        _ports.append(port := free_port())
+    return port
 
 
 def wait_for(port, process, log=None):
@@ -67,7 +70,7 @@ def wait_for(port, process, log=None):
 @contextmanager
 def serving(*arguments, port=None, python=None, **environment):
     """Yield the address of a cold `ood-explorer serve ARGUMENTS`."""
-    port = port or free_port()
+    port = port or _familiar_port()
     arguments = ["serve", "--no-browser", "--port", str(port), *map(str, arguments)]
     environment = os.environ | {name: str(value) for name, value in environment.items()}
     with tempfile.NamedTemporaryFile("w+") as log:
@@ -79,16 +82,20 @@ def serving(*arguments, port=None, python=None, **environment):
         finally:
             process.kill()
             process.wait()
+            deadline = time.monotonic() + 10
+            while not _is_free(port) and time.monotonic() < deadline:  # a fork ends a little later
+                time.sleep(0.02)
 
 
 @contextmanager
 def chromium(light=False):
     """The one on the PATH, or else Playwright's own. `light` has no window's frame and no WebGL."""
     found = (light and shutil.which("chromium-headless-shell")) or shutil.which("chromium")
-    roomy = "--js-flags=--min-semi-space-size=64 --initial-old-space-size=1024"
-    flags = ["--disable-gpu", "--disable-software-rasterizer", roomy] * light
+    # Memory is spent to save time, and no page lives long enough to repay the last compiler.
+    engine = "--min-semi-space-size=64 --initial-old-space-size=1024 --no-flush-bytecode"
+    flags = ["--disable-gpu", "--disable-software-rasterizer", f"--js-flags={engine} --no-turbofan"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=flags)
+        yield playwright.chromium.launch(executable_path=found, args=flags * light)
 
 
 class Visitor:
@@ -101,7 +108,7 @@ class Visitor:
         self.context = browser.new_context(viewport=SCREEN)
         self.context.set_default_timeout(PATIENCE)
         self.context.add_init_script(_STILL)
-        self.problems, self.origins = [], set()
+        self.problems, self.origins, self.lacks_a_script = [], set(), False
         self.new_tab()
         self.start_afresh(address, dark, host)
 
@@ -122,12 +129,27 @@ class Visitor:
             self.context.add_cookies([cookie])
         return self
 
+    def leave(self):
+        """Ends the session, and keeps one tab for `start_afresh`."""
+        self.page, *others = self.context.pages
+        for page in others:
+            page.close()
+        if self.page.evaluate(_RESTART):
+            self.page.evaluate("localStorage.clear(), sessionStorage.clear()")
+        else:
+            self.page.goto("about:blank")
+
     def new_tab(self):
         """It becomes `page`, the one that is driven."""
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
         self.page.on("request", self._check_host)
+        self.page.on("requestfailed", self._note_failure)
         return self.page
+
+    def _note_failure(self, request):
+        """A page never asks again for a script that it lost, as when its server stopped."""
+        self.lacks_a_script |= request.resource_type == "script"
 
     def _check_host(self, request):
         here = "http://127.0.0.1:", "http://localhost:"
@@ -136,19 +158,25 @@ class Visitor:
         elif request.url.startswith("http"):
             self.problems.append(f"A request to {request.url}")
 
+    def start(self, path):
+        """A new session at that address. A tab that holds the app does not load it again."""
+        address = path if path.startswith("http") else self.address + path
+        if self.lacks_a_script or not self.page.evaluate(_RESTART, address):
+            self.lacks_a_script = False
+            self.page.goto(address)
+        return self
+
     def open(self, path):
-        self.page.goto(path if path.startswith("http") else self.address + path)
-        return self.settle()
+        return self.start(path).settle()
 
     def turn_to(self, path):
-        """As Back and Forward do, which spares loading the app again."""
+        """As Back and Forward do, which keeps the session."""
         self.page.evaluate("(path) => history.pushState({}, '', path)", path)
         self.page.evaluate("dispatchEvent(new PopStateEvent('popstate'))")
         return self.settle()
 
     def settle(self):
-        self.page.evaluate(_SETTLED, PATIENCE)
-        shown = self.page.get_by_test_id("stException").all_inner_texts()
+        shown = self.page.evaluate(_SETTLED, PATIENCE)
         assert not shown and not self.problems, [*shown, *self.problems]
         return self
 

@@ -15,7 +15,7 @@ from websockets.sync.client import connect
 
 from ood_core import open_study
 from ood_ui.hosting import HOST_COOKIE
-from tests.browser.driving import TOKEN, serving
+from tests.browser.driving import TOKEN, Visitor, serving
 
 PATHS = ("/", "/map", "/_stcore/health", "/api/scripts/widgets/dom.js")
 
@@ -107,7 +107,7 @@ def mark_and_reload(visitor):
     tile = visitor.open("/missed?study=secret").page.locator(".tile").first
     tile.focus()
     visitor.page.keyboard.press("o")
-    visitor.settle().page.reload()
+    visitor.open(visitor.settle().page.url)
     expect(visitor.page.locator('.cell[data-mark="outlier"]')).to_have_count(1)
 
 
@@ -124,7 +124,7 @@ def test_marks_outlast_a_reload_on_a_read_only_server_that_can_store_nothing(
 
 
 def test_show_works_in_a_frame_on_another_site_and_starts_a_browser_without_the_token(
-    visit, private, secret, monkeypatch
+    browser, secret, monkeypatch, request
 ):
     opened = []
     monkeypatch.setattr("webbrowser.open", opened.append)
@@ -143,7 +143,8 @@ def test_show_works_in_a_frame_on_another_site_and_starts_a_browser_without_the_
             replies = [reply(app.url, f"/?{link.query}", "localhost") for _ in range(2)]
             assert TOKEN not in link.query
             assert ["set-cookie" in each.headers for each in replies] == [True, False]
-            page = visit("/glossary", private, host=False).page
+            page = Visitor(browser, "", host=False).page
+            request.addfinalizer(page.context.close)
             page.goto(f"http://127.0.0.1:{notebook.server_port}")
             picker = page.frame_locator("iframe").get_by_role("combobox", name="Study")
             expect(picker).to_have_value("secret")

@@ -48,8 +48,7 @@ def test_a_download_is_shared_outlives_its_page_and_can_be_finished_by_hand(visi
     expect(first.page.get_by_text("Downloading MNIST (1 of 2)")).to_be_visible()
     first.context.close()
 
-    page = visit("/glossary", at=address).page
-    page.goto(f"{address}/missed?study=mnist")  # a page with a running download never rests
+    page = visit("/missed?study=mnist", at=address, settle=False).page
     expect(page.get_by_text("Downloading MNIST (1 of 2)")).to_be_visible()
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_role("button", name="Download the pictures")).to_be_visible()

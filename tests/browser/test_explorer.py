@@ -77,34 +77,29 @@ def parameter(visitor, name):
     return parse_qs(urlsplit(visitor.page.url).query)[name][0]
 
 
-@pytest.mark.parametrize(
-    ("name", "sets", "dropped", "pictures"),
-    [
-        ("fashion", ["near", "far"], "Far", ["fashion_test", "fashion_train_sample"]),
-        ("cifar10", ["scifar100", "svhn"], "SVHN", ["scifar100", "cifar10_train"]),
-    ],
-)
-def test_linked_views_mean_the_same_rows(visit, needs_data, name, sets, dropped, pictures):
-    if name == "cifar10":
-        needs_data(*pictures)
-    study = open_study(name)
-    visitor = visit(f"/map?study={name}&map=tsne&sets={','.join(sets)}")
-    page, canvas = visitor.page, visitor.canvas("map-canvas")
-    assert_counts(canvas, shown(name, sets))
+def assert_neighbours(visitor, study, row_id, pictures):
+    nearest, train = study.neighbourhoods.rows[study.row_number(row_id)], load_image_set(pictures)
+    for at in (0, 9):
+        expected = train.images[study.train_rows["position"][nearest[at]]]
+        assert (pixels(visitor, visitor.page.locator(".neighbours img").nth(at)) == expected).all()
 
-    page.get_by_role("button", name=f"Remove {dropped}").click()
-    visitor.settle()
+
+def test_linked_views_mean_the_same_rows(visit):
+    study, visitor = open_study("fashion"), visit("/map?study=fashion&map=tsne&sets=near,far")
+    page, canvas = visitor.page, visitor.canvas("map-canvas")
+    assert_counts(canvas, shown("fashion", ["near", "far"]))
+
+    visitor.press("Remove Far")
     canvas.slide(20)
-    table = shown(name, sets[:1], Judge(alpha=0.2))
+    table = shown("fashion", ["near"], Judge(alpha=0.2))
     assert_counts(canvas, table)
 
     lonely = loneliest(table)
     page.mouse.move(*canvas.pixel(lonely["tsne_x"], lonely["tsne_y"]))
     expect(page.locator(".tooltip")).to_have_attribute("data-id", lonely["id"])
     expect(page.locator(".tooltip")).to_contain_text(THROUGH[lonely["verdict"]])
-    own, train = (load_image_set(each).images for each in pictures)
-    position = study.rows["position"][lonely.name]
-    assert (pixels(visitor, page.locator(".tooltip img")) == own[position]).all()
+    own = load_image_set("fashion_test").images[study.rows["position"][lonely.name]]
+    assert (pixels(visitor, page.locator(".tooltip img")) == own).all()
 
     # A triangle, whose points are found again from the outline that the URL records.
     x, y = table["tsne_x"].quantile([0.2, 0.7]), table["tsne_y"].quantile([0.2, 0.7])
@@ -130,10 +125,7 @@ def test_linked_views_mean_the_same_rows(visit, needs_data, name, sets, dropped,
     ring = canvas.node.locator(".pin circle").last.bounding_box()
     centre = ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2
     assert centre == pytest.approx(canvas.pixel(opened["umap_x"], opened["umap_y"]), abs=3)
-    nearest = study.neighbourhoods.rows[study.row_number(opened["id"])]
-    for at in (0, 9):
-        expected = train[study.train_rows["position"][nearest[at]]]
-        assert (pixels(visitor, page.locator(".neighbours img").nth(at)) == expected).all()
+    assert_neighbours(visitor, study, opened["id"], "fashion_train_sample")
 
     visitor.press("Zoom in")
     page.wait_for_url(re.compile("zoom="))
@@ -143,6 +135,19 @@ def test_linked_views_mean_the_same_rows(visit, needs_data, name, sets, dropped,
     assert copy.page.locator(".sentence").inner_text() == page.locator(".sentence").inner_text()
     assert copy.canvas("map-canvas").counts() == canvas.counts()
     assert copy.canvas("map-canvas").pixel(1, 1) == pytest.approx(canvas.pixel(1, 1), abs=1)
+
+
+def test_pictures_from_the_data_folder_are_those_of_their_rows(visit, needs_data):
+    needs_data("scifar100", "cifar10_train")
+    study, lonely = open_study("cifar10"), loneliest(table := shown("cifar10", ["scifar100"]))
+    visitor = visit(f"/map?study=cifar10&map=tsne&sets=scifar100&row={lonely['id']}")
+    page, canvas = visitor.page, visitor.canvas("map-canvas")
+    assert_counts(canvas, table)
+    assert_neighbours(visitor, study, lonely["id"], "cifar10_train")
+    page.mouse.move(*canvas.pixel(lonely["tsne_x"], lonely["tsne_y"]))
+    expect(page.locator(".tooltip")).to_have_attribute("data-id", lonely["id"])
+    own = load_image_set("scifar100").images[study.rows["position"][lonely.name]]
+    assert (pixels(visitor, page.locator(".tooltip img")) == own).all()
 
 
 def test_a_selection_follows_the_sets_and_filters_by_verdict(visit):
@@ -155,16 +160,14 @@ def test_a_selection_follows_the_sets_and_filters_by_verdict(visit):
     )
     visitor.choose("Verdict", f"Missed OODs ({len(missed):,})")
     assert parameter(visitor, "verdict") == "missed"
-    visitor.page.reload()
-    rows = pd.read_csv(io.BytesIO(exported(visitor.settle(), "CSV")), dtype={"id": str})
+    visitor.open(visitor.page.url)
+    rows = pd.read_csv(io.BytesIO(exported(visitor, "CSV")), dtype={"id": str})
     assert sorted(rows["id"]) == sorted(missed["id"])
     assert tile_ids(visitor) == list(rows["id"][:28])
 
 
 def test_the_report_draws_the_screens_map_without_a_server(visit, tmp_path):
-    visitor = visit(
-        "/map?study=fashion&map=plane&colour=versus&by=odin&zoom=plane_2_2_2", tampered=True
-    )
+    visitor = visit("/map?study=fashion&map=plane&colour=versus&by=odin&zoom=plane_2_2_2")
     screen = visitor.canvas("map-canvas")
     screen.drag([(1.5, 1.5), (2.5, 1.5), (2, 2.5)])
     figure = tmp_path / "figure.svg"
@@ -179,7 +182,7 @@ def test_the_report_draws_the_screens_map_without_a_server(visit, tmp_path):
 
     words, share = drawn()
     assert "p-value by the EU indicators" in words
-    visitor.context.set_offline(True)
+    visitor.new_tab().route(re.compile("^http"), lambda route: route.abort())
     visitor.page.goto(report.as_uri())
     expect(visitor.page.locator(".canvas")).to_have_attribute("aria-busy", "false")
     assert drawn() == (words, pytest.approx(share, abs=0.02))
@@ -220,7 +223,7 @@ def test_hidden_kinds_stay_out_of_a_selection_and_figures_save(visit, tmp_path):
     assert len(picture.getcolors(10**6)) > 100
 
     (tmp_path / "report.html").write_text(report, encoding="utf-8")
-    visitor.page.goto((tmp_path / "report.html").as_uri())
+    visitor.new_tab().goto((tmp_path / "report.html").as_uri())
     hidden = visitor.page.locator('.entry[aria-pressed="false"]')
     expect(hidden).to_have_attribute("data-label", "iD, accepted")
     hidden.click()
@@ -300,7 +303,7 @@ def test_the_map_holds_its_place_and_a_hidden_set_stays_hidden_when_another_goes
     page, place = visitor.page, visitor.canvas("map-canvas").node
     page.route("**/api/scripts/**/canvas.js", lambda route: held.append(route))
     with page.expect_request("**/canvas.js"):
-        page.goto(f"{visitor.address}/map?study=fashion&colour=set")
+        visitor.start("/map?study=fashion&colour=set")
     word = "node => getComputedStyle(node, '::before').content"
     assert "Drawing the map" in place.evaluate(word) and place.bounding_box()["height"] > 340
     page.unroute_all()

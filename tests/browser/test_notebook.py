@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from ood_core import open_study
 from tests.browser.driving import Visitor
+from tests.forking import quick_python
 
 NOTEBOOK = Path(__file__).parents[2] / "docs" / "notebook.ipynb"
 
@@ -21,6 +22,8 @@ def test_the_notebook_runs_and_shows_its_study(browser, tmp_path):
     for cell in notebook.cells:
         cell.source = cell.source.replace('out="mine"', 'out="mine", layouts=False')
     client = NotebookClient(notebook, startup_timeout=300)
+    client.km = client.create_kernel_manager()
+    client.km.kernel_spec.argv[0] = quick_python()
     with client.setup_kernel(cwd=str(tmp_path)):
         for number, cell in enumerate(notebook.cells):
             client.execute_cell(cell, number)

@@ -28,7 +28,7 @@ def test_the_map_is_searched_by_word_and_shows_sentences_as_text(visit, talk):
     page.mouse.move(*visitor.canvas("map-canvas").pixel(*study.layout("pca").xy[row]))
     expect(page.locator(".tooltip q")).to_be_visible()
     assert page.locator(".tooltip q").inner_text() in set(study.rows["text"])
-    page.reload()
+    visitor.open(page.url)
     expect(page.get_by_role("textbox", name="Search by word")).to_have_value("<b>goal")
     visitor.press("Clear selection")
     expect(page.get_by_role("textbox", name="Search by word")).to_have_value("")

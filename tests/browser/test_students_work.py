@@ -12,6 +12,11 @@ from tests.browser.test_lessons import predict
 
 FAR, AMONG = "Far from the training points' features", "Among the training points' features"
 LESSON = "/lessons?lesson=4"
+FILL_STORAGE = """() => {
+  for (let size = 2 ** 23; size >= 1; size /= 2) {
+    try { localStorage.setItem(size, "x".repeat(size)); } catch {}
+  }
+}"""
 
 
 def second_tab(visitor, path):
@@ -101,9 +106,7 @@ def test_a_browser_that_will_not_store_says_so_and_damage_is_passed_over(visit):
     student = visit("/glossary")
     damaged = json.dumps({"Lesson 1": 3, "progress": {"explained": 7, "student": []}})
     student.page.evaluate("(text) => localStorage.setItem('ood-explorer.answers', text)", damaged)
-    student.open(LESSON).page.evaluate(
-        "() => { Storage.prototype.setItem = () => { throw new DOMException('Full'); }; }"
-    )
+    student.open(LESSON).page.evaluate(FILL_STORAGE)
     predict(student, FAR)
     student.press("Hand in").page.get_by_role("textbox", name="Your name").fill("Max")
     student.settle().page.keyboard.press("Escape")

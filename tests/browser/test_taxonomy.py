@@ -39,9 +39,7 @@ def test_a_tile_opens_on_its_facts_and_leads_to_the_fashion_map(visit):
 
 
 def test_another_scenes_tiles_fill_in(visit):
-    visitor = visit("/taxonomy")
-    # Not `open`, which would wait for a page that keeps asking for news.
-    visitor.page.goto(visitor.address + "/taxonomy?data=blobs&size=2&clusters=none")
+    visitor = visit("/taxonomy?data=blobs&size=2&clusters=none", settle=False)
     progress = visitor.page.get_by_text(f"of {len(SLOW)} trained on this scene")
     expect(progress).to_be_visible()
     tallies = visitor.canvas("tiles-eu").node.locator(".tally")

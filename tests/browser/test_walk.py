@@ -15,7 +15,6 @@ import pytest
 
 from ood_core import open_study
 from ood_ui.navigation import PAGES
-from tests.browser.driving import Visitor
 
 WALKS, STEPS = map(int, os.environ.get("OOD_EXPLORER_WALKS", "2x8").split("x"))
 STARTS = ("/map?study=fashion&alpha=0.1", "/moons?size=100&steps=30&pane=clusters")
@@ -226,12 +225,10 @@ class Walk:
 
 
 @pytest.mark.parametrize("seed", range(WALKS))
-def test_controls_address_and_figures_agree_after_every_step(seed, visit, browser, server):
-    newcomer = Visitor(browser, server)
-    with newcomer.context:
-        walk = Walk(visit(STARTS[seed % len(STARTS)]), newcomer, seed)
-        try:
-            for _ in range(STEPS):
-                walk.step()
-        finally:
-            print(*walk.log, sep="\n")  # pytest shows it for a walk that fails
+def test_controls_address_and_figures_agree_after_every_step(seed, visit):
+    walk = Walk(visit(STARTS[seed % len(STARTS)]), visit("/glossary"), seed)
+    try:
+        for _ in range(STEPS):
+            walk.step()
+    finally:
+        print(*walk.log, sep="\n")  # pytest shows it for a walk that fails

@@ -20,13 +20,12 @@ import pandas as pd
 import pytest
 
 from ood_core.base.folders import TOKEN_VARIABLE
-from tests.browser.driving import chromium
+from tests.browser.driving import Visitor, chromium
 from tests.forking import quick_python
 
 STORED = Path(__file__).parent / "stored"
 EXECUTABLE = shutil.which("ood-explorer", path=Path(sys.executable).parent)
 PATIENCE = 120  # seconds; a busy machine is no failure
-SCREEN = {"width": 1366, "height": 768}
 NOTICE = "stale or mangled"
 
 _TEXT = """() => {
@@ -181,28 +180,21 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def profile(browser):
-    """Shared by a module's tabs, so that Streamlit's scripts load once."""
-    return browser.new_context(viewport=SCREEN)
+def visitor(browser):
+    """Shared by a module's tests, so that Streamlit's scripts load once."""
+    return Visitor(browser, "", host=False)
 
 
 @pytest.fixture
-def visit(browser, profile):
-    """`visit(address)` opens a tab. With `kept`, it is a browser whose localStorage holds that."""
-    with ExitStack() as opened:
+def visit(visitor):
+    """`visit(address)` opens it in a fresh browser, whose localStorage holds `kept`, if given."""
 
-        def open_tab(address, kept=None):
-            context = profile
-            if kept:
-                items = [{"name": name, "value": value} for name, value in kept.items()]
-                origin = {"origin": "/".join(address.split("/")[:3]), "localStorage": items}
-                state = {"cookies": [], "origins": [origin]}
-                context = browser.new_context(viewport=SCREEN, storage_state=state)
-                opened.callback(context.close)
-            page = context.new_page()
-            opened.callback(page.close)
-            page.set_default_timeout(1000 * PATIENCE)
-            page.goto(address)
-            return Tab(page)
+    def open_tab(address, kept=None):
+        visitor.start_afresh("", host=False)
+        if kept:
+            visitor.start(address).leave()
+            visitor.page.evaluate("(kept) => Object.assign(localStorage, kept)", kept)
+        return Tab(visitor.start(address).page)
 
-        yield open_tab
+    yield open_tab
+    visitor.leave()

@@ -1,0 +1,1 @@
+"""A package, so that one browser can serve all of it and end with it."""
