@@ -135,6 +135,12 @@ class Grading:
             elif others:
                 self.remarks.append(f"{file} and {others[0][1]} differ, but both name {name}.")
 
+    def remark_on_seeds(self) -> None:
+        for (_, file), lines in self.sheets.items():
+            seeds = {each.seed for each in lines if each.question.startswith("Exercise")}
+            if len(seeds) > 1:
+                self.remarks.append(f"{file} answers exercises on {len(seeds)} different seeds.")
+
     @property
     def lines(self) -> pd.DataFrame:
         """By question, with the wrong answers first."""
@@ -155,7 +161,8 @@ class Grading:
         lines = self.lines
         sheets, questions = lines.groupby(["student", "file"]), list(lines["question"].unique())
         points = lines.pivot_table("right", ["student", "file"], "question")[questions]
-        seeds = lines[lines["question"].str.startswith("Exercise")].groupby(["student", "file"])
+        exercises = [each for each in questions if each.startswith("Exercise")]
+        seeds = lines[lines["question"].isin(exercises)].groupby(["student", "file"])
         totals = {
             "score": points.sum(axis=1),
             "answered": points.count(axis=1),
@@ -163,6 +170,7 @@ class Grading:
             "without_reason": sheets["reason"].agg(lambda each: (each == "").sum()),
             "altered": sheets["altered"].sum(),
             "seeds": seeds["seed"].agg(lambda each: " ".join(map(str, sorted(set(each))))),
+            "exercise_score": points[exercises].sum(axis=1),
         }
         return pd.DataFrame(totals).join(points).round(2).reset_index()
 
@@ -196,4 +204,5 @@ def grade_sheets(paths: Sequence[Path], solve: Solver, progress: Progress = sile
         progress("Working out the answers", number / len(paths))
         grading.read(path, solve)
     grading.drop_earlier_copies()
+    grading.remark_on_seeds()
     return grading

@@ -14,7 +14,7 @@ from ood_ui.cli.terminal import say, say_all
 if TYPE_CHECKING:
     from ood_core.teaching.grading import Question, Solution
 
-GRADE_COLUMNS = r"file|answered|without_reason|altered|seeds|(Lesson|Exercise) \d+"
+GRADE_COLUMNS = r"file|answered|without_reason|altered|seeds|exercise_score|(Lesson|Exercise) \d+"
 REASON_COLUMNS = "question|seed|prediction|answer|file"
 
 

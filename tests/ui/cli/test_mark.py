@@ -61,7 +61,9 @@ def test_a_forged_result_gains_nothing_and_the_class_sees_what_it_got_wrong(mark
     hand_in("ann.csv", "Ann", said("Lesson 9", LESSON_9, "=1+1"), verdict(1, True))
     hand_in("bo.csv", "Bo", said("Lesson 9", wrong, result=wrong), verdict(2, True))
     hand_in("cy.csv", "Cy", said("Lesson 9", wrong, ""), verdict(3, True), verdict(4, False))
-    _, output, _ = mark(".")
+    _, output, remarks = mark(".")
+    assert grades()["exercise_score"].to_dict() == {"Ann": 1, "Bo": 1, "Cy": 0.5}
+    assert "cy.csv answers exercises on 2 different seeds" in remarks and "ann.csv" not in remarks
     assert grades()["score"].to_dict() == {"Ann": 2, "Bo": 1, "Cy": 0.5}
     assert grades()["altered"].tolist() == [0, 1, 0]
     assert grades()["without_reason"].tolist() == [0, 0, 1]
