@@ -14,6 +14,7 @@ from ood_core.rows.sets import RowSet
 
 if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression
+    from torch import nn
 
 
 MOST_ROWS = 50_000
@@ -61,11 +62,18 @@ def _strength(features: Floats, labels: Integers) -> float:
     return best
 
 
-def two_sided(weight: Floats, bias: Floats) -> Head:
+def linear_head(layer: "nn.Linear") -> Head:
+    weight = layer.weight.detach().cpu().double().numpy()
+    if layer.bias is None:
+        return Head(weight, np.zeros(len(weight)))
+    return Head(weight, layer.bias.detach().cpu().double().numpy())
+
+
+def two_sided(head: Head) -> Head:
     """One logit counts as two classes, of which it is the second."""
-    if len(weight) == 1:
-        weight, bias = np.vstack([-weight, weight]) / 2, np.hstack([-bias, bias]) / 2
-    return Head(weight, bias)
+    if len(head.weight) > 1:
+        return head
+    return Head(np.vstack([-head.weight, head.weight]) / 2, np.hstack([-head.bias, head.bias]) / 2)
 
 
 def fit_head(features: Floats, labels: Integers) -> Head:
@@ -76,7 +84,7 @@ def fit_head(features: Floats, labels: Integers) -> Head:
     standard = scaler.fit_transform(features.astype(np.float64))
     fitted = _regression(standard, labels, _strength(standard, labels))
     weight = fitted.coef_ / scaler.scale_
-    return two_sided(weight, fitted.intercept_ - weight @ scaler.mean_)
+    return two_sided(Head(weight, fitted.intercept_ - weight @ scaler.mean_))
 
 
 def fitted_head(train: Outputs, digests: Digests) -> Head:

@@ -17,6 +17,10 @@ STYLE = Path(__file__).with_name("parts.css").read_text(encoding="utf-8") + "".j
     f".parts-of .{kind} {{--tint: light-dark({light}, {dark});}}\n"
     for kind, (light, dark) in COLOURS.items()
 )
+_FAULTS = {
+    Uncertainty.EPISTEMIC: "looks unfamiliar because of",
+    Uncertainty.ALEATORIC: "is hard to classify because of",
+}
 NAMED = 0.5  # of the heaviest part's weight, from which a sentence names another
 
 Layers = Mapping[Uncertainty, Floats]
@@ -29,7 +33,6 @@ class Parts(ABC):
 
     noun: ClassVar[str]  # one of them
     least_share: ClassVar[float] = 0.2  # of a flagged row's evidence, for a part to matter
-    telling: ClassVar[float] = float("inf")  # the EU weight from which a part outranks any AU
     variants: int  # how many
 
     @abstractmethod
@@ -47,11 +50,8 @@ class Parts(ABC):
 
     def strange(self, layers: Layers) -> str:
         """A sentence on those that make the row strange. None of these `layers` is blank."""
-        named = [(kind.short, self.named(layer)) for kind, layer in layers.items()]
-        (kind, parts), (other, others) = named[0], named[-1]
-        if parts != others:
-            return f"Its {kind} comes from {parts}, and its {other} from {others}"
-        return f"Its {kind} {'comes' if kind == other else f'and {other} come'} from {parts}"
+        said = (f"{_FAULTS[it]} {self.named(layers[it])} ({it.short})" for it in layers)
+        return f"It {', and '.join(said)}"
 
     @abstractmethod
     def html(self, layers: Layers) -> str:

@@ -1,6 +1,6 @@
 """Traces a verdict to a row's parts: each is made ordinary, and the row is scored again."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -8,7 +8,7 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-from ood_core.base.arrays import Floats, ScoreTable
+from ood_core.base.arrays import Floats, Integers, ScoreTable
 from ood_core.detectors.indicators import Uncertainty
 from ood_core.detectors.indicators.info import Available
 from ood_core.inputs.parts import STYLE, Layers, Parts
@@ -18,6 +18,7 @@ TASK = "Trying each part"
 ROWS_AT_ONCE = 64
 KNOTS, TAIL_ROWS = 24, 5  # of an indicator's scores; the last few rows are too sparse to follow
 NOTICEABLE = 0.25  # standard deviations of the iD rows' evidence
+TELLING = 1  # the EU weight, in those too, from which a part explains any doubt of the class
 FAINT = 0.25  # of the heaviest part's weight; a lighter one is not drawn
 
 
@@ -38,17 +39,28 @@ class Evidence:
     def __init__(self, calibration: ScoreTable, indicators: Available) -> None:
         self._kinds = {key: info.uncertainty for key, info in indicators.items()}
         self._surprises = {key: _surprise(calibration[key]) for key in indicators}
-        sums = self._sums(calibration)
+        sums = self._sums({key: own(calibration[key]) for key, own in self._surprises.items()})
         self._usual = {kind: (np.median(own), own.std() or 1) for kind, own in sums.items()}
 
-    def _sums(self, table: ScoreTable) -> dict[Uncertainty, Floats]:
-        each = {key: surprise(table[key]) for key, surprise in self._surprises.items()}
+    def _sums(self, each: Mapping[str, Floats]) -> dict[Uncertainty, Floats]:
         kinds = (kind for kind in Uncertainty if kind in self._kinds.values())
         return {k: np.sum([each[key] for key in each if self._kinds[key] is k], 0) for k in kinds}
 
-    def of(self, table: ScoreTable) -> dict[Uncertainty, Floats]:
-        sums = self._sums(table)
-        return {kind: (sums[kind] - mid) / unit for kind, (mid, unit) in self._usual.items()}
+    def reasons(
+        self, cuts: Sequence[Parts], table: ScoreTable, verdicts: Integers, predicted: Sequence[str]
+    ) -> Iterator["Reason"]:
+        """`table` scores all their variants, one row's after another's."""
+        surprises, end = {key: own(table[key]) for key, own in self._surprises.items()}, 0
+        for cut, verdict, name in zip(cuts, verdicts.tolist(), predicted, strict=True):
+            start, end = end, end + cut.variants
+            each = {key: own[start:end] for key, own in surprises.items()}
+            if verdict:  # an indicator that minds the change must not hide one that it has calmed
+                each = {key: np.minimum(own, own[0]) for key, own in each.items()}
+            sums = self._sums(each)
+            evidence = {
+                kind: (sums[kind] - mid) / unit for kind, (mid, unit) in self._usual.items()
+            }
+            yield Reason(cut, evidence, Verdict(verdict), name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,19 +98,19 @@ class Reason:
         return pd.DataFrame(self.cut.columns() | weights)
 
     @cached_property
-    def _has_telling_part(self) -> bool:
-        heaviest = np.max(self.weights.get(Uncertainty.EPISTEMIC, 0))
-        return self.flagged and bool(heaviest >= self.cut.telling)
+    def _leading(self) -> Uncertainty:
+        if np.max(self.weights.get(Uncertainty.EPISTEMIC, 0)) >= TELLING:
+            return Uncertainty.EPISTEMIC
+        return max(self.evidence, key=lambda kind: self.evidence[kind][0])
 
     @cached_property
     def layers(self) -> Layers:
-        """If no part of a flagged row stands out for its stronger kind, none does for the other."""
-        stronger = max(self.evidence, key=lambda kind: self.evidence[kind][0])
-        stronger = Uncertainty.EPISTEMIC if self._has_telling_part else stronger
-        least = max(NOTICEABLE, self.cut.least_share * self.evidence[stronger][0] * self.flagged)
+        """If no part of a flagged row stands out for its leading kind, none does for the other."""
+        whole = self.evidence[self._leading][0] if self.flagged else 0
+        least = max(NOTICEABLE, self.cut.least_share * whole)
         signed = {kind: own if self.flagged else -own for kind, own in self.weights.items()}
         layers = {kind: _standing_out(own, least) for kind, own in signed.items()}
-        is_drawn = layers[stronger].any() or not self.flagged
+        is_drawn = layers[self._leading].any() or not self.flagged
         return {kind: layer * is_drawn for kind, layer in layers.items()}
 
     @property
@@ -114,12 +126,13 @@ class Reason:
             return f"{whole} as a whole: no {cut.noun} matters more than another."
         if not self.flagged:
             named = {kind: cut.named(layer) for kind, layer in drawn.items()}
-            if len(set(named.values())) == 1:
-                return f"{passes} thanks to {named.popitem()[1]}."
-            both = ", and to ".join(f"{parts} ({kind.short})" for kind, parts in named.items())
-            return f"{passes} thanks to {both}."
-        fired = {kind: own for kind, own in drawn.items() if self.verdict & Verdict[kind.name]}
-        return f"{cut.strange(drawn if self._has_telling_part else fired or drawn)}."
+            if settling := named.pop(Uncertainty.ALEATORIC, ""):
+                passes += f" thanks to {settling}"
+            for familiar in {*named.values()} - {settling}:  # which says nothing of its class
+                passes += f", and looks familiar in {familiar}"
+            return f"{passes}."
+        told = (it for it in drawn if it is self._leading or self.verdict & Verdict[it.name])
+        return f"{cut.strange({kind: drawn[kind] for kind in told})}."
 
     @property
     def html(self) -> str:
@@ -141,22 +154,3 @@ def _standing_out(weights: Floats, least: float) -> Floats:
     shares = weights / top
     is_even = (shares >= 0.5).sum() > max(1, len(shares) / 2)
     return np.where((shares >= FAINT) & ~is_even, shares, 0)
-
-
-def reasons_of(
-    cuts: Sequence[Parts],
-    evidence: Mapping[Uncertainty, Floats],
-    verdicts: Sequence[int],
-    predicted: Sequence[str],
-) -> list[Reason]:
-    """`evidence` is that of all their variants, one row's after another's."""
-    ends = np.cumsum([cut.variants for cut in cuts])
-    return [
-        Reason(
-            cut,
-            {kind: own[end - cut.variants : end] for kind, own in evidence.items()},
-            Verdict(verdict),
-            name,
-        )
-        for cut, end, verdict, name in zip(cuts, ends, verdicts, predicted, strict=True)
-    ]

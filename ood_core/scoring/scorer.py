@@ -28,7 +28,7 @@ from ood_core.judging.verdicts import PValueCounts, check_fdr
 from ood_core.packs.pack import Pack, open_detector
 from ood_core.rows.roles import numbered
 from ood_core.rows.sets import RowSet, SetInfo, SetKind, own_names
-from ood_core.scoring.explaining import ROWS_AT_ONCE, TASK, Evidence, Reason, reasons_of
+from ood_core.scoring.explaining import ROWS_AT_ONCE, TASK, Evidence, Reason
 from ood_core.scoring.new_columns import About, described, own_column, passed_scores
 from ood_core.scoring.remade_part import MAPPED, remade_bank, remade_part
 from ood_core.scoring.scored_rows import ScoredRows, with_unread
@@ -252,8 +252,7 @@ class Scorer:
             cuts, source = self.extractor.parts(new.rows.take(some), self.bank, codes == 0)
             varied = self.extract(source, NEW_ROWS, step)
             predicted = [self.study.classes[at] for at in new.predicted[some]]
-            weighed = evidence.of(bank.score(varied.outputs))
-            yield from reasons_of(cuts, weighed, codes.tolist(), predicted)
+            yield from evidence.reasons(cuts, bank.score(varied.outputs), codes, predicted)
 
     def checked(self, judge: Judge | None, fdr: float | None = None) -> Judge:
         """The judge to use. One whose rate would not hold is refused before any slow work."""

@@ -120,8 +120,8 @@ class _Run:
     def tables(self) -> Iterator[pd.DataFrame]:
         self.row_names.number_repeats()
         if self.unread:
-            count = f"{len(self.unread):,} of the lines"
-            self.warnings.add([f"{count} say {UNREADABLE}: they are flagged, and are in no rate."])
+            lines = f"The lines that say {UNREADABLE} ({len(self.unread):,})"
+            self.warnings.add([f"{lines} are flagged, and are in no rate."])
         self.spool.seek(0)
         for _ in range(self.chunks):
             new = pickle.load(self.spool).under(self.scorer.study)

@@ -30,12 +30,13 @@ class _Traced(nn.Module):
 @contextmanager
 def _quietly() -> Iterator[None]:
     """The exporter remarks at length on its own workings."""
-    logging.disable(logging.WARNING)
+    before = logging.root.manager.disable
+    logging.disable(max(before, logging.WARNING))
     try:
         with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(before)
 
 
 def strip_notes(part: Any) -> None:

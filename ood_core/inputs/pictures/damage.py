@@ -60,12 +60,14 @@ class PictureDamaging(Damaging):
         as_source: Callable[[Sequence[Image.Image]], Any],
     ) -> None:
         self._input_side, self._as_source = input_side, as_source
-        self._side, found, absent = _working_side(prepare, input_side), dict[int, Image.Image](), 0
+        self._side = _working_side(prepare, input_side)
+        found, absent, pixels = dict[int, Image.Image](), 0, 0
         for row in rows:
-            if sum(each.width * each.height for each in found.values()) > MOST_PIXELS:
+            if pixels > MOST_PIXELS:
                 break
             if original := picture(study, row):
                 found[row] = _shrunk(original.convert("RGB"), self._side)
+                pixels += found[row].width * found[row].height
             absent += original is None
         if absent >= len(found):
             public = study.manifest.sets[0].image_set

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -93,10 +94,12 @@ def first_readable(pictures: Iterable[Picture]) -> Image.Image | None:
 
 
 def _in_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    if len(items) == 1:
-        return [work(items[0])]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:  # Pillow frees the GIL
-        return list(pool.map(work, items))
+    """Pillow frees the GIL. Each thread gets a share, since a future costs as much as an icon."""
+    if (threads := min(os.cpu_count() or 1, 8, len(items))) < 2:
+        return [*map(work, items)]
+    shares = np.array_split(range(len(items)), threads)
+    with ThreadPoolExecutor(threads) as pool:
+        return [*chain(*pool.map(lambda share: [work(items[at]) for at in share], shares))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -24,7 +25,8 @@ _CAPTIONS = {  # of a flagged picture, and of one that passes
     Uncertainty.EPISTEMIC: ("looks unfamiliar", "looks familiar"),
     Uncertainty.ALEATORIC: ("casts doubt", "settles the class"),
 }
-_THIRDS = (
+_MIDDLE = 6, 10  # patches; under a third, since no window's middle is near an edge
+_PLACES = (
     ("the top left", "the top", "the top right"),
     ("the left side", "the centre", "the right side"),
     ("the bottom left", "the bottom", "the bottom right"),
@@ -105,7 +107,7 @@ class Patches(Parts):
         lit = np.argwhere(layer.reshape(GRID, GRID) >= NAMED).mean(axis=0).round().astype(int)
         at = lit @ (GRID, 1)
         down, across = divmod(int(at if layer[at] >= NAMED else layer.argmax()), GRID)
-        return _THIRDS[int(3 * (down + 0.5) / GRID)][int(3 * (across + 0.5) / GRID)]
+        return _PLACES[bisect(_MIDDLE, down)][bisect(_MIDDLE, across)]
 
     def heat_map(self, layer: Floats, kind: Uncertainty) -> Image.Image:
         """The picture in dim grey, lit in the kind's colour where it matters, with an outline."""

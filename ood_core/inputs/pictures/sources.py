@@ -101,10 +101,8 @@ def pieces(path: Path, form: TensorForm | None, choices: Choices) -> list[Piece]
 
 def training_album(source: Path | PictureTable, options: BuildOptions, progress: Progress) -> Album:
     """Read over the user's range, or else over the pictures' own."""
-    reader, names = (
-        PictureReader(options.pixel_range, joining=True),
-        label_names((), options.classes),
-    )
+    reader = PictureReader(options.pixel_range, joining=True)
+    names = label_names((), options.classes)
     train = album_of(source, reader, progress, options.choices, names)
     if options.pixel_range or not (ends := common_range(train.depths, train.source)):
         return train

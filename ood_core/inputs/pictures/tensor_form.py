@@ -209,10 +209,7 @@ class TensorForm(Record):
 
     def levels(self, pixels: Array) -> Array:
         """As bytes to look at: N x H x W, with three channels or none."""
-        low, span = (
-            np.array(self.low, np.float32),
-            np.subtract(self.high, self.low, dtype=np.float32),
-        )
+        low, span = np.array(self.low, np.float32), np.subtract(self.high, self.low, dtype="f4")
         levels = (pixels - low) * (255 / np.where(span > 0, span, 1))
         if self._layout[2] in (1, 3) and self._layout[0] > 4:  # the model takes channels last
             levels = np.moveaxis(levels, 3, 1)

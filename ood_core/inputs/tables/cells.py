@@ -25,7 +25,7 @@ SAMPLE = 10_000  # rows by which a column's kind is judged
 _DATE_LIKE = r"\d[-/:]\d|^\s*\d{1,2}\.\d{1,2}\.\d{2,4}"
 _TIME_LIKE = r"\d{1,4}[-/. ](\d{1,2}|\pL{3,9})[-/. ]\d{2,4}|\d:\d\d|^\d{4}-([01]\d|[QW]\d+)$"
 _LIST_LIKE = r"^\s*[\[{(]\s*[-+]?\.?\d[-+.\deE]*[\s,;]+[-+.\d][-+.,;\deE\s]*[\]})]\s*$"
-_TRUTHS = pa.array(["false", "true"])
+_TRUTHS = pa.array(["false", "true", "no", "yes"])
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
 _NUMBER_LIKE = r"^[^\pL\d]*\d[^\pL]*([eE][-+]?\d+)?$"
 
@@ -185,7 +185,7 @@ def _numbers(cells: pa.Array, shown: str, name: str, first: int, width: int = 1)
         cells = pc.if_else(pc.is_in(cells, pa.array(GAPS)), None, cells)
         truths = pc.index_in(pc.utf8_lower(cells), _TRUTHS)
         if truths.null_count == cells.null_count:
-            return np.asarray(truths.cast(pa.float64()))
+            return np.asarray(truths.cast(pa.float64())) % 2
         at = pc.index(pc.match_substring_regex(cells, _NUMBER), False).as_py()
         if at >= 0:
             raise ExplorerError(
@@ -198,6 +198,15 @@ def _numbers(cells: pa.Array, shown: str, name: str, first: int, width: int = 1)
         cells = cells.cast(pa.float64(), safe=False)
     numbers: Array = cells.to_numpy(zero_copy_only=False)
     return numbers
+
+
+def words_among_numbers(text: pa.ChunkedArray) -> Mask:
+    """Such as `unknown`, if most cells are no words. One with a digit may be a misspelt number."""
+    tidy = pc.utf8_trim_whitespace(text)
+    is_gap = np.asarray(pc.is_in(tidy, pa.array([None, *GAPS])))
+    is_value = pc.match_substring_regex(tidy, r"(?i)\d|^([-+]?inf(inity)?|true|false|no|yes)$")
+    are_words: Mask = ~(is_gap | np.asarray(is_value.fill_null(False)))
+    return are_words & (2 * are_words.sum() <= (~is_gap).sum())
 
 
 def _checked(matrix: Floats, shown: str, names: Sequence[str]) -> Floats:

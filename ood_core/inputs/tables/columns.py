@@ -288,6 +288,11 @@ class Columns:
         self.categories = [*dict.fromkeys([*words, *(n for n in chosen if n in declared)])]
         self.features = [name for name in chosen if name not in self.categories] + self.categories
 
+    def _names_rows(self, name: str) -> bool:
+        """As `customer_id` does, if no two rows share one. It stays among the metadata."""
+        column, is_called_so = self.table[name], "".join(headers.words(name)[-1:]) in _IDS
+        return is_called_so and len(column.unique()) == len(column) and not cells.is_rounded(column)
+
     def _finish(self, choices: Choices) -> None:
         self._take(self._free, Use.LEFT_OUT if "*" in choices.ignore else Use.METADATA)
         for name in self.used_as(Use.METADATA):
@@ -314,6 +319,7 @@ class Columns:
         else:
             self._infer_features(training=True)
         self._finish(choices)
+        self.id = self.id or next(filter(self._names_rows, self.used_as(Use.METADATA)), None)
         return self
 
     @classmethod
@@ -323,6 +329,8 @@ class Columns:
         choices = Choices(meta=shape.meta, ignore=shape.ignore)
         own = self._take(filter(None, counterparts(shape.features, self._free)), Use.FEATURE)
         own_list = self._take_first([shape.feature_list], Use.FEATURE)
+        if shape.id in shape.meta:
+            self._take_first([shape.id], Use.METADATA)
         self._take_naming(shape, needed=False)
         given = counterparts(shape.predictions.names if shape.predictions else [], self._free)
         if shape.predictions and all(given):
@@ -374,7 +382,12 @@ class Columns:
     ) -> Self:
         """Those of a table whose column `inputs` has the sentences or pictures for a model."""
         self = cls(with_text_labels(table, shown, choices.label), shown)
-        self.inputs = self.take_one(Use.TEXT, inputs)
+        self.inputs = self.take_one(Use.TEXT, inputs, training)
+        if not self.inputs:
+            raise ExplorerError(
+                f"{shown} has no column {listed([inputs])} among {listed(table.column_names)}: "
+                "give it that column, as the training rows have."
+            )
         self._take_naming(choices, training)
         self._take_standard(choices)
         self._finish(choices)

@@ -125,9 +125,8 @@ class TableDamaging(Damaging):
         if not shape.features:
             return pd.DataFrame({shape.feature_list or "features": list(numbers)})
         words = pd.DataFrame(cells[:, shape.numeric :], columns=[*shape.categories], dtype="str")
-        return pd.DataFrame(numbers, columns=self._names[: shape.numeric]).join(
-            [words, self._others]
-        )
+        table = pd.DataFrame(numbers, columns=self._names[: shape.numeric])
+        return table.join([words, self._others])
 
     def handed(self, original: Array) -> "pd.Series[Any]":
         return pd.Series(original.copy(), self._names)
@@ -145,11 +144,7 @@ class TableDamaging(Damaging):
 
     def kept(self, damaged: Sequence[Array], is_own: bool) -> dict[str, Any]:
         """What has changed in each, in words, and the names of those columns if they are few."""
-        old, new, names = (
-            np.stack(self.originals),
-            np.stack(damaged),
-            self._names.astype(str).tolist(),
-        )
+        old, new, names = np.stack(self.originals), np.stack(damaged), [*map(str, self._names)]
         gaps = pd.isna(old), pd.isna(new)
         differ = (np.where(gaps[0], 0, old) != np.where(gaps[1], 0, new)) | (gaps[0] != gaps[1])
         texts, columns = [], []

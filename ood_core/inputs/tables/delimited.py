@@ -52,7 +52,7 @@ def measure(opener: Opener, shown: str, limits: Limits, mark: bytes = b"") -> tu
             limits.check(shown, at_least=True, bytes=size)
             lines += block.count(b"\n") or block.count(b"\r")
             marks += block.count(mark) if mark else 0
-    decoder.decode(b"", final=True)
+        decoder.decode(b"", final=True)
     return lines, marks
 
 

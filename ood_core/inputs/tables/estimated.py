@@ -50,10 +50,15 @@ def _loaded(model: Any) -> Any:
         return OnnxClassifier(Path(model).expanduser())
     if isinstance(model, str) and not ModelReference(model=model).is_named:
         model = named_object(model)
+    if isinstance(model, str) and model.lower().endswith(_PICKLES):
+        raise ExplorerError(
+            f"{model} is a pickle, which is never opened, since it can run code: write a load.py "
+            "that sets pipeline = joblib.load(...), and give ⟦model=load.py:pipeline⟧."
+        )
     if not hasattr(model, "predict_proba"):
         raise ExplorerError(
             "The model has no predict_proba: give ⟦model⟧ a classifier that has, its file.py:name, "
-            "or its .onnx file. A pickle is never opened."
+            "or its .onnx file."
         )
     return model
 
@@ -277,7 +282,8 @@ class EstimatorExtractor(TableExtractor):
                 return given, []
             raise ExplorerError(
                 f"{given.shown} has no {ANSWERS}, and your {self._record.name} is not stored: give "
-                f"it again as ⟦model⟧, or add the column {ANSWERS}, with its predict_proba."
+                "it again, as Scorer(study, model=pipeline) or ⟦model=load.py:pipeline⟧, or add "
+                f"the column {ANSWERS}, with its predict_proba."
             )
         if self._record.columns:
             frame = self.estimator.inputs(given)

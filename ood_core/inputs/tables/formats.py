@@ -13,10 +13,11 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from ood_core.base.errors import ExplorerError
-from ood_core.base.names import listed
+from ood_core.base.names import counterparts, listed
 from ood_core.inputs.options import LIMITS, Limits
 from ood_core.inputs.tables import cells
 from ood_core.inputs.tables.arrays import arrays_table, memory_table, read_arrays
@@ -28,7 +29,7 @@ from ood_core.inputs.tables.delimited import (
     read_delimited,
     times_as_written,
 )
-from ood_core.inputs.tables.headers import REMARK, TEXT_COLUMNS, matching, tidied
+from ood_core.inputs.tables.headers import TEXT_COLUMNS, matching, tidied, with_remark
 from ood_core.inputs.tables.parquet import PARQUET, read_parquet
 from ood_core.inputs.tables.workbooks import file_and_sheet, sheet_text, table_sheets
 
@@ -177,6 +178,21 @@ class GivenTable:
             return None
         return frame.iloc[:, at].reset_index(drop=True)
 
+    def with_words_as_gaps(self, numeric: Sequence[str]) -> "GivenTable":
+        """So that one `unknown` in those columns does not keep all rows from their verdicts."""
+        table = self.table
+        texts = [name for name in table.column_names if cells.is_text(table[name])]
+        for name in filter(None, counterparts(numeric, texts)):
+            text = table[name].cast(pa.string())
+            if (are_words := cells.words_among_numbers(text)).any():
+                at, own = table.column_names.index(name), table.field(name).with_type(pa.string())
+                table = with_remark(
+                    table.set_column(at, own, pc.if_else(are_words, None, text)),
+                    f"The column {listed([name])} of {self.shown} has words for numbers, which are "
+                    f"judged as gaps: {listed(text.filter(are_words).unique().to_pylist(), 3)}.",
+                )
+        return self if table is self.table else replace(self, table=table, frame=None)
+
 
 def given_table(
     source: Any,
@@ -276,7 +292,7 @@ def _read(
     if suffix == ".xlsx":
         text, remark = sheet_text(path, sheet, shown, limits)
         table = read_delimited(partial(pa.BufferReader, text), shown, limits, as_text)
-        return table.replace_schema_metadata({REMARK: remark})
+        return with_remark(table, remark)
     if is_projector(path):
         return read_projector(path, shown, limits, as_text)
     opener = text_opener(path)

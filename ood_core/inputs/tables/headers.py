@@ -44,7 +44,12 @@ def tidied(table: pa.Table, shown: str) -> pa.Table:
 
 def remark_on(table: pa.Table) -> list[str]:
     remark = (table.schema.metadata or {}).get(REMARK)
-    return [remark.decode(errors="replace")] if remark else []
+    return remark.decode(errors="replace").splitlines() if remark else []
+
+
+def with_remark(table: pa.Table, remark: str) -> pa.Table:
+    remarks = "\n".join([*remark_on(table), remark])
+    return table.replace_schema_metadata((table.schema.metadata or {}) | {REMARK: remarks})
 
 
 def is_score(name: str) -> bool:

@@ -53,18 +53,15 @@ def _moments(features: Floats) -> tuple[Floats, Floats]:
     return centres, np.where(varies, np.sqrt(squares / len(features)), 0)
 
 
-def _drowns(spreads: Floats) -> bool:
-    return bool(spreads.any() and spreads.max() > DROWNING * np.median(spreads[spreads > 0]))
+def _drowning(spreads: Floats) -> Floats:
+    usual = np.median(spreads[spreads > 0]) if spreads.any() else 0
+    return np.sort(spreads[spreads > DROWNING * usual])
 
 
 def _is_drowned(spreads: Floats) -> bool:
     """Whether a few features would decide every distance alone, whatever their names."""
-    if not _drowns(spreads):
-        return False
-    loud = np.sort(spreads[spreads > DROWNING * np.median(spreads[spreads > 0])])[-FEW:]
-    return bool(
-        (loud**2).sum() > 0.9 * (spreads**2).sum() or loud[-1] ** 2 > (spreads**2).sum() / 2
-    )
+    loud, total = _drowning(spreads)[-FEW:] ** 2, (spreads**2).sum()
+    return bool(loud.sum() > 0.9 * total or loud.max(initial=0) > total / 2)
 
 
 def fit_scale(features: Floats, names: Sequence[str], wanted: bool | None) -> Scale | None:
@@ -80,7 +77,7 @@ def fit_scale(features: Floats, names: Sequence[str], wanted: bool | None) -> Sc
         layer = families.transform("size").to_numpy() >= LAYER
         unlike = shared.any() and shared.max() > UNLIKE * shared[shared > 0].min()
         ours = families.ngroups == 1 and names[0].casefold().startswith(PREFIX)
-        if not (unlike or (not ours and _drowns(spreads[~layer]))):
+        if not (unlike or (not ours and _drowning(spreads[~layer]).any())):
             return None
         spreads = np.where(layer, shared, spreads)  # a layer keeps its own proportions
     return Scale(centres=centres.tolist(), spreads=np.where(spreads > 0, spreads, 1).tolist())
@@ -232,7 +229,9 @@ class TableExtractor(Extractor):
 
     def _given(self, source: Source, shown: str) -> GivenTable:
         how = self.as_text, self.limits, self.uploaded, self.shape.id
-        return given_table(source, shown or "The table", *how)
+        given, shape = given_table(source, shown or "The table", *how), self.shape
+        is_lenient = shape.by_cell and not self.joining
+        return given.with_words_as_gaps(shape.features[: shape.numeric]) if is_lenient else given
 
 
 def built_from(source: Source, info: SetInfo, options: BuildOptions) -> GivenTable:

@@ -34,7 +34,6 @@ class RowCells(Parts):
     """To show why a row passes, its cells get their column's middle: they are as expected."""
 
     noun = "column"
-    telling = 1  # an odd cell is the reason, even in a row whose class is in doubt too
 
     def __init__(
         self,
@@ -46,11 +45,11 @@ class RowCells(Parts):
     ) -> None:
         """`words` are the row's categories, as they were written."""
         self.usual, self.shape = usual, usual.shape
-        self.cells, self.words = cells, words
-        self.expected, oddness, self.mended = expectation
+        self.cells, self.words, self.passes = cells, words, passes
+        self.expected, ordinary, oddness, self.mended = expectation
         self.tried = np.argsort(-oddness, kind="stable")[:MOST_TRIED]
         singles = np.tile(cells, (len(self.tried), 1))
-        ordinary = usual.middle if passes else self.expected
+        ordinary = usual.middle if passes else ordinary
         singles[np.arange(len(singles)), self.tried] = ordinary[self.tried]
         # One odd cell hides another, so each is also put back into the mended row.
         self.odd = np.flatnonzero(changed(cells, self.mended) & (not passes))
@@ -127,7 +126,9 @@ class RowCells(Parts):
             own = strengths[:, at]
             kind = kinds[own.argmax()]
             badges = " ".join(badge(each) for each, it in zip(kinds, own, strict=True) if it)
-            value = tinted(self._value(at), kind, own.max())
+            value = tinted(
+                self._value(at), kind, 0 if self.passes else own.max()
+            )  # a tint means odd
             spread = self._numbers(at) if at < self.shape.numeric else self._categories(at)
             lines.append(
                 f"<span>{badges}</span><span><b>{escape(self._name(at))}</b> {value}</span>"
@@ -143,12 +144,10 @@ class RowCells(Parts):
         def along(number: float) -> str:
             return f"{(number - low) / (high - low or 1):.1%}"
 
+        hint = f"Most training rows: {number_text(quantiles[0])} to {number_text(quantiles[-1])}"
         bars = ""
         for inner in range(0, (len(quantiles) + 1) // 2, 2):
             first, last = quantiles[inner], quantiles[-1 - inner]
-            hint = (
-                f"Most training rows: {number_text(quantiles[0])} to {number_text(quantiles[-1])}"
-            )
             bars += f'<i title="{hint}" style="--from:{along(first)};--to:{along(last)}"></i>'
         place = f'style="--at:{along(expected)}"'
         dot = "" if np.isnan(value) else f'<b style="--at:{along(value)}"></b>'
@@ -166,10 +165,9 @@ class RowCells(Parts):
             )
         if own not in shares and not np.isnan(own):
             blocks.append(f'<span class="own">{"new" if own == UNSEEN else "rare"}</span>')
-        expected = escape(self._expected(at))
-        return "".join(blocks) + f'<small style="--at:0%">{expected} expected</small>' * bool(
-            expected
-        )
+        if expected := escape(self._expected(at)):
+            blocks.append(f'<small style="--at:0%">{expected} expected</small>')
+        return "".join(blocks)
 
 
 def row_cells(

@@ -15,6 +15,7 @@ from ood_core.rows.outputs import Outputs
 SAMPLE = 2000  # training rows
 LEVELS = np.linspace(0.02, 0.98, 9)  # of a column's quantiles
 ODD = np.log(100)  # the surprise of a cell that one training row in a hundred would match
+FITTING = np.log(10)  # and one in ten
 MOST_MENDED = 3
 WITH_MEANS = ("mahalanobis", "relative_mahalanobis", "pca")  # of the classes, as they are
 
@@ -23,6 +24,7 @@ class Expectation(NamedTuple):
     """For each cell of some rows."""
 
     values: Floats  # given the rest of its row
+    ordinary: Floats  # that, or the cell itself if it is as good as any
     oddness: Floats  # only to rank a row's cells by
     mended: Floats  # the rows, with their oddest few cells replaced in turn while any is odd
 
@@ -67,7 +69,10 @@ class UsualCells:
                 break
             oddest = rows, left[rows].argmax(axis=1)
             mended[oddest] = self.model.expected(mended)[oddest]
-        return Expectation(self.model.expected(mended), oddness, mended)
+        # No other value is more ordinary than a usual gap, or a category that fits its row.
+        expected, fits = self.model.expected(mended), self.model.surprises(mended) < FITTING
+        is_free = np.isnan(mended) | (fits & (np.arange(self.shape.width) >= self.shape.numeric))
+        return Expectation(expected, np.where(is_free, mended, expected), oddness, mended)
 
     def _of_nearest_class(self, cells: Floats) -> Expectation:
         numbers, expected = cells[:, : self.shape.numeric], np.tile(self.middle, (len(cells), 1))
@@ -76,7 +81,7 @@ class UsualCells:
             gaps = np.nan_to_num(np.abs(row - self.means) / self.spreads)
             nearest = np.log1p(gaps).sum(axis=1).argmin()  # so one wild cell does not choose
             expected[at, : len(row)], oddness[at, : len(row)] = self.means[nearest], gaps[nearest]
-        return Expectation(expected, oddness, cells)
+        return Expectation(expected, expected, oddness, cells)
 
 
 _kept: WeakKeyDictionary[Outputs, UsualCells] = WeakKeyDictionary()

@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.base.errors import ExplorerError
 from ood_core.base.progress import Progress, silent
-from ood_core.inputs.heads import two_sided
+from ood_core.inputs.heads import linear_head, two_sided
 from ood_core.inputs.models import hub
 from ood_core.inputs.models.adapters import Adapter
 from ood_core.inputs.models.devices import best_device, within_memory
@@ -210,11 +210,7 @@ class TextNetwork:
     @property
     def head(self) -> Head | None:
         """A classifier's last layer."""
-        if not isinstance(last := self._last, nn.Linear):
-            return None
-        weight = last.weight.detach().cpu().double().numpy()
-        bias = np.zeros(len(weight)) if last.bias is None else last.bias.detach().cpu().numpy()
-        return two_sided(weight, bias.astype(np.float64))
+        return two_sided(linear_head(self._last)) if isinstance(self._last, nn.Linear) else None
 
     def tokens(self, sentences: list[str]) -> Mapping[str, Tensor]:
         return self.tokenizer(

@@ -88,7 +88,7 @@ def test_streamed_lines_may_lack_a_key(tmp_path, monkeypatch):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-16-be"])
 def test_another_encoding_is_named_as_the_cause(tmp_path, encoding):
     texts = {"t.csv": "a,note\n" + "1,x\n" * 9000 + "2,é\n", "t.jsonl": '{"a": 1, "note": "é"}\n'}
-    for name, text in texts.items():
+    for name, text in (texts | {"last.csv": "a,note\n1,é"}).items():
         (tmp_path / name).write_text(text, encoding)
         with pytest.raises(ExplorerError, match="is not UTF-8"):
             read_source(tmp_path / name, name, LIMITS)

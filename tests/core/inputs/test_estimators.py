@@ -98,7 +98,7 @@ def test_frames_files_and_packs_get_the_same_verdicts(study, pipeline, tmp_path)
     assert not any(
         name.endswith(".pkl") for name in zipfile.ZipFile(tmp_path / "bare.ood").namelist()
     )
-    with pytest.raises(ExplorerError, match=r"give it again as `model=`, or add the column prob"):
+    with pytest.raises(ExplorerError, match=r"Scorer\(study, model=pipeline\).* add the column"):
         Scorer(tmp_path / "bare.ood").score(NEW)
     with pytest.raises(ExplorerError, match="not the Pipeline that"):
         Scorer(tmp_path / "bare.ood", model=pipeline_for(TRAIN, C=0.5))
@@ -200,7 +200,7 @@ def test_times_and_columns_with_gaps_keep_their_types_from_a_file(tmp_path):
         ({"train": TRAIN.drop(columns="plan")}, "takes the column plan"),
         ({"train": TRAIN.assign(label=TRAIN.churn + "!")}, "classes are No, Yes"),
         ({"model": LinearSVC()}, "has no predict_proba"),
-        ({"model": "model.joblib"}, "never opened"),
+        ({"model": "model.joblib"}, "model.joblib is a pickle, which is never opened.*load.py"),
         ({"model": LogisticRegression(), "label": "churn"}, "not fitted"),
     ],
 )

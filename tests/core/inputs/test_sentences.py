@@ -79,6 +79,8 @@ def test_strings_frames_and_files_are_read_alike(scorer, tmp_path):
     for bad, cause in [("gone.csv", "no file"), (["a", " "], "row 2 has no"), ([1], "strings")]:
         with pytest.raises(ExplorerError, match=cause):
             scorer.score(bad)
+    with pytest.raises(ExplorerError, match="among other: give it that column"):
+        scorer.score(pd.DataFrame({"other": SOME}))
 
 
 def test_cells_keep_their_spelling_and_empty_ones_are_named(tmp_path):

@@ -199,6 +199,20 @@ def test_ids_come_from_an_index_and_are_never_rounded(tmp_path):
         scored(shape, TABLE.assign(id=float(large)))
 
 
+def test_a_column_of_ids_that_no_two_rows_share_names_them_and_stays_metadata():
+    table = TABLE.assign(shop_id=["a", "b"] * 30, customer_id=[f"C{at}" for at in range(60)])
+    setup = set_up(table)
+    later = setup.extractor.read(table[5:], setup.train.info, silent)
+    assert (
+        later.ids[0]
+        == later.metadata["customer_id"][0]
+        == scored(setup.record, table).ids[5]
+        == "C5"
+    )
+    assert scored(setup.record, table.drop(columns="customer_id")).ids is None
+    assert set_up(table, ignore=["customer_id"]).train.ids is None
+
+
 def test_unlike_units_are_put_on_the_scale_of_the_rows_that_train():
     table = pd.DataFrame(FEATURES * [1, 1, 1, 500, 1, 1] + 40, columns=WORDS)
     drafted = draft(Sources(table.assign(label=TABLE["label"])), BuildOptions(name="t"))

@@ -15,6 +15,7 @@ from ood_core.inputs.pictures.lookup import picture
 from ood_core.inputs.pictures.parts import filled_in
 from ood_core.inputs.text.parts import MOST_PARTS, Words
 from ood_core.judging.verdicts import Verdict
+from ood_ui.uploads.example import parcels
 from tests.live_examples import Net, loader, noise
 from tests.own_examples import blobs, built, run
 from tests.text_examples import text_study
@@ -82,6 +83,29 @@ def test_an_odd_cell_is_the_reason_even_where_the_class_is_in_greater_doubt(club
     assert doubted.layers[Uncertainty.EPISTEMIC][at] and doubted.sentence.startswith("fee is 450")
 
 
+def test_a_wrong_price_is_named_in_a_rare_category_and_an_idle_category_is_not(tmp_path):
+    scorer = Scorer(built(tmp_path, parcels(1500, 0), parcels(900, 1)))
+    letters = parcels(1500, 2).query("service == 'letter'")
+    said = scorer.score(letters.assign(price=3 * letters["price"]), explain=True)["reason"]
+    assert said.str.contains("price is").mean() > 0.9
+    heavy = parcels(100, 3).assign(weight_kg=lambda rows: 3 * rows["weight_kg"])
+    said = scorer.score(heavy, explain=True)["reason"]
+    assert said.str.contains("depot is").sum() <= 2  # a few are odd by chance
+    uninsured = parcels(200, 4).query("insured_for.isna() and not fragile").assign(depot="Moon")
+    assert "insured_for is" not in " ".join(scorer.score(uninsured, explain=True)["reason"])
+
+
+def test_a_word_among_new_numbers_is_judged_as_a_gap_and_yes_is_true(club, caplog):
+    rows = members(9, 5)
+    typed = rows.astype({"age": object}).assign(paid=rows["paid"].map({0: "no", 1: "Yes"}))
+    typed.loc[3, "age"], rows.loc[3, "age"] = "unknown", np.nan
+    pd.testing.assert_frame_equal(table := club.score(typed), club.score(rows))
+    assert table["flagged"][3] and "judged as gaps: unknown" in caplog.text
+    for wrong in (typed.replace("unknown", "4O"), typed.assign(age="old")):
+        with pytest.raises(ExplorerError, match="column age holds"):
+            club.score(wrong)
+
+
 def test_one_odd_cell_does_not_hide_another(club):
     said = club.explain(member(fee=np.nan, age=np.nan)).sentence
     assert "fee is empty" in said and "age is empty" in said
@@ -101,6 +125,9 @@ def test_a_row_passes_by_the_column_that_gives_it_its_class(club):
     reason = club.explain(member(visits=12), Judge("energy"))
     assert not reason.flagged
     assert reason.sentence == "It passes for “stayed” thanks to visits = 12."
+    # A fee that suits its plan says nothing of the class.
+    said = club.explain(member(plan="basic", fee=20), Judge("cells")).sentence
+    assert said.startswith("It passes for “stayed”, and looks familiar in") and "fee = 20" in said
 
 
 def test_a_row_that_is_odd_everywhere_is_strange_as_a_whole(tmp_path):
@@ -201,5 +228,5 @@ def test_words_are_left_out_in_turn_and_a_long_text_in_runs():
 def test_a_foreign_word_is_quoted_and_tinted(tmp_path):
     scorer = Scorer(text_study(tmp_path, on_summary=QUIET["on_summary"]))
     reason = scorer.explain("my card money pay <goal> bill", Judge("mahalanobis"))
-    assert reason.sentence == "Its EU comes from “<goal>”."
+    assert reason.sentence == "It looks unfamiliar because of “<goal>” (EU)."
     assert '--strength:1.00">&lt;goal&gt;</mark>' in reason.html

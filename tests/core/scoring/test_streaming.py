@@ -67,7 +67,7 @@ def test_a_csv_has_one_header_and_monitor_tallies_alike(study, tmp_path, small_c
     pd.testing.assert_frame_equal(monitor(study, source, by="note"), monitor(study, NEW, by="note"))
 
 
-@pytest.mark.parametrize("bad", ["1,2,3", "1,2,oops,4,5,6,ant"])
+@pytest.mark.parametrize("bad", ["1,2,3", "1,2,3x,4,5,6,ant"])
 def test_a_late_fault_is_told_by_its_row_and_nothing_is_left(study, tmp_path, small_chunks, bad):
     (source := tmp_path / "new.csv").write_text(blobs(200, 2).to_csv(index=False) + bad)
     assert ", row 201" in run(f"score {study.folder} {source} --out {tmp_path}/out.csv")

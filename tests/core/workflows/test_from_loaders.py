@@ -287,6 +287,14 @@ def test_a_live_hugging_face_backbone_gives_its_class_token():
     np.testing.assert_allclose(new.outputs.features, net(noise(3))[0][:, 0].detach(), atol=1e-4)
 
 
+def test_new_rows_are_measured_as_the_studys_were_but_only_when_asked():
+    study = build()
+    scorer, tensors = Scorer(study, model=Net()), noise(9)
+    assert "brightness" not in scorer.read(tensors).rows.metadata
+    measured = scorer.read(tensors, columns=["Brightness"]).rows.metadata["brightness"]
+    assert measured.tolist() == pytest.approx([0.5] * 9, abs=0.1)
+
+
 def test_large_tensors_get_small_thumbnails():
     pixels, labels = colours(30, 0)
     large = nn.functional.interpolate(pixels, (160, 80))

@@ -94,10 +94,6 @@ def choose_preprocessing(
     """`own` is that of a named model. Whatever the user gives takes its place."""
     channels = _channels(network)
     if spec.transform:
-        if spec.size or spec.mean or spec.std:
-            raise ExplorerError(
-                "⟦transform⟧ does the work of ⟦size⟧, ⟦mean⟧ and ⟦std⟧: drop those."
-            )
         return _users_transform(spec.transform, grey=channels == 1)
     size = spec.size or (network.size if isinstance(network, OnnxModule) else None)
     mean, std = (spec.mean or own.mean, spec.std or own.std) if own else (spec.mean, spec.std)
@@ -150,9 +146,9 @@ def settle_inputs(
     `transform` is a program's own, whose code cannot be recorded. `example` is a training picture.
     """
     form = spec.tensors
+    if (spec.transform or transform is not None) and (spec.size or spec.mean or spec.std):
+        raise ExplorerError("⟦transform⟧ does the work of ⟦size⟧, ⟦mean⟧ and ⟦std⟧: drop those.")
     if transform is not None:
-        if spec.size or spec.mean or spec.std:
-            raise ExplorerError("transform does the work of size, mean and std: drop those.")
         preprocessing = Preprocessing.of(transform, "your transform", _channels(network) == 1)
     elif form and not spec.prepares_pictures:
         return spec, Preprocessing.recorded_in(form), form

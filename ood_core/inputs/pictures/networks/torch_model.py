@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from ood_core.base.arrays import Array, Floats, Integers
 from ood_core.base.progress import Progress, silent
+from ood_core.inputs.heads import linear_head
 from ood_core.inputs.models.devices import best_device, cpu_instead, within_memory
 from ood_core.inputs.models.onnx_export import EXAMPLES, exported
 from ood_core.inputs.pictures.files import LazyPictures
@@ -119,6 +120,10 @@ class Pass(NamedTuple):
     describes: bool  # its features, logits and stages
     nudge: Nudge | None  # and its logits after ODIN's step
 
+    @property
+    def task(self) -> str:
+        return "Running the network" if self.describes else "Nudging for ODIN"
+
 
 def pooled(maps: Tensor, channels_last: bool = False) -> Tensor:
     """A stage's output as one vector: each channel's mean and deviation over the picture."""
@@ -160,8 +165,6 @@ class TorchModel:
         network: nn.Module,
         head: nn.Linear | None,
         stages: Sequence[nn.Module] = (),
-        cache: Path | None = None,
-        progress: Progress = silent,
         tap: nn.Module | None = None,
         bounds: tuple[float, float] = (0, 1),
         ends_in_features: bool = False,
@@ -174,8 +177,8 @@ class TorchModel:
         self.bounds = bounds  # of the inputs, where a user's transform has left [0, 1]
         self.stages = stages
         self.ends_in_features = ends_in_features  # the last stage's channel means are the features
-        self.cache = cache
-        self.progress = progress
+        self.cache: Path | None = None
+        self.progress: Progress = silent
         self.channels_last = channels_last  # those of the stages that are laid out so
         self.nudge: Nudge | None = None  # ODIN's, if it is to share the pass that `outputs` makes
         # Runs chunks of that many pictures on other machines.
@@ -187,11 +190,7 @@ class TorchModel:
 
     @property
     def head(self) -> Head | None:
-        if self.head_layer is None:
-            return None
-        weight = self.head_layer.weight.cpu().double().numpy()
-        bias = self.head_layer.bias
-        return Head(weight, np.zeros(len(weight)) if bias is None else bias.cpu().double().numpy())
+        return None if self.head_layer is None else linear_head(self.head_layer)
 
     def reporting_to(self, progress: Progress) -> "TorchModel":
         """The same network, for a caller with a progress bar of its own."""
@@ -274,38 +273,28 @@ class TorchModel:
             logits = parts[1] if parts else self.network(pixels)
         return [*parts, self._nudged(pixels, logits, *asked.nudge)] if asked.nudge else parts
 
-    def run(self, asked: Pass, inputs: Inputs) -> list[Array]:
-        size, work = (
-            max(SMALLEST_CHUNK, CHUNK_VALUES // int(inputs[:1].size)),
-            partial(self._work, asked),
-        )
-        task = "Running the network" if asked.describes else "Nudging for ODIN"
+    def _chunk(self, asked: Pass, images: Array) -> list[Array]:
+        images, work = np.ascontiguousarray(images), partial(self._work, asked)
+        if self.cache is None:
+            return self.batches.run(work, images)
         settings = (*[len(self.stages)] * asked.describes, *(asked.nudge or ()))
+        key = hashlib.sha256(f"{self.digest} {asked.task} {settings} {images.shape}".encode())
+        key.update(images.data)
+        if not (path := self.cache / f"{key.hexdigest()[:32]}.npz").exists():
+            parts = enumerate(self.batches.run(work, images))
+            storage.write_arrays(path, {str(at): it for at, it in parts}, compress=False)
+        return list(storage.read_arrays(path).values())
 
-        def chunks_from_elsewhere() -> Iterator[list[Array]]:
-            assert self.elsewhere and isinstance(inputs, LazyPictures)
-            for at, chunk in enumerate(self.elsewhere(asked, inputs, size)):
-                self.progress(task, at * size / len(inputs))
-                yield chunk
-
-        def chunks() -> Iterator[list[Array]]:
-            for start in range(0, len(inputs), size):
-                self.progress(task, start / len(inputs))
-                images = np.ascontiguousarray(inputs[start : start + size])
-                if self.cache is None:
-                    yield self.batches.run(work, images)
-                    continue
-                key = hashlib.sha256(f"{self.digest} {task} {settings} {images.shape}".encode())
-                key.update(images.data)
-                path = self.cache / f"{key.hexdigest()[:32]}.npz"
-                if not path.exists():
-                    parts = enumerate(self.batches.run(work, images))
-                    storage.write_arrays(path, {str(at): it for at, it in parts}, compress=False)
-                yield list(storage.read_arrays(path).values())
-
-        made = (
-            chunks_from_elsewhere()
-            if self.elsewhere and isinstance(inputs, LazyPictures)
-            else chunks()
-        )
+    def run(self, asked: Pass, inputs: Inputs) -> list[Array]:
+        size, made = max(SMALLEST_CHUNK, CHUNK_VALUES // int(inputs[:1].size)), []
+        if self.elsewhere and isinstance(inputs, LazyPictures):
+            chunks = self.elsewhere(asked, inputs, size)
+        else:
+            chunks = (
+                self._chunk(asked, inputs[at : at + size]) for at in range(0, len(inputs), size)
+            )
+        self.progress(asked.task, 0)
+        for chunk in chunks:
+            made.append(chunk)
+            self.progress(asked.task, min(1, len(made) * size / len(inputs)))
         return [np.concatenate(parts) for parts in zip(*made, strict=True)]
