@@ -22,11 +22,11 @@ from ood_core.scoring.remade_part import mapped_rows
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
 from ood_core.study.cache import per_study
+from ood_core.study.small_bank import SCALE_ROWS
 from ood_core.study.study import Study
 from ood_core.study.view_part import SHOWN_NEIGHBOURS, Neighbourhoods
 
 WORKING_SIDE = 768  # pixels; a larger picture is scaled down, so that a sweep stays quick
-SCALE_ROWS = 50
 STARTERS = 8
 
 

@@ -18,6 +18,7 @@ from ood_core.base.stats.bootstrap import (
 from ood_core.base.stats.metrics import metrics
 from ood_core.rows.sets import IN_SET
 from ood_core.study import storage
+from ood_core.study.squeezed_arrays import squeezed
 from ood_core.study.study import Study
 
 STORED = "intervals.npz"  # in the view part, so that a rebuild discards it
@@ -74,7 +75,7 @@ class Evaluation:
             "values": np.array([estimate.value for estimate in found]),
             "resampled": np.array([estimate.resampled for estimate in found]),
         }
-        storage.write_arrays(self.study.part("view") / STORED, arrays)
+        storage.write_arrays(self.study.part("view") / STORED, squeezed(arrays))
 
     def load(self) -> None:
         stored = storage.read_arrays(self.study.part("view") / STORED)

@@ -15,10 +15,12 @@ from ood_core.study.layouts import write_layout
 from ood_core.study.lengths import keep_lengths
 from ood_core.study.scoring_part import read_bank, read_row_features
 from ood_core.study.small_bank import Mapped, write_small_bank
+from ood_core.study.squeezed_arrays import squeezed
 from ood_core.study.study import Study
 from ood_core.study.view_part import SCORE
 
 MAP_STEPS = 2**14  # across a layout, at least
+EFFORT = 19  # zstd's level, which costs only the writer time
 
 
 def rounded(scores: Floats) -> Floats:
@@ -48,11 +50,13 @@ def _without_ids(table: pd.DataFrame) -> pd.DataFrame:
 
 def shrink_view(study: Study) -> None:
     view = study.part("view")
-    storage.write_table(view / "rows.parquet", _without_ids(_rounded_rows(study)))
-    storage.write_table(view / "train.parquet", _without_ids(study.train_rows))
+    storage.write_table(view / "rows.parquet", _without_ids(_rounded_rows(study)), EFFORT)
+    storage.write_table(view / "train.parquet", _without_ids(study.train_rows), EFFORT)
     for layout in (study.layout(name) for name in study.projections if name != "input"):
         step = 2 ** np.floor(np.log2(np.ptp(layout.xy, axis=0) / MAP_STEPS))
         write_layout(study.part("layouts"), replace(layout, xy=np.rint(layout.xy / step) * step))
+    for path in (view / "neighbours.npz", *study.part("layouts").glob("*.npz")):
+        storage.write_arrays(path, squeezed(storage.read_arrays(path)))
 
 
 def slim(study: Study) -> None:

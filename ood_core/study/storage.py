@@ -19,6 +19,7 @@ from ood_core.base.arrays import Array
 from ood_core.base.atomic import replacing
 from ood_core.base.errors import ExplorerError
 from ood_core.study.manifest import FORMAT_VERSION, Manifest
+from ood_core.study.squeezed_arrays import unsqueezed
 
 MANIFEST = "study.json"
 PART = re.compile(r"(?:view|layouts|scoring)-([0-9a-f]{8})")
@@ -119,7 +120,7 @@ def write_record(folder: Path, record: Mapping[str, Any]) -> None:
 
 def read_arrays(path: Path) -> dict[str, Array]:
     with reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-        return dict(stored)
+        return unsqueezed(stored)
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Array], compress: bool = True) -> None:
@@ -146,7 +147,7 @@ def read_table(path: Path) -> pd.DataFrame:
         return table
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
+def write_table(path: Path, table: pd.DataFrame, effort: int | None = None) -> None:
     floats = [str(name) for name, dtype in table.dtypes.items() if dtype.kind == "f"]
     rising = [name for name in ("position",) if table.dtypes.get(name) == np.int32]
     with replacing(path) as partial:
@@ -154,6 +155,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
             pa.Table.from_pandas(table, preserve_index=False),
             partial,
             compression="zstd",
+            compression_level=effort,
             write_page_checksum=True,
             use_dictionary=list(table.select_dtypes("category")),
             use_byte_stream_split=floats or False,

@@ -11,6 +11,7 @@ from ood_core.reproduction.claims import TOY
 from ood_core.reproduction.experiments import ENSEMBLE
 from ood_core.reproduction.measuring import STORED, Entry, Evaluation
 from ood_core.rows.public_sets import load_image_set, load_sentence_set
+from ood_core.rows.roles import Role
 from ood_core.scoring.scorer import Scorer
 from ood_core.study.study import Study
 
@@ -57,6 +58,31 @@ def test_a_small_bank_gives_the_stored_scores_and_verdicts_again(name, needs_dat
         stored = study.scores(key)[rows]
         assert np.abs(again[f"score_{key}"] - stored).max() < 0.03 * stored.std(), key
     assert again["flagged"].tolist() == study.verdicts().flagged[rows].tolist()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["clinc150", "cifar10-dinov2"])
+def test_a_backbones_small_bank_judges_test_rows_as_the_study_did(
+    name, needs_data, tmp_path, monkeypatch
+):
+    study, random = evaluation(name).study, np.random.default_rng(0)
+    needs_data(*(info.public_set for info in study.manifest.sets))
+    monkeypatch.setenv("OOD_EXPLORER_CACHE", str(tmp_path))
+    try:
+        scorer = Scorer(study)
+    except OSError:
+        pytest.skip("Its backbone cannot be fetched.")
+    tested = np.flatnonzero(study.roles == Role.TEST)
+    rows = random.choice(tested, 200 if study.has_sentences else 30, replace=False)
+    again = scorer.score(scorer.inputs_again(rows))
+    assert not any(tmp_path.iterdir())
+    assert (again["predicted"] == np.array(study.classes)[study.predicted[rows]]).mean() > 0.95
+    for key in (*study.ranked.consulted(study.manifest.judge), "knn", "conformance"):
+        errors = (again[f"score_{key}"] - study.scores(key)[rows]) / study.scores(key).std()
+        assert errors.abs().mean() < (0.25 if "relative_mahalanobis_" in key else 0.1), key
+    verdicts = study.verdicts()
+    differing = rows[again["flagged"] != verdicts.flagged[rows]]
+    assert verdicts.p[differing] == pytest.approx(np.full(len(differing), 0.05), abs=0.02)
 
 
 @pytest.mark.parametrize(

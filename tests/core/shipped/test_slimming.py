@@ -15,6 +15,8 @@ from ood_core.scoring.scorer import is_ready
 from ood_core.shipped.recipes import RECIPES
 from ood_core.shipped.slimming import slim
 from ood_core.study.small_bank import left_out
+from ood_core.study.squeezed_arrays import squeezed
+from ood_core.study.storage import read_arrays, write_arrays
 from ood_core.workflows.build.building import build_study
 from ood_core.workflows.build.recipe_plans import recipe_plan
 
@@ -41,6 +43,24 @@ def test_its_rows_keep_their_ids_p_values_and_verdicts(studies):
     pd.testing.assert_frame_equal(small.train_rows, whole.train_rows)
     assert (after["score_knn"] != before["score_knn"]).any()
     np.testing.assert_allclose(after["score_knn"], before["score_knn"], rtol=2**-16)
+
+
+def test_its_neighbours_keep_every_bit(studies):
+    whole, small = studies
+    np.testing.assert_equal(vars(small.neighbourhoods), vars(whole.neighbourhoods))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_squeezed_floats_take_less_room_and_read_back_the_same(dtype, is_sorted, tmp_path):
+    floats = np.random.default_rng(0).normal(size=(4, 5000)).astype(dtype)
+    floats = np.sort(floats) if is_sorted else floats
+    floats[0, :3] = np.nan, -np.inf, -0.0
+    write_arrays(plain := tmp_path / "plain.npz", {"a/b": floats})
+    write_arrays(small := tmp_path / "small.npz", squeezed({"a/b": floats}))
+    again = read_arrays(small)["a/b"]
+    assert (again.dtype, again.shape, again.tobytes()) == (dtype, floats.shape, floats.tobytes())
+    assert small.stat().st_size < plain.stat().st_size
 
 
 def test_its_small_bank_gives_the_scores_that_it_stores(studies):
