@@ -22,7 +22,7 @@ def classifier_of(provenance: Mapping[str, Any]) -> str:
     """The model that gives a study's answers, as the user named it. Empty if none was named."""
     records = (it for key, it in provenance.items() if key != SECOND_OPINION)
     specs = (it["spec"] for it in records if isinstance(it, dict) and "spec" in it)
-    return str(next(specs, {}).get("model", ""))
+    return next((str(spec.get("model", "")) for spec in specs), "")
 
 
 class Manifest(Record):

@@ -109,8 +109,9 @@ def rows_table(scored: Sequence[ScoredRows], roles: Integers) -> pd.DataFrame:
 
 def renamed(study: Study, name: str) -> dict[str, Any]:
     """What a copy of that name changes in the study's manifest."""
-    kind = kind_of(study)  # the half-moons are known by a name that the copy lacks
-    provenance = ({kind.key: {}} if kind else {}) | study.manifest.provenance
+    provenance = dict(study.manifest.provenance)
+    if kind := kind_of(study):  # the half-moons are known by a name that the copy lacks
+        provenance.setdefault(kind.key, {})
     return {"name": name, "title": name, "provenance": provenance}
 
 
