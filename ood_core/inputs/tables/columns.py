@@ -290,8 +290,11 @@ class Columns:
 
     def _names_rows(self, name: str) -> bool:
         """As `customer_id` does, if no two rows share one. It stays among the metadata."""
-        column, is_called_so = self.table[name], "".join(headers.words(name)[-1:]) in _IDS
-        return is_called_so and len(column.unique()) == len(column) and not cells.is_rounded(column)
+        if "".join(headers.words(name)[-1:]) not in _IDS:
+            return False
+        given = self.table[name].drop_null()
+        is_distinct = len(self.table) / 2 < len(given) == len(given.unique())
+        return is_distinct and not cells.is_rounded(given)
 
     def _finish(self, choices: Choices) -> None:
         self._take(self._free, Use.LEFT_OUT if "*" in choices.ignore else Use.METADATA)

@@ -210,6 +210,7 @@ def test_a_column_of_ids_that_no_two_rows_share_names_them_and_stays_metadata():
         == "C5"
     )
     assert scored(setup.record, table.drop(columns="customer_id")).ids is None
+    assert set_up(table.reindex(range(-2, 60))).train.ids[0] == "C0"  # under two blank rows
     assert set_up(table, ignore=["customer_id"]).train.ids is None
 
 
