@@ -137,7 +137,7 @@ def reference() -> str:
     shared = [told for told, count in uses.items() if count > 1 and told[0].startswith("--")]
     parts += ["## Shared options", _bullets(shared), "In Python:", _bullets(COMMON.items())]
     parts += ["## Commands"]
-    parts += [part for item in commands.items() for part in _command(*item, shared)]
+    parts += [part for name in commands for part in _command(name, commands[name], shared)]
     parts += ["## Python"]
     for name, thing in public_objects().items():
         parts += [] if name in commands else _python(name, thing, commands["score"])

@@ -64,7 +64,8 @@ def _names(columns: tuple[str, ...]) -> pd.Index:
 
 
 def _text_array(cells: list[str]) -> Any:
-    return pd.arrays.ArrowStringArray(pa.array(cells, pa.large_string()), dtype=_TEXT)
+    text = pa.array(cells, pa.large_string())
+    return pd.arrays.ArrowStringArray(text, dtype=_TEXT)  # type: ignore[call-arg]
 
 
 def parquet_bytes(table: pd.DataFrame) -> bytes:

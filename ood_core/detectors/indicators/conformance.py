@@ -63,7 +63,8 @@ class Conformance(GaussianIndicator, NeighbourIndicator):
         nearest = train.index.nearest_others(sample, NEIGHBOURS).rows
         vectors = self._vectors(train.features[sample], nearest)
         fits = [fit_gaussians(at_k, train.labels[sample]) for at_k in vectors]
-        self.means_, self.whiteners_ = zip(*fits, strict=True)
+        means, self.whiteners_ = zip(*fits, strict=True)
+        self.means_ = np.stack(means)
         return self
 
     def state_for(self, ks: Set[int]) -> dict[str, Array]:
