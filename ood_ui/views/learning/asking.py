@@ -16,11 +16,12 @@ PRESENTED_HEIGHT = "max(300px, 100vh - 270px)"
 Say = Callable[[str], str]  # a section of a lesson's or an exercise's prose, with its facts
 
 
+def _one_line(markdown: str) -> str:
+    return " ".join(markdown.replace("*", "").split())
+
+
 def as_answer(item: str, say: Say, result: str, link: str, prediction: str, reason: str) -> Answer:
-    """Its texts are a line each, for a spreadsheet."""
-    question, evidence = (
-        " ".join(say(it).replace("*", "").split()) for it in ("Question", "Result")
-    )
+    question, evidence = _one_line(say("Question")), _one_line(say("Result"))
     return Answer(item, question, prediction, reason, result, evidence, link.lstrip("."))
 
 
@@ -41,7 +42,9 @@ def prediction_form(
                 notebook().work.record(answer.without_result if answers_are_hidden() else answer)
 
     with st.form(f"form.{draft}", enter_to_submit=False):  # or Enter would lock half a reason
-        st.radio(bold(question), options, index=None, key=choice)
+        with st.container(gap="xsmall"):
+            st.markdown(bold(question))  # in a label, a screen reader would speak its asterisks
+            st.radio(_one_line(question), options, None, key=choice, label_visibility="collapsed")
         st.text_input(
             "Why?",
             key=reason,
