@@ -147,13 +147,21 @@ def heading(
         # Read at the click, which may also have committed a seed that was being typed.
         go(**{name: to}, **{each: url.raw(each) for each in kept})
 
+    # After a step the list is a new widget, or a rerun that the notebook starts just then would
+    # report the old choice, and so undo the step.
+    steps = st.session_state.get("steps_taken", 0)
+
+    def take_step(to: int) -> None:
+        st.session_state["steps_taken"] = steps + 1
+        turn(to)
+
     def step(label: str, icon: str, to: int) -> None:
         st.button(
             label,
             icon=f":material/{icon}:",
             type="tertiary",
             disabled=to not in labels,
-            on_click=lambda: turn(to),
+            on_click=lambda: take_step(to),
         )
 
     with st.container(horizontal=True, vertical_alignment="center", key="steps"):
@@ -170,7 +178,7 @@ def heading(
                 required=True,
                 wrap=True,
                 label_visibility="collapsed",
-                **url.control(f"url.{name}.{part.start}", number, turn),
+                **url.control(f"url.{name}.{part.start}.{steps}", number, turn),
             )
         step("Next", "chevron_right", number + 1)
         if not presenting:
