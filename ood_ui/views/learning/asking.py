@@ -147,9 +147,13 @@ def heading(
         # Read at the click, which may also have committed a seed that was being typed.
         go(**{name: to}, **{each: url.raw(each) for each in kept})
 
-    # After a step the list is a new widget, or a rerun that the notebook starts just then would
-    # report the old choice, and so undo the step.
-    steps = st.session_state.get("steps_taken", 0)
+    # A rerun that the notebook starts just after a step still reports the old choice. So each step
+    # brings a new list, and the old one cannot undo it.
+    steps = st.session_state.setdefault("steps_taken", 0)
+
+    def choose(to: int) -> None:
+        if to != number or steps == st.session_state["steps_taken"]:
+            turn(to)
 
     def take_step(to: int) -> None:
         st.session_state["steps_taken"] = steps + 1
@@ -178,7 +182,7 @@ def heading(
                 required=True,
                 wrap=True,
                 label_visibility="collapsed",
-                **url.control(f"url.{name}.{part.start}.{steps}", number, turn),
+                **url.control(f"url.{name}.{part.start}.{steps}", number, choose),
             )
         step("Next", "chevron_right", number + 1)
         if not presenting:
