@@ -265,7 +265,9 @@ def check_no_total(features: Floats, shown: str, last_row: int) -> None:
     if (is_empty := np.isnan(last)).any():  # nobody sums True and False
         above, last = above[:, ~is_empty], last[~is_empty]
     adds_up = np.allclose(np.nansum(above, axis=0, dtype=np.float64), last, rtol=1e-4, atol=0)
-    if adds_up and ((np.abs(above) > 0).sum(axis=0) > 2).sum() > 1:  # and not by chance
+    terms = (np.abs(above) > 0).sum(axis=0)
+    is_no_chance = (terms > 2).sum() > 1 or (is_empty.any() and (terms > 10).any())
+    if adds_up and is_no_chance:
         raise ExplorerError(
             f"{shown}, row {last_row:,} is the total of the rows above it: remove it."
         )

@@ -61,14 +61,15 @@ def test_categories_are_features_and_ids_times_and_the_label_again_are_not():
     assert recorded(table, features=["plan", "fee"])["features"] == ["fee", "plan"]
 
 
-def test_a_typed_file_keeps_a_mostly_empty_column_and_its_total_is_noticed(tmp_path):
+@pytest.mark.parametrize("summed", [["age", "fee", "visits", "tip"], ["fee"]])
+def test_a_typed_file_keeps_a_mostly_empty_column_and_its_total_is_noticed(tmp_path, summed):
     table, path = (
         members(200, 0).assign(tip=lambda t: t["fee"].where(t["sauna"])),
         tmp_path / "t.csv",
     )
     path.write_text(table.to_csv(index=False).replace(",", ", "))
     assert "tip" in recorded(path)["features"]
-    total = table[["age", "fee", "visits", "tip"]].sum().to_frame().T.assign(email="Total")
+    total = table[summed].sum().to_frame().T.assign(email="Total")
     pd.concat([table, total]).to_csv(path, index=False)
     with pytest.raises(ExplorerError, match="row 201 is the total"):
         recorded(path)
