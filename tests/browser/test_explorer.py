@@ -292,7 +292,7 @@ def test_figure_4_without_pictures_says_how_to_get_them(visit, bare_server):
         label, kind = callouts.nth(at).text_content().split(": ")
         callouts.nth(at).click()
         expect(visitor.settle().page.locator(".explained h2")).to_contain_text(label)
-        expect(visitor.page.locator(".sentence")).to_contain_text(f"Its {kind} indicators find")
+        expect(visitor.page.locator(".sentence")).to_contain_text(f"The {kind} indicators see it")
     expect(visitor.page.get_by_role("button", name="Download the pictures")).to_be_visible()
     visitor.press("Fashion-MNIST", role="link")
     assert visitor.page.locator(".tile img").first.evaluate(SOURCE_SIZE) == 28
