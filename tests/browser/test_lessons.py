@@ -111,9 +111,9 @@ def test_on_a_phone_a_swipe_scrolls_or_drags_a_handle_and_the_next_lesson_opens_
     main, scene = student.page.get_by_test_id("stMain"), student.canvas("scene")
 
     def scrolled_by(start, end):
-        before = main.evaluate("(main) => main.scrollTop")
+        before = scene.node.bounding_box()["y"]  # on the screen, since the text above may change
         swipe(student, start, end)
-        return main.evaluate("(main) => main.scrollTop") - before
+        return before - scene.node.bounding_box()["y"]
 
     for picture in (".surface", ".js-plotly-plot"):
         student.page.locator(picture).evaluate("(node) => node.scrollIntoView({block: 'center'})")
