@@ -206,7 +206,7 @@ def _roles(inside: RowSet) -> str:
     counts = np.bincount(assign_roles([inside])[0], minlength=len(Role))
     return (
         f"{counts[Role.WEIGHTS] + counts[Role.CHOICES]:,} to tune, {counts[Role.CALIBRATION]:,} to "
-        f"set the thresholds, and {counts[Role.TEST]:,} test rows, for every later figure"
+        f"set the thresholds, {counts[Role.TEST]:,} to test them"
     )
 
 
@@ -237,11 +237,10 @@ def _understood(
     measured = checks.accuracy(plan)
     facts = {
         "Training rows": f"{_size(plan.train)} from {plan.train.info.source}",
-        "iD rows": f"{_size(inside)} {origin} {inside.info.source}",
+        "iD rows": f"{_size(inside)} {origin} {inside.info.source} ({_roles(inside)})",
         "Groups": FORMED if plan.copy_distance else "",
         "OOD sets": ", ".join(oods) or "none, so there will be thresholds but no metrics",
         "Unlabelled rows": "".join(f"{len(r):,} from {r.info.source}" for r in unlabelled),
-        "iD split": _roles(inside),
         **_classes(plan),
         **rows.setup.facts,
         **({"Metadata": listed([*about.table], 40)} if about else {}),

@@ -3,7 +3,7 @@ from tests.own_examples import blobs, drafted
 
 def test_the_summary_says_what_becomes_of_the_id_rows(tmp_path):
     draft = drafted(tmp_path, blobs(90, 0), test=blobs(240, 1))
-    assert draft.facts["iD split"].startswith("48 to tune, 96 to set the thresholds, and 96 test")
+    assert "48 to tune, 96 to set the thresholds, 96 to test them" in draft.facts["iD rows"]
 
 
 def test_a_build_reports_a_few_tasks_and_a_share_that_only_grows(tmp_path):
