@@ -288,7 +288,7 @@ def map_caption(view: View) -> str:
 def key_caption(view: View) -> str:
     key = EU_KEY if view.judged.study.lacks_au else KEY
     is_named = view.projection != PLANE and _group_names(view)
-    return f"{key} Words in brackets describe most rows there." if is_named else key
+    return f"{key} Brackets describe nearby rows." if is_named else key
 
 
 def colours_caption(view: View) -> str:
