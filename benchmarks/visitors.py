@@ -77,9 +77,7 @@ def _addresses(data: Any, inline: dict[str, str]) -> Iterator[str]:
     elif isinstance(data, dict):
         if "token" in data and data["token"] not in inline:
             yield f"api/columns/{data['token']}"
-        for tile in data.get("tiles", []):
-            if tile["pictured"]:
-                yield f"{data['address']}/pictures/{tile['row']}"
+        yield from (tile["picture"] for tile in data.get("tiles", []) if tile["picture"])
         yield from _addresses(list(data.values()), inline)
 
 

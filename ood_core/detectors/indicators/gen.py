@@ -42,7 +42,8 @@ class GeneralisedEntropy(Indicator):
 
     def _entropy(self, _: Floats, gaps: Floats) -> Scores:
         # With odds o against the winner, p (1 - p) = o (1 - o + against) / (1 + against)^2.
-        odds, against = np.exp(gaps), rivals(gaps)[1]
+        odds, against = rivals(gaps)
+        odds += gaps == 0
         terms = 1 - odds
         terms += against
         terms *= odds
