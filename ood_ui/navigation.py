@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from ood_core.base.errors import ExplorerError, naming_what_is_missing
-from ood_ui import url
+from ood_ui import crowd, url
 from ood_ui.hosting import ASSETS, SITE
 from ood_ui.refusals import for_page
 from ood_ui.text import plain
@@ -83,6 +83,7 @@ def afterwards(work: Callable[[], None]) -> None:
 def show_page() -> None:
     waiting: list[Callable[[], None]] = []
     _waiting.set(waiting)
+    crowd.note_action()
     st.set_page_config(layout="wide", page_icon=ASSETS / "icon.svg")
     sections: dict[str, list[st.Page]] = {}
     for name, entry in PAGES.items():

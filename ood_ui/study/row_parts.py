@@ -21,8 +21,9 @@ from ood_core.judging.verdicts import Verdict
 from ood_core.scoring.scored_rows import ScoredRows
 from ood_core.scoring.scorer import Scorer
 from ood_core.study.study import Study
-from ood_ui import navigation
+from ood_ui import crowd, navigation
 from ood_ui.refusals import for_terminal
+from ood_ui.study.sharing import is_host
 from ood_ui.text import shortened
 from ood_ui.widgets.presets import waiting
 
@@ -95,14 +96,16 @@ def _note(error: ExplorerError) -> str:
 
 
 def _is_wanted(study: Study, explanation: Explanation) -> bool:
-    if loads_quickly(study, study.ranked.consulted(explanation.judge)):
+    if not loads_quickly(study, study.ranked.consulted(explanation.judge)):
+        why = (
+            "The first time, its network has to be fetched or run over the training rows, which "
+            "can take many minutes."
+        )
+    elif crowd.is_crowded() and not is_host():
+        why = "They take the server some seconds, and many people are using it."
+    else:
         return True
-    return st.button(
-        "Show the parts behind this verdict",
-        icon=":material/blur_on:",
-        help="The first time, its network has to be fetched or run over the training rows, which "
-        "can take many minutes.",
-    )
+    return st.button("Show the parts behind this verdict", icon=":material/blur_on:", help=why)
 
 
 def show(
