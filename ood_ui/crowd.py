@@ -9,7 +9,7 @@ from cachetools import TTLCache
 CROWD = 10  # sessions that have acted in the last `LATELY` seconds
 LATELY = 15
 _lock = Lock()
-_active = TTLCache[str, None](CROWD, LATELY)
+_active: TTLCache[str, None] = TTLCache(CROWD, LATELY)
 
 
 def note_action() -> None:
