@@ -11,13 +11,13 @@ PLANES, RISES = ":planes", ":rises"  # after an array's name
 FEWEST = 5000  # values
 
 
-def _planes(whole: Array) -> Array:
+def byte_planes(whole: Array) -> Array:
     """The lowest byte of every value, then the next."""
     return np.stack([(whole >> 8 * at).astype(np.uint8) for at in range(whole.itemsize)])
 
 
-def _whole(planes: Array) -> Array:
-    whole = np.zeros(planes.shape[1:], f"u{len(planes)}")
+def from_byte_planes(planes: Array, dtype: str) -> Array:
+    whole = np.zeros(planes.shape[1:], dtype)
     for at, plane in enumerate(planes):
         whole |= plane.astype(whole.dtype) << 8 * at
     return whole
@@ -28,14 +28,14 @@ def _smallest(name: str, array: Array) -> tuple[str, Array]:
         return name, array
     whole = array.view(f"u{array.itemsize}")
     rises = np.diff(whole, prepend=whole.dtype.type(0))  # small, where the values are sorted
-    forms = {name: array, name + PLANES: _planes(whole), name + RISES: _planes(rises)}
+    forms = {name: array, name + PLANES: byte_planes(whole), name + RISES: byte_planes(rises)}
     return min(forms.items(), key=lambda form: len(zlib.compress(form[1].tobytes())))
 
 
 def _as_it_was(name: str, array: Array) -> tuple[str, Array]:
     if not name.endswith((PLANES, RISES)):
         return name, array
-    whole = _whole(array)
+    whole = from_byte_planes(array, f"u{len(array)}")
     if name.endswith(RISES):
         whole = whole.cumsum(axis=-1, dtype=whole.dtype)
     return name.rpartition(":")[0], whole.view(f"f{whole.itemsize}")

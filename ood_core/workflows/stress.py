@@ -229,10 +229,9 @@ def make_damaged(
 
 def damaged_features(study: Study, make: bool) -> Floats | None:
     """Of all its damaged rows, in their order. To `make` any that it lacks, its network is run."""
-    damaged, found = study.damaged, stored_features(study)
-    if not damaged:
+    if not (damaged := study.damaged):
         return None
-    names = [set_name(*each) for each in damaged.sets]
+    names, found = [set_name(*each) for each in damaged.sets], stored_features(study)
     if make and not set(names) <= set(found):
         reader = Scorer(study).extractor
         damaging = reader.damaging(study, damaged.originals[damaged.sets[ORIGINAL, 0]])
