@@ -25,7 +25,9 @@ SAMPLE = 10_000  # rows by which a column's kind is judged
 _DATE_LIKE = r"\d[-/:]\d|^\s*\d{1,2}\.\d{1,2}\.\d{2,4}"
 _TIME_LIKE = r"\d{1,4}[-/. ](\d{1,2}|\pL{3,9})[-/. ]\d{2,4}|\d:\d\d|^\d{4}-([01]\d|[QW]\d+)$"
 _LIST_LIKE = r"^\s*[\[{(]\s*[-+]?\.?\d[-+.\deE]*[\s,;]+[-+.\d][-+.,;\deE\s]*[\]})]\s*$"
-_TRUTHS = pa.array(["false", "true", "no", "yes"])
+_TRUTH_WORDS = "false", "true", "no", "yes"
+_TRUTHS = pa.array(_TRUTH_WORDS)
+_VALUE_LIKE = rf"(?i)\d|^([-+]?inf(inity)?|{'|'.join(_TRUTH_WORDS)})$"
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
 _NUMBER_LIKE = r"^[^\pL\d]*\d[^\pL]*([eE][-+]?\d+)?$"
 
@@ -204,7 +206,7 @@ def words_among_numbers(text: pa.ChunkedArray) -> Mask:
     """Such as `unknown`, if most cells are no words. One with a digit may be a misspelt number."""
     tidy = pc.utf8_trim_whitespace(text)
     is_gap = np.asarray(pc.is_in(tidy, pa.array([None, *GAPS])))
-    is_value = pc.match_substring_regex(tidy, r"(?i)\d|^([-+]?inf(inity)?|true|false|no|yes)$")
+    is_value = pc.match_substring_regex(tidy, _VALUE_LIKE)
     are_words: Mask = ~(is_gap | np.asarray(is_value.fill_null(False)))
     return are_words & (2 * are_words.sum() <= (~is_gap).sum())
 
